@@ -35,11 +35,14 @@ static void *default_allocate(void *user, size_t bytes) {
     (void)user;
     /* Huge pages spare a large array most of its page faults. */
     enum { HUGE_PAGE = 2 << 20 };
-    char *memory = malloc(bytes);
-    if (memory && bytes >= (size_t)2 * HUGE_PAGE) {
-        const size_t skipped = HUGE_PAGE - (uintptr_t)memory % HUGE_PAGE;
-        (void)madvise(memory + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    if (bytes < HUGE_PAGE) {
+        return malloc(bytes);
     }
+    void *memory = NULL;
+    if (posix_memalign(&memory, HUGE_PAGE, bytes) != 0) {
+        return NULL;
+    }
+    (void)madvise(memory, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     return memory;
 }
 

@@ -26,12 +26,14 @@ void team_share(const mercer_context *context, int members, void (*function)(voi
     if (members == 1) { /* even a region of one thread would allocate */
         function(argument, 0);
     } else if (context->idle) {
-        for (int member = 1; member < members; member++) {
+#pragma omp taskgroup
+        {
+            for (int member = 1; member < members; member++) {
 #pragma omp task firstprivate(function, argument, member)
-            function(argument, member);
+                function(argument, member);
+            }
+            function(argument, 0);
         }
-        function(argument, 0);
-#pragma omp taskwait
     } else {
 #pragma omp parallel for num_threads(members)
         for (int member = 0; member < members; member++) {

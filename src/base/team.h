@@ -16,7 +16,8 @@ mercer_status team_run(mercer_context *context, mercer_status (*function)(void *
 int team_available(const mercer_context *context);
 
 /* Calls function(argument, member) for each member below `members`, side by side where it can.
- * The members should draw their work from a common supply. */
+ * The members should draw their work from a common supply. Member 0 is the calling thread, and may
+ * start bursts of its own. */
 void team_share(const mercer_context *context, int members, void (*function)(void *, int),
                 void *argument);
 

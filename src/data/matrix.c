@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+int64_t selected_entries(const selection *chosen) {
+    int64_t entries = 0;
+    for (int64_t i = 0; i < chosen->count; i++) {
+        const int64_t row = selected_row(chosen, i);
+        entries += matrix_end(chosen->points, row) - matrix_start(chosen->points, row);
+    }
+    return entries;
+}
+
 void matrix_expand_row(const matrix *points, int64_t row, double *values) {
     const int64_t columns = points->columns;
     const int64_t first = matrix_start(points, row);

@@ -57,6 +57,9 @@ static inline double matrix_value(const matrix *points, int64_t at) {
     return points->singles ? points->singles[at] : points->values[at];
 }
 
+/* How many values these rows store. */
+int64_t selected_entries(const selection *chosen);
+
 /* Writes one row, zeros included, as `columns` doubles. */
 void matrix_expand_row(const matrix *points, int64_t row, double *values);
 

@@ -20,23 +20,30 @@ static const void *panel_row_at(const tile_job *job, int64_t row) {
 static void measure(const tile_job *job, const kernel_term *term, tile_measure kind,
                     panel_row start, const tile *out) {
     const gram_sources *sources = job->sources;
+    const panel_space *space = job->queries->space;
     tile_points points = {
+        .layout = job->queries->layout,
         .lane_start = panel_row_at(job, start),
         .row_start =
             start == PANEL_HALVES ? real_at(job->single, sources->halves, job->first) : ZERO_STARTS,
     };
-    if (job->plan->sparse) {
-        points.panel = panel_row_at(job, PANEL_ZEROS);
+    if (points.layout == LAYOUT_DENSE) {
+        points.panel = real_at(job->single, panel_row_at(job, PANEL_FEATURES),
+                               term->first_column * job->plan->routines->lanes);
+        points.stride = sources->chosen.points->columns;
+        points.sources = real_at(job->single, sources->values,
+                                 job->first * points.stride + term->first_column * TILE_ROW_STEP);
+        points.features = term->columns;
+    } else if (points.layout == LAYOUT_DOTS) {
+        points.panel = index_dots(job->plan, job->queries, job->first);
+        points.stride = space->dots_stride;
+    } else {
+        points.panel =
+            points.layout == LAYOUT_BINARY ? space->ones : panel_row_at(job, PANEL_ZEROS);
         points.sources = sources->values;
         points.offsets = sources->offsets + job->first;
         points.indices = sources->indices;
-        points.slots = job->queries->slots;
-    } else {
-        points.panel = panel_row_at(job, PANEL_FEATURES + term->first_column);
-        points.stride = sources->chosen.points->columns;
-        points.sources =
-            real_at(job->single, sources->values, job->first * points.stride + term->first_column);
-        points.features = term->columns;
+        points.slots = space->slots;
     }
     job->plan->routines->measure(kind, &points, out);
 }
@@ -228,6 +235,9 @@ tile panel_evaluate(const gram *plan, const panel *queries, const gram_sources *
     if (plan->stored_rows) {
         look_up_stored(&job, &top);
         return top;
+    }
+    if (plan->indexed) {
+        index_advance(plan, sources, queries, first);
     }
     char *free_tile = stack;
     for (int i = 0; i < plan->function->term_count; i++) {

@@ -16,34 +16,65 @@ enum { TILES_BETWEEN_POLLS = 256 };
  * the order of additions does not depend on the threads. It pays for only so many functions. */
 enum { STRIPES = 32, MOST_MIRRORED = 8, FEWEST_MIRRORED_PANELS = 5 };
 
+typedef struct errand_run {
+    gram_errand errand;
+    bool done;
+    mercer_status status;
+} errand_run;
+
 typedef struct sweep {
     const gram *plan;
     const gram_sources *sources;
     const gram_queries *queries;
-    const gram_coefficients *coefficients; /* NULL to store the block */
+    int64_t functions;          /* 0 to store the block */
+    const double *coefficients; /* each function in turn has one for every source; or NULL */
+    const tile_runs *runs;      /* in their place, by tile */
     void *results;
     int64_t stride;
+    bool transposed; /* whether a stored block has a row for each query */
     /* In a symmetric product, a panel meets only the sources up to itself, and what it gives the
      * earlier ones goes here, by stripe and function. Otherwise NULL. */
     double *mirror;
     mercer_context *context;
     struct workspace *spaces; /* one for each thread */
-    atomic_int_fast64_t next_stripe;
     /* This rank takes the stripes `part`, `part + parts`, .... With 0 parts it takes all. */
     int part, parts;
+    errand_run *first; /* or NULL */
 } sweep;
+
+/* Threads copy the job, so that only the counter's cache line moves between them. */
+typedef struct supply {
+    const sweep *job;
+    _Alignas(64) atomic_int_fast64_t next_stripe;
+} supply;
 
 typedef struct workspace {
     panel_space panel;
     void *stack;
-    double *sums;     /* function after function, each as wide as the panel */
-    int64_t *cursors; /* each function's next entry */
-    void *own; /* with a mirror: the panel's own coefficients, a panel row for each function */
+    double *sums; /* function after function, each as wide as the panel */
+    void *own;    /* with a mirror: the panel's own coefficients, a panel row for each function */
 } workspace;
+
+static inline void store_across(bool single, const tile *values, int64_t count, void *to,
+                                int64_t stride) {
+    const tile from = *values;
+    for (int64_t lane = 0; lane < count; lane++) {
+        for (int64_t i = 0; i < from.height; i++) {
+            real_set(single, to, lane * stride + i,
+                     real_get(single, from.values, i * from.width + lane));
+        }
+    }
+}
 
 static void store_tile(const sweep *job, const tile *values, int64_t source, int64_t query,
                        int64_t count) {
     const bool single = job->plan->routines->single;
+    if (job->transposed) {
+        void *to = real_at(single, job->results, query * job->stride + source);
+        single ? store_across(true, values, count, to, job->stride)
+               : store_across(false, values, count, to, job->stride);
+        return;
+    }
     for (int64_t i = 0; i < values->height; i++) {
         memcpy(real_at(single, job->results, (source + i) * job->stride + query),
                real_at(single, values->values, i * values->width),
@@ -53,26 +84,14 @@ static void store_tile(const sweep *job, const tile *values, int64_t source, int
 
 static void multiply_tile(const sweep *job, const tile *values, int64_t source,
                           const workspace *space) {
-    const gram_coefficients *given = job->coefficients;
     const tile_routines *routines = job->plan->routines;
-    for (int64_t f = 0; f < given->functions; f++) {
-        double *sums = space->sums + f * values->width;
-        if (!given->offsets) {
-            routines->accumulate(values, NULL, 0,
-                                 given->values + f * job->sources->chosen.count + source,
-                                 values->height, sums);
-            continue;
-        }
-        const int64_t first = space->cursors[f];
-        int64_t end = first;
-        while (end < given->offsets[f + 1] && given->sources[end] < source + values->height) {
-            end++;
-        }
-        if (end > first) {
-            routines->accumulate(values, given->sources + first, source, given->values + first,
-                                 (int)(end - first), sums);
-            space->cursors[f] = end;
-        }
+    if (job->runs) {
+        routines->accumulate_runs(values, &job->runs[source / TILE_HEIGHT], space->sums);
+        return;
+    }
+    for (int64_t f = 0; f < job->functions; f++) {
+        routines->accumulate(values, job->coefficients + f * job->sources->chosen.count + source,
+                             space->sums + f * values->width);
     }
 }
 
@@ -80,7 +99,7 @@ static void mirror_tile(const sweep *job, tile values, int64_t source, int64_t q
                         const workspace *space) {
     const tile_routines *routines = job->plan->routines;
     const int64_t n = job->sources->chosen.count;
-    const int64_t functions = job->coefficients->functions;
+    const int64_t functions = job->functions;
     double *stripe = job->mirror + query / panel_width(job->plan) % STRIPES * functions * n;
     values.height = (int)MIN(values.height, query - source);
     for (int64_t f = 0; f < functions; f++) {
@@ -91,13 +110,9 @@ static void mirror_tile(const sweep *job, tile values, int64_t source, int64_t q
 
 static void start_sums(const sweep *job, const panel *queries, int64_t query,
                        const workspace *space) {
-    const gram_coefficients *given = job->coefficients;
-    memset(space->sums, 0, (size_t)(given->functions * queries->width) * sizeof *space->sums);
-    if (given->offsets) {
-        memcpy(space->cursors, given->offsets, (size_t)given->functions * sizeof *space->cursors);
-    }
-    for (int64_t f = 0; job->mirror && f < given->functions; f++) {
-        const double *values = given->values + f * job->sources->chosen.count + query;
+    memset(space->sums, 0, (size_t)(job->functions * queries->width) * sizeof *space->sums);
+    for (int64_t f = 0; job->mirror && f < job->functions; f++) {
+        const double *values = job->coefficients + f * job->sources->chosen.count + query;
         for (int64_t lane = 0; lane < queries->width; lane++) {
             real_set(job->plan->routines->single, (char *)space->own + f * PANEL_BYTES, lane,
                      lane < queries->queries.count ? values[lane] : 0);
@@ -105,21 +120,30 @@ static void start_sums(const sweep *job, const panel *queries, int64_t query,
     }
 }
 
+/* A band of functions at a time, since there may be thousands. */
 static void deliver_sums(const sweep *job, const panel *queries, int64_t query,
                          const workspace *space) {
-    const int64_t functions = job->coefficients->functions;
+    enum { BAND = 16 };
+    const int64_t functions = job->functions;
     double *results = (double *)job->results + query * functions;
-    for (int64_t f = 0; f < functions; f++) {
+    for (int64_t first = 0; first < functions; first += BAND) {
         for (int64_t lane = 0; lane < queries->queries.count; lane++) {
-            results[lane * functions + f] += space->sums[f * queries->width + lane];
+            for (int64_t f = first; f < MIN(first + BAND, functions); f++) {
+                results[lane * functions + f] += space->sums[f * queries->width + lane];
+            }
         }
     }
 }
 
+static void run_errand(errand_run *first) {
+    first->status = first->errand.run(first->errand.argument);
+    first->done = true;
+}
+
 static void sweep_panel(mercer_context *context, const sweep *job, int64_t query,
                         workspace *space) {
-    const panel queries = panel_open(job->plan, job->queries, query, &space->panel);
-    if (job->coefficients) {
+    const panel queries = panel_open(job->plan, job->sources, job->queries, query, &space->panel);
+    if (job->functions) {
         start_sums(job, &queries, query, space);
     }
     gram_sources sources = *job->sources;
@@ -129,7 +153,7 @@ static void sweep_panel(mercer_context *context, const sweep *job, int64_t query
             break;
         }
         const tile values = panel_evaluate(job->plan, &queries, &sources, source, space->stack);
-        if (job->coefficients) {
+        if (job->functions) {
             if (job->mirror) {
                 mirror_tile(job, values, source, query, space);
             }
@@ -138,21 +162,27 @@ static void sweep_panel(mercer_context *context, const sweep *job, int64_t query
             store_tile(job, &values, source, query, queries.queries.count);
         }
     }
-    if (job->coefficients) {
+    if (job->functions) {
         deliver_sums(job, &queries, query, space);
     }
 }
 
 /* Without a mirror, each panel is a stripe of its own. */
 static void take_panels(void *argument, int member) {
-    sweep *job = argument;
+    supply *common = argument;
+    const sweep own = *common->job;
+    const sweep *job = &own;
     mercer_context *context = job->context;
-    workspace *space = &job->spaces[member];
+    workspace own_space = job->spaces[member];
+    workspace *space = &own_space;
+    if (member == 0 && job->first) {
+        run_errand(job->first);
+    }
     const int64_t width = panel_width(job->plan);
     const int64_t count = job->queries->chosen.count;
     const int64_t step = job->mirror ? STRIPES * width : count;
     const int64_t skip = MAX(job->parts, 1) * width;
-    for (int64_t first; (first = job->part * width + atomic_fetch_add(&job->next_stripe, skip)) <
+    for (int64_t first; (first = job->part * width + atomic_fetch_add(&common->next_stripe, skip)) <
                         MIN(step, count);) {
         for (int64_t query = first; query < count; query += step) {
             if (atomic_load(&context->root->cancelled)) {
@@ -166,14 +196,13 @@ static void take_panels(void *argument, int member) {
 static mercer_status reserve(mercer_context *context, pool *scratch, const sweep *job,
                              workspace *space) {
     const gram *plan = job->plan;
-    TRY(panel_reserve(context, scratch, plan, job->queries, &space->panel));
+    TRY(panel_reserve(context, scratch, plan, job->sources, job->queries, &space->panel));
     REQUIRE_MEMORY(space->stack = pool_raw(context, scratch, plan->function->depth,
                                            (size_t)TILE_HEIGHT * PANEL_BYTES));
-    if (job->coefficients) {
+    if (job->functions) {
         const int64_t width =
             MIN(panel_width(plan), round_up(job->queries->chosen.count, plan->routines->lanes));
-        ALLOCATE_RAW(context, scratch, space->sums, job->coefficients->functions * width);
-        ALLOCATE_RAW(context, scratch, space->cursors, job->coefficients->functions);
+        ALLOCATE_RAW(context, scratch, space->sums, job->functions * width);
     }
     if (job->mirror) {
         REQUIRE_MEMORY(space->own = pool_raw(context, scratch, MOST_MIRRORED, PANEL_BYTES));
@@ -195,7 +224,7 @@ static mercer_status share_out(mercer_context *context, pool *scratch, sweep *jo
     }
     job->context = context;
     job->spaces = spaces;
-    team_share(context, threads, take_panels, job);
+    team_share(context, threads, take_panels, &(supply){.job = job});
     return context_poll(context);
 }
 
@@ -228,7 +257,7 @@ static mercer_status pack_and_sweep(mercer_context *context, const selection *ch
  * So the result is that of one process to the last bit. */
 static mercer_status sweep_by_rank(mercer_context *context, pool *scratch, const selection *sources,
                                    sweep job) {
-    const int64_t functions = job.coefficients->functions;
+    const int64_t functions = job.functions;
     const int64_t count = job.queries->chosen.count * functions;
     double *sums = job.results;
     double *own = NULL;
@@ -236,7 +265,7 @@ static mercer_status sweep_by_rank(mercer_context *context, pool *scratch, const
     job.results = own;
     job.part = ranks_own(context);
     job.parts = ranks_count(context);
-    TRY(ranks_check_values(context, job.coefficients->values, sources->count * functions));
+    TRY(ranks_check_values(context, job.coefficients, sources->count * functions));
     TRY(pack_and_sweep(context, sources, job));
     TRY(ranks_sum(context, own, count));
     TRY(job.mirror ? ranks_sum(context, job.mirror, STRIPES * count) : MERCER_OK);
@@ -248,7 +277,7 @@ static mercer_status sweep_by_rank(mercer_context *context, pool *scratch, const
 
 static bool worth_ranks(const mercer_context *context, const selection *sources, const sweep *job) {
     const double a_query = (double)sources->count * (job->plan->cost + SHAPE_COST);
-    return context->together && a_query >= WORK_FOR_A_SUM * (double)job->coefficients->functions &&
+    return context->together && a_query >= WORK_FOR_A_SUM * (double)job->functions &&
            a_query * (double)job->queries->chosen.count >= WORK_FOR_RANKS;
 }
 
@@ -264,18 +293,27 @@ static mercer_status apply(mercer_context *context, const selection *sources, sw
 
 mercer_status gram_block(mercer_context *context, const gram *plan, const selection *sources,
                          const gram_queries *queries, void *values, int64_t stride) {
-    return pack_and_sweep(
-        context, sources,
-        (sweep){.plan = plan, .queries = queries, .results = values, .stride = stride});
+    sweep job = {.plan = plan, .queries = queries, .results = values, .stride = stride};
+    if (!queries->indexed) {
+        return pack_and_sweep(context, sources, job);
+    }
+    /* The sides change places, so that the index is made once, and has long lists. */
+    gram_sources indexed = *queries->indexed;
+    indexed.chosen.count = queries->chosen.count;
+    job.sources = &indexed;
+    job.queries = &(gram_queries){.chosen = *sources};
+    job.transposed = true;
+    return run_sweep(context, &job);
 }
 
 mercer_status gram_multiply(mercer_context *context, const gram *plan, const gram_sources *sources,
-                            const gram_coefficients *coefficients, const gram_queries *queries,
+                            const gram_runs *coefficients, const gram_queries *queries,
                             double *sums) {
     return run_sweep(context, &(sweep){.plan = plan,
                                        .sources = sources,
                                        .queries = queries,
-                                       .coefficients = coefficients,
+                                       .functions = coefficients->functions,
+                                       .runs = coefficients->tiles,
                                        .results = sums});
 }
 
@@ -286,22 +324,47 @@ static bool can_combine(const gram *plan, int64_t functions) {
            (kind == KERNEL_LINEAR || kind == KERNEL_MAP);
 }
 
-mercer_status gram_apply(mercer_context *context, const gram *plan, const selection *sources,
-                         int64_t functions, const double *coefficients, const gram_queries *queries,
-                         double *sums) {
-    gram_coefficients full = {.functions = functions, .values = coefficients};
-    const sweep job = {.plan = plan, .queries = queries, .coefficients = &full, .results = sums};
-    if (!can_combine(plan, functions)) {
+static mercer_status combine_and_apply(mercer_context *context, const selection *sources,
+                                       sweep job) {
+    if (!can_combine(job.plan, job.functions)) {
         return apply(context, sources, job);
     }
     pool scratch = {0};
     matrix combined;
-    mercer_status status = matrix_combine(context, &scratch, sources, coefficients, &combined);
-    full.values = &(const double){1};
+    mercer_status status = matrix_combine(context, &scratch, sources, job.coefficients, &combined);
+    job.coefficients = &(const double){1};
     status = status == MERCER_OK ? pack_and_sweep(context, &(selection){&combined, NULL, 1, 0}, job)
                                  : status;
     pool_recycle(context, &scratch);
     return status;
+}
+
+mercer_status gram_apply(mercer_context *context, const gram *plan, const selection *sources,
+                         int64_t functions, const double *coefficients, const gram_queries *queries,
+                         double *sums) {
+    return combine_and_apply(context, sources,
+                             (sweep){.plan = plan,
+                                     .queries = queries,
+                                     .functions = functions,
+                                     .coefficients = coefficients,
+                                     .results = sums});
+}
+
+mercer_status gram_apply_beside(mercer_context *context, const gram *plan, const selection *sources,
+                                const double *coefficients, const gram_queries *queries,
+                                double *sums, gram_errand errand) {
+    errand_run first = {.errand = errand};
+    TRY(combine_and_apply(context, sources,
+                          (sweep){.plan = plan,
+                                  .queries = queries,
+                                  .functions = 1,
+                                  .coefficients = coefficients,
+                                  .results = sums,
+                                  .first = &first}));
+    if (!first.done) { /* the product was empty */
+        run_errand(&first);
+    }
+    return first.status;
 }
 
 mercer_status gram_apply_symmetric(mercer_context *context, const gram *plan,
@@ -316,11 +379,11 @@ mercer_status gram_apply_symmetric(mercer_context *context, const gram *plan,
     pool scratch = {0};
     double *mirror = NULL;
     ALLOCATE(context, &scratch, mirror, STRIPES * functions * n);
-    const gram_coefficients full = {.functions = functions, .values = coefficients};
     const mercer_status status = apply(context, points,
                                        (sweep){.plan = plan,
                                                .queries = &queries,
-                                               .coefficients = &full,
+                                               .functions = functions,
+                                               .coefficients = coefficients,
                                                .results = sums,
                                                .mirror = mirror});
     for (int64_t part = 0; part < STRIPES * functions; part++) {

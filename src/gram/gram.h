@@ -15,6 +15,8 @@ typedef struct gram {
     const kernel *function;
     const tile_routines *routines; /* their precision is the operator's */
     bool sparse, precomputed;
+    bool dots_only; /* whether sparse points meet in dot products alone */
+    bool indexed;   /* whether those come from an index of the sources by feature */
     /* Whether squared distances come from norms and a dot product, not from differences. */
     bool expand;
     const double *centre; /* taken from every point first, or NULL */
@@ -54,6 +56,14 @@ double gram_rounding(const gram *plan, int64_t row);
 mercer_status gram_diagonal(mercer_context *context, const gram *plan, const selection *points,
                             double *diagonal);
 
+/* Sparse sources by feature (index.c). */
+typedef struct gram_index {
+    const int64_t *starts;
+    const struct posting *listed;
+    const void *full;
+    int64_t full_count;
+} gram_index;
+
 /* Both kinds of side refer to their selection's arrays, and suit one operator. */
 typedef struct gram_sources {
     selection chosen;
@@ -61,12 +71,16 @@ typedef struct gram_sources {
     const void *halves; /* -|x|^2 / 2 */
     const int64_t *offsets;
     const int32_t *indices;
+    gram_index index;
+    bool binary; /* whether every entry is 1 */
 } gram_sources;
 
-/* Queries need no packing: `(gram_queries){chosen}` serves. Packing saves time on repeated use. */
+/* Queries need no packing: `(gram_queries){chosen}` serves. Packing saves time on repeated use, and
+ * is for points with nothing `outside`. */
 typedef struct gram_queries {
     selection chosen;
     const void *panels;
+    const gram_sources *indexed; /* in their place, under an indexed operator */
 } gram_queries;
 
 mercer_status gram_pack_sources(mercer_context *context, pool *owner, const gram *plan,
@@ -82,14 +96,23 @@ mercer_status gram_block(mercer_context *context, const gram *plan, const select
 typedef struct gram_coefficients {
     int64_t functions;
     const double *values;
-    /* Function f has entries offsets[f] up to offsets[f + 1], on rising sources. Where these are
-     * NULL, each function in turn has an entry for every source. */
+    /* Function f has entries offsets[f] up to offsets[f + 1], on rising sources. */
     const int64_t *offsets, *sources;
 } gram_coefficients;
 
+/* The same, tile by tile. */
+typedef struct gram_runs {
+    int64_t functions;
+    const tile_runs *tiles;
+} gram_runs;
+
+mercer_status gram_pack_coefficients(mercer_context *context, pool *owner, const gram *plan,
+                                     int64_t source_count, const gram_coefficients *coefficients,
+                                     gram_runs *runs);
+
 /* sums[query * functions + f] += function f at the query. */
 mercer_status gram_multiply(mercer_context *context, const gram *plan, const gram_sources *sources,
-                            const gram_coefficients *coefficients, const gram_queries *queries,
+                            const gram_runs *coefficients, const gram_queries *queries,
                             double *sums);
 
 /* The same for sources that are used once, and `functions` full vectors of coefficients. Ranks that
@@ -97,6 +120,18 @@ mercer_status gram_multiply(mercer_context *context, const gram *plan, const gra
 mercer_status gram_apply(mercer_context *context, const gram *plan, const selection *sources,
                          int64_t functions, const double *coefficients, const gram_queries *queries,
                          double *sums);
+
+/* Work for the calling thread, which leaves a product's arguments alone. */
+typedef struct gram_errand {
+    mercer_status (*run)(void *argument);
+    void *argument;
+} gram_errand;
+
+/* gram_apply for one function. The calling thread first runs the errand, while the rest of its team
+ * (base/team.h) start on the product. */
+mercer_status gram_apply_beside(mercer_context *context, const gram *plan, const selection *sources,
+                                const double *coefficients, const gram_queries *queries,
+                                double *sums, gram_errand errand);
 
 /* gram_apply with the same points on both sides, from half the kernel values. */
 mercer_status gram_apply_symmetric(mercer_context *context, const gram *plan,

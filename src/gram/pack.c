@@ -7,41 +7,24 @@
 
 enum { BYTES_FOR_THREADS = 1 << 17 };
 
-#define SPECIALISED static inline __attribute__((always_inline))
-
-/* to[j * stride] = from[j] - centre[j]. Returns the sum of the squares of what was written. */
-SPECIALISED double convert(bool to_single, void *to, int64_t stride, bool from_single,
-                           const void *from, const double *centre, int64_t count) {
-    double squares = 0;
-#pragma omp simd reduction(+ : squares)
-    for (int64_t j = 0; j < count; j++) {
-        const double value = real_get(from_single, from, j) - (centre ? centre[j] : 0);
-        real_set(to_single, to, j * stride, value);
-        squares += value * value;
+/* Interleaves the group of `count` points from `first`, in which the last point stands for any that
+ * are missing. Norms cover the inputs alone, which come before the maps' features. */
+static void interleave(const gram *plan, const selection *chosen, int64_t first, int count,
+                       void *to, double *squares) {
+    const matrix *points = chosen->points;
+    const void *values = points->singles ? (const void *)points->singles : points->values;
+    tile_rows group = {.count = count, .single = points->singles, .centre = plan->centre};
+    for (int i = 0; i < count; i++) {
+        const int64_t row = selected_row(chosen, MIN(first + i, chosen->count - 1));
+        group.rows[i] = real_at(group.single, values, matrix_start(points, row));
+        squares[i] = 0;
     }
-    return squares;
-}
-
-SPECIALISED double convert_columns(const gram *plan, const matrix *points, int64_t row,
-                                   int64_t first, int64_t count, void *to, int64_t stride) {
-    const double *centre = plan->centre ? plan->centre + first : NULL;
-    const int64_t at = matrix_start(points, row) + first;
-    if (!plan->routines->single) {
-        return points->singles
-                   ? convert(false, to, stride, true, points->singles + at, NULL, count)
-                   : convert(false, to, stride, false, points->values + at, NULL, count);
+    const int64_t normed = MIN(plan->function->inputs, points->columns);
+    plan->routines->interleave(&group, 0, normed, to, squares);
+    if (normed < points->columns) {
+        double unused[COUNT_OF(group.rows)] = {0};
+        plan->routines->interleave(&group, normed, points->columns, to, unused);
     }
-    if (!centre) {
-        return points->singles ? convert(true, to, stride, true, points->singles + at, NULL, count)
-                               : convert(true, to, stride, false, points->values + at, NULL, count);
-    }
-    return points->singles ? convert(true, to, stride, true, points->singles + at, centre, count)
-                           : convert(true, to, stride, false, points->values + at, centre, count);
-}
-
-/* Norms cover the inputs alone, which in lifted points come before the maps' features. */
-static int64_t normed_columns(const gram *plan, const matrix *points) {
-    return MIN(plan->function->inputs, points->columns);
 }
 
 static mercer_status pack_dense_sources(mercer_context *context, pool *owner, const gram *plan,
@@ -49,20 +32,17 @@ static mercer_status pack_dense_sources(mercer_context *context, pool *owner, co
     const selection *chosen = &sources->chosen;
     const bool single = plan->routines->single;
     const int64_t columns = chosen->points->columns;
-    const int64_t normed = normed_columns(plan, chosen->points);
     const int64_t padded = round_up(chosen->count, TILE_ROW_STEP);
     void *values = pool_raw(context, owner, checked_product(padded, columns), real_size(single));
     REQUIRE_MEMORY(values);
-    for (int64_t i = 0; i < chosen->count; i++) {
-        const int64_t row = selected_row(chosen, i);
-        const double squares = convert_columns(plan, chosen->points, row, 0, normed,
-                                               real_at(single, values, i * columns), 1);
-        convert_columns(plan, chosen->points, row, normed, columns - normed,
-                        real_at(single, values, i * columns + normed), 1);
-        real_set(single, halves, i, -squares / 2);
+    for (int64_t first = 0; first < padded; first += TILE_ROW_STEP) {
+        double squares[TILE_ROW_STEP];
+        interleave(plan, chosen, first, TILE_ROW_STEP, real_at(single, values, first * columns),
+                   squares);
+        for (int i = 0; i < TILE_ROW_STEP; i++) {
+            real_set(single, halves, first + i, -squares[i] / 2);
+        }
     }
-    memset(real_at(single, values, chosen->count * columns), 0,
-           (size_t)((padded - chosen->count) * columns * real_size(single)));
     sources->values = values;
     return MERCER_OK;
 }
@@ -76,18 +56,21 @@ static mercer_status pack_sparse_sources(mercer_context *context, pool *owner, c
     if (single) {
         REQUIRE_MEMORY(values = pool_raw(context, owner, copy.offsets[copy.rows], sizeof(float)));
     }
+    bool ones = true;
     for (int64_t i = 0; i < copy.rows; i++) {
         double squares = 0;
         for (int64_t at = copy.offsets[i]; at < copy.offsets[i + 1]; at++) {
             squares += copy.values[at] * copy.values[at];
             real_set(single, values, at, copy.values[at]);
+            ones &= copy.values[at] == 1;
         }
         real_set(single, halves, i, -squares / 2);
     }
     sources->values = values;
     sources->offsets = copy.offsets;
     sources->indices = copy.indices;
-    return MERCER_OK;
+    sources->binary = ones;
+    return plan->indexed ? index_build(context, owner, plan, sources) : MERCER_OK;
 }
 
 mercer_status gram_pack_sources(mercer_context *context, pool *owner, const gram *plan,
@@ -104,39 +87,18 @@ mercer_status gram_pack_sources(mercer_context *context, pool *owner, const gram
                         : pack_dense_sources(context, owner, plan, sources, halves);
 }
 
-void panel_set_starts(const gram *plan, const panel *made, void *values, int64_t lane,
-                      matrix_outside inside) {
-    const bool single = plan->routines->single;
-    const matrix *points = made->queries.points;
-    const matrix_outside outside =
-        points->outside ? points->outside[selected_row(&made->queries, lane)] : (matrix_outside){0};
-    const int64_t width = made->width;
-    real_set(single, values, PANEL_HALVES * width + lane, -(inside.squares + outside.squares) / 2);
-    real_set(single, values, PANEL_SQUARES * width + lane, outside.squares);
-    real_set(single, values, PANEL_MAGNITUDES * width + lane,
-             inside.magnitudes + outside.magnitudes);
-}
-
-/* Transposes a band of features at a time, so that the lines being written stay in the cache. */
 static void fill_dense(const gram *plan, const panel *made, void *values) {
-    enum { BAND = 64 };
     const bool single = plan->routines->single;
-    const selection *chosen = &made->queries;
-    const int64_t columns = chosen->points->columns;
-    const int64_t normed = normed_columns(plan, chosen->points);
-    const int64_t blank = PANEL_FEATURES + (chosen->count < made->width ? columns : 0);
-    memset(values, 0, (size_t)(blank * made->width * real_size(single)));
-    double squares[PANEL_BYTES / sizeof(float)] = {0};
-    for (int64_t first = 0, end = 0; first < columns; first = end) {
-        end = MIN(first + BAND, first < normed ? normed : columns);
-        for (int64_t lane = 0; lane < chosen->count; lane++) {
-            void *to = real_at(single, values, (PANEL_FEATURES + first) * made->width + lane);
-            const double sum = convert_columns(plan, chosen->points, selected_row(chosen, lane),
-                                               first, end - first, to, made->width);
-            squares[lane] += first < normed ? sum : 0;
-        }
+    const int lanes = plan->routines->lanes;
+    const int64_t columns = made->queries.points->columns;
+    void *features = real_at(single, values, (int64_t)PANEL_FEATURES * made->width);
+    double squares[PANEL_BYTES / sizeof(float)];
+    memset(values, 0, (size_t)PANEL_FEATURES * made->width * real_size(single));
+    for (int64_t lane = 0; lane < made->width; lane += lanes) {
+        interleave(plan, &made->queries, lane, lanes, real_at(single, features, lane * columns),
+                   squares + lane);
     }
-    for (int64_t lane = 0; lane < chosen->count; lane++) {
+    for (int64_t lane = 0; lane < made->queries.count; lane++) {
         panel_set_starts(plan, made, values, lane, (matrix_outside){squares[lane], 0});
     }
 }
@@ -146,10 +108,12 @@ static int64_t dense_panel_bytes(const matrix *points) {
 }
 
 mercer_status panel_reserve(mercer_context *context, pool *owner, const gram *plan,
-                            const gram_queries *queries, panel_space *space) {
+                            const gram_sources *sources, const gram_queries *queries,
+                            panel_space *space) {
     *space = (panel_space){0};
     if (plan->sparse) {
-        return sparse_reserve(context, owner, plan, queries, space);
+        return (plan->indexed ? index_reserve : sparse_reserve)(context, owner, plan, sources,
+                                                                queries, space);
     }
     if (!plan->precomputed && !queries->panels) {
         REQUIRE_MEMORY(space->values =
@@ -158,11 +122,14 @@ mercer_status panel_reserve(mercer_context *context, pool *owner, const gram *pl
     return MERCER_OK;
 }
 
-panel panel_open(const gram *plan, const gram_queries *queries, int64_t first, panel_space *space) {
+panel panel_open(const gram *plan, const gram_sources *sources, const gram_queries *queries,
+                 int64_t first, panel_space *space) {
     panel made = panel_at(plan, &queries->chosen, first);
     made.values = space->values;
-    made.slots = space->slots;
-    if (plan->sparse) {
+    made.space = space;
+    if (plan->indexed) {
+        index_open(plan, sources, &made);
+    } else if (plan->sparse) {
         sparse_open(plan, queries, first, &made, space);
     } else if (queries->panels) {
         made.values = (const char *)queries->panels +
@@ -193,6 +160,12 @@ static void pack_panels(void *argument, int member) {
 mercer_status gram_pack_queries(mercer_context *context, pool *owner, const gram *plan,
                                 const selection *chosen, gram_queries *queries) {
     *queries = (gram_queries){.chosen = *chosen};
+    if (plan->indexed) {
+        gram_sources *indexed = NULL;
+        ALLOCATE_RAW(context, owner, indexed, 1);
+        queries->indexed = indexed;
+        return gram_pack_sources(context, owner, plan, chosen, indexed);
+    }
     if (plan->sparse) {
         return sparse_pack(context, owner, plan, queries);
     }

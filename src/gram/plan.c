@@ -265,6 +265,9 @@ mercer_status gram_plan(mercer_context *context, pool *owner, const kernel *func
     if (points->offsets) {
         result->cost =
             SPARSE_COST * (double)points->offsets[points->rows] / (double)MAX(points->rows, 1);
+        result->dots_only =
+            !kernel_uses(function, KERNEL_LAPLACIAN) && !kernel_uses(function, KERNEL_CHI2);
+        TRY(result->dots_only ? index_pays(context, chosen, &result->indexed) : MERCER_OK);
     }
     if (result->precomputed && !points->values && !points->singles) {
         return MERCER_OK; /* a model's support: only its row numbers are known */

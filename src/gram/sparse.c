@@ -8,15 +8,6 @@
 /* The opening rows are listed first and whole. */
 enum { START_ROWS = PANEL_ZEROS };
 
-static int64_t count_entries(const selection *queries) {
-    const int64_t *offsets = queries->points->offsets;
-    int64_t entries = 0;
-    for (int64_t lane = 0; lane < queries->count; lane++) {
-        entries += offsets[selected_row(queries, lane) + 1] - offsets[selected_row(queries, lane)];
-    }
-    return entries;
-}
-
 static mercer_status reserve_list(mercer_context *context, pool *owner, const gram *plan,
                                   int64_t entries, int64_t panels, sparse_panel *list) {
     ALLOCATE_RAW(context, owner, list->features, entries);
@@ -34,8 +25,11 @@ static void make_list(const gram *plan, const panel *made, int32_t *slots, spars
     const int64_t width = made->width;
     void *values = real_at(single, list->values, START_ROWS * width);
     memset(list->values, 0, (size_t)(START_ROWS * width * real_size(single)));
+    int32_t *const listed = list->features;
+    int64_t *const places = list->cells;
     int32_t features = 0;
     int64_t cells = 0;
+    bool binary = true;
     for (int64_t lane = 0; lane < made->queries.count; lane++) {
         const int64_t row = selected_row(&made->queries, lane);
         matrix_outside inside = {0};
@@ -43,18 +37,22 @@ static void make_list(const gram *plan, const panel *made, int32_t *slots, spars
             const int32_t feature = points.indices[at];
             const double value = points.values[at];
             if (slots[feature] == 0) {
-                list->features[features++] = feature;
+                listed[features++] = feature;
                 slots[feature] = features;
             }
-            list->cells[cells] = ((int64_t)PANEL_ZEROS + slots[feature]) * width + lane;
+            places[cells] = slots[feature] * width + lane;
             real_set(single, values, cells++, value);
             inside.squares += value * value;
             inside.magnitudes += fabs(value);
+            binary &= value == 1;
         }
+        binary &= inside.squares <= UINT8_MAX;
         panel_set_starts(plan, made, list->values, lane, inside);
     }
     list->feature_count = features;
     list->cell_count = cells;
+    list->width = made->width;
+    list->binary = binary;
 }
 
 static void set_slots(const sparse_panel *list, int32_t *slots, bool in_use) {
@@ -70,13 +68,26 @@ static inline void write_cells(bool single, const sparse_panel *list, const void
     }
 }
 
-void sparse_open(const gram *plan, const gram_queries *queries, int64_t first, const panel *made,
+static bool counts_ones(const panel_space *space) {
+    return space->ones && space->open->binary;
+}
+
+static void wipe(bool single, panel_space *space) {
+    const sparse_panel *list = space->open;
+    set_slots(list, space->slots, false);
+    if (counts_ones(space)) {
+        memset(space->ones, 0, (size_t)((list->feature_count + 1) * list->width));
+        return;
+    }
+    void *cells = real_at(single, space->values, (int64_t)START_ROWS * list->width);
+    single ? write_cells(true, list, NULL, cells) : write_cells(false, list, NULL, cells);
+}
+
+void sparse_open(const gram *plan, const gram_queries *queries, int64_t first, panel *made,
                  panel_space *space) {
     const bool single = plan->routines->single;
     if (space->open) {
-        set_slots(space->open, space->slots, false);
-        single ? write_cells(true, space->open, NULL, space->values)
-               : write_cells(false, space->open, NULL, space->values);
+        wipe(single, space);
         /* The last panel may be narrower, and its other rows then start sooner. */
         memset(space->values, 0, (size_t)START_ROWS * PANEL_BYTES);
     }
@@ -87,28 +98,43 @@ void sparse_open(const gram *plan, const gram_queries *queries, int64_t first, c
         make_list(plan, made, space->slots, &space->own);
         space->open = &space->own;
     }
+    const sparse_panel list = *space->open;
     const int64_t starts = (int64_t)START_ROWS * made->width;
-    const void *values = real_at(single, space->open->values, starts);
-    memcpy(space->values, space->open->values, (size_t)(starts * real_size(single)));
-    single ? write_cells(true, space->open, values, space->values)
-           : write_cells(false, space->open, values, space->values);
+    memcpy(space->values, list.values, (size_t)(starts * real_size(single)));
+    made->layout = counts_ones(space) ? LAYOUT_BINARY : LAYOUT_SPARSE;
+    if (counts_ones(space)) {
+        uint8_t *ones = space->ones;
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < list.cell_count; i++) {
+            ones[list.cells[i]] = 1;
+        }
+        return;
+    }
+    const void *from = real_at(single, list.values, starts);
+    void *to = real_at(single, space->values, starts);
+    single ? write_cells(true, &list, from, to) : write_cells(false, &list, from, to);
 }
 
 mercer_status sparse_reserve(mercer_context *context, pool *owner, const gram *plan,
-                             const gram_queries *queries, panel_space *space) {
+                             const gram_sources *sources, const gram_queries *queries,
+                             panel_space *space) {
     const sparse_panel *packed = queries->panels;
     const selection *chosen = &queries->chosen;
     int64_t most = 0; /* features, or a bound on them, in any one panel */
     for (int64_t first = 0; first < chosen->count; first += panel_width(plan)) {
         const panel next = panel_at(plan, chosen, first);
         most = MAX(most, packed ? packed[first / panel_width(plan)].feature_count
-                                : count_entries(&next.queries));
+                                : selected_entries(&next.queries));
     }
     most = round_up(most + 1, 1024); /* so that repeated calls ask for memory of one size */
     const int64_t rows = PANEL_FEATURES + MIN(most, chosen->points->columns);
     REQUIRE_MEMORY(space->values =
                        pool_zeros(context, owner, rows * panel_at(plan, chosen, 0).width,
                                   real_size(plan->routines->single)));
+    if (sources->binary && plan->dots_only) {
+        ALLOCATE(context, owner, space->ones,
+                 rows * panel_at(plan, chosen, 0).width + panel_width(plan));
+    }
     ALLOCATE(context, owner, space->slots, chosen->points->columns);
     return packed ? MERCER_OK : reserve_list(context, owner, plan, most, 1, &space->own);
 }
@@ -122,7 +148,7 @@ mercer_status sparse_pack(mercer_context *context, pool *owner, const gram *plan
     int32_t *slots = NULL;
     ALLOCATE_RAW(context, owner, lists, count);
     ALLOCATE(context, owner, slots, chosen->points->columns);
-    TRY(reserve_list(context, owner, plan, count_entries(chosen), count, &next));
+    TRY(reserve_list(context, owner, plan, selected_entries(chosen), count, &next));
     for (int64_t i = 0; i < count; i++) {
         const panel made = panel_at(plan, chosen, i * panel_width(plan));
         make_list(plan, &made, slots, &next);

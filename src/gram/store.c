@@ -31,7 +31,7 @@ mercer_status gram_store(mercer_context *context, pool *owner, const gram *plan,
     }
     *stored = *plan;
     stored->precomputed = true;
-    stored->sparse = false;
+    stored->sparse = stored->indexed = false;
     stored->cost = GRAM_LOOKUP_COST;
     stored->fast = NULL;
     stored->stored_places = places;

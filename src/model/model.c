@@ -214,5 +214,7 @@ mercer_status model_prepare(mercer_context *context, pool *owner, mercer_model *
     TRY(gram_plan(context, owner, &model->function, &all, plan));
     all.rows = plan->precomputed ? model->support_rows : NULL;
     model->plan = single_suffices(model, plan->fast) ? plan->fast : plan;
+    TRY(gram_pack_coefficients(context, owner, model->plan, all.count, &model->coefficients,
+                               &model->runs));
     return gram_pack_sources(context, owner, model->plan, &all, &model->sources);
 }

@@ -56,6 +56,7 @@ struct mercer_model {
     int64_t nonzero_rows;
     const gram *plan; /* NULL where `feature_weights` serve */
     gram_sources sources;
+    gram_runs runs;
 };
 
 /* Whether the functions are those of more than two classes, pair by pair. */

@@ -45,7 +45,7 @@ static mercer_status from_support(mercer_context *context, pool *scratch, const 
     if (!lifted) {
         TRY(kernel_lift(context, scratch, &model->function, points->points, &made));
     }
-    return gram_multiply(context, model->plan, &model->sources, &model->coefficients,
+    return gram_multiply(context, model->plan, &model->sources, &model->runs,
                          &(gram_queries){.chosen = lifted ? *lifted : select_all(&made)},
                          functions);
 }

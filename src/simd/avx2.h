@@ -38,6 +38,10 @@ static inline vector nearest_integer(vector a) {
 #if SINGLE
 #define rough_reciprocal _mm256_rcp_ps
 
+static inline vector load_bytes(const uint8_t *from) {
+    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+}
+
 static inline vector times_power_of_two(vector a, vector n) {
     const __m256i exponent = _mm256_slli_epi32(_mm256_cvtps_epi32(n), 23);
     return _mm256_castsi256_ps(_mm256_add_epi32(_mm256_castps_si256(a), exponent));
@@ -61,6 +65,10 @@ static inline void add_to_doubles(double *sums, vector a) {
                      _mm256_loadu_pd(sums + 4) + _mm256_cvtps_pd(_mm256_extractf128_ps(a, 1)));
 }
 #else
+static inline vector load_bytes(const uint8_t *from) {
+    return _mm256_cvtepi32_pd(_mm_cvtepu8_epi32(_mm_loadu_si32(from)));
+}
+
 static inline vector rough_reciprocal(vector a) {
     return splat(1) / a;
 }

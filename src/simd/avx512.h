@@ -30,6 +30,14 @@ enum { LANES = sizeof(vector) / sizeof(real), DENSE_VECTORS = 4, ROW_VECTORS = 4
 #define largest_lane WIDE(reduce_max)
 #define sum_of_lanes WIDE(reduce_add)
 
+static inline vector load_bytes(const uint8_t *from) {
+#if SINGLE
+    return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from)));
+#else
+    return _mm512_cvtepi32_pd(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+#endif
+}
+
 static inline vector if_greater(vector a, vector b, vector then, vector otherwise) {
     return WIDE(mask_blend)(COMPARE(a, b, _CMP_GT_OQ), otherwise, then);
 }

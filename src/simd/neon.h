@@ -36,6 +36,10 @@ static inline vector if_greater(vector a, vector b, vector then, vector otherwis
 }
 
 #if SINGLE
+static inline vector load_bytes(const uint8_t *from) {
+    return vcvtq_f32_u32((uint32x4_t){from[0], from[1], from[2], from[3]});
+}
+
 static inline vector times_power_of_two(vector a, vector n) {
     const int32x4_t exponent = vshlq_n_s32(vcvtq_s32_f32(n), 23);
     return vreinterpretq_f32_s32(vaddq_s32(vreinterpretq_s32_f32(a), exponent));
@@ -46,6 +50,10 @@ static inline void add_to_doubles(double *sums, vector a) {
     vst1q_f64(sums + 2, vld1q_f64(sums + 2) + vcvt_high_f64_f32(a));
 }
 #else
+static inline vector load_bytes(const uint8_t *from) {
+    return vcvtq_f64_u64((uint64x2_t){from[0], from[1]});
+}
+
 static inline vector times_power_of_two(vector a, vector n) {
     const int64x2_t exponent = vshlq_n_s64(vcvtq_s64_f64(n), 52);
     return vreinterpretq_f64_s64(vaddq_s64(vreinterpretq_s64_f64(a), exponent));

@@ -20,6 +20,10 @@ static inline vector load(const real *from) {
     return *from;
 }
 
+static inline vector load_bytes(const uint8_t *from) {
+    return *from;
+}
+
 static inline void store(real *to, vector value) {
     *to = value;
 }
@@ -59,8 +63,10 @@ static inline vector if_greater(vector a, vector b, vector then, vector otherwis
 }
 
 /* Other headers give nearest_integer(a), and times_power_of_two(a, n) for a normal result. */
-static inline vector power_of_two(vector a) {
-    return (real)exp2((double)a);
+static inline void powers_of_two(int64_t count, vector *exponents) {
+    for (int64_t v = 0; v < count; v++) {
+        exponents[v] = (real)exp2((double)exponents[v]);
+    }
 }
 
 static inline real largest_lane(vector a) {

@@ -12,6 +12,8 @@
 
 /* Dense sources are read, and tiles written, this many rows at a time. Both are padded to suit. */
 enum { TILE_ROW_STEP = 6 };
+/* A tile of four AVX-512 vectors by 48 rows is 12 kB, which leaves the panel room in the cache. */
+enum { PANEL_BYTES = 256, TILE_HEIGHT = 8 * TILE_ROW_STEP };
 
 typedef struct tile {
     void *values; /* row after row */
@@ -27,18 +29,59 @@ typedef enum tile_measure {
     MEASURE_CHI2        /* (x - z)^2 / (x + z) */
 } tile_measure;
 
-/* A sparse source visits only its own entries, so under the last two measures each visit also takes
- * away the |z| that `lane_start` is expected to hold. */
+typedef enum tile_layout {
+    /* Both sides are interleaved (tile_rows): sources by TILE_ROW_STEP, and queries by `lanes`. */
+    LAYOUT_DENSE,
+    /* The panel has a row as wide as the tile for each slot, and a source visits only its own
+     * entries. Under the last two measures, each visit takes away the |z| that `lane_start` is
+     * expected to hold. */
+    LAYOUT_SPARSE,
+    /* Likewise, for dot products of zeros and ones. The panel's cells are bytes, no lane has more
+     * than 255 ones, and a full panel's width may be read from each row's start. */
+    LAYOUT_BINARY,
+    /* The panel holds the finished dot products, lane after lane. */
+    LAYOUT_DOTS
+} tile_layout;
+
 typedef struct tile_points {
-    const void *panel;     /* feature after feature, each as wide as the tile */
-    const void *sources;   /* dense rows, or sparse entries */
-    const void *row_start; /* each sum starts from its row's value plus its lane's */
-    const void *lane_start;
-    int64_t stride, features; /* dense: between rows, and how many to read */
-    const int64_t *offsets;   /* sparse: NULL if dense */
+    tile_layout layout;
+    const void *panel;
+    const void *sources;    /* dense rows, or sparse entries */
+    const void *lane_start; /* is added to each sum */
+    const void *row_start;  /* likewise, but only to dot products */
+    int64_t stride;         /* dense: a point's features; dots: between lanes */
+    int64_t features;       /* dense: how many to read */
+    const int64_t *offsets;
     const int32_t *indices;
-    const int32_t *slots; /* sparse: the place in the panel of each feature */
+    const int32_t *slots; /* the panel's row for each feature */
 } tile_points;
+
+/* A group of dense points, to be stored feature after feature with the points side by side. */
+typedef struct tile_rows {
+    const void *rows[16]; /* TILE_ROW_STEP of them, or `lanes` */
+    int count;
+    bool single;          /* their own precision */
+    const double *centre; /* is taken from each, unless it is NULL */
+} tile_rows;
+
+/* An entry of a sparse point, and a place in some list of its feature's values. */
+typedef struct tile_cursor {
+    int64_t at;
+    double value;
+} tile_cursor;
+
+/* The next `count` coefficients belong to this function. */
+typedef struct tile_run {
+    int32_t function, count;
+} tile_run;
+
+/* The coefficients of some functions on one tile's rows. */
+typedef struct tile_runs {
+    const tile_run *runs;
+    int64_t count;
+    const uint8_t *rows;
+    const void *coefficients;
+} tile_runs;
 
 /* A function of t = scale * measure + offset. */
 typedef enum tile_curve {
@@ -71,12 +114,19 @@ typedef struct tile_routines {
     const char *name;
     int lanes;
     bool single;
+    /* Stores the features from `first` up to `end`, and adds their squares to each point's. */
+    void (*interleave)(const tile_rows *points, int64_t first, int64_t end, void *to,
+                       double *squares);
+    /* sums[i] += each entry's value times lists[its place + i], for whole vectors up to `length`.
+     */
+    void (*add_lists)(const void *lists, const tile_cursor *entries, int64_t count, int64_t length,
+                      void *sums);
     void (*measure)(tile_measure measure, const tile_points *points, const tile *out);
     void (*shape)(const tile_shape *shape, const tile *values);
-    /* sums[lane] += coefficients[e] * (tile row rows[e] - first_row), over `count` entries e.
-     * With no `rows`, entry e is tile row e. */
-    void (*accumulate)(const tile *values, const int64_t *rows, int64_t first_row,
-                       const double *coefficients, int count, double *sums);
+    /* sums[lane] += the tile's lane times `coefficients`, which has one for each row. */
+    void (*accumulate)(const tile *values, const double *coefficients, double *sums);
+    /* The same for each run, into sums[function * width + lane]. */
+    void (*accumulate_runs)(const tile *values, const tile_runs *runs, double *sums);
     /* sums[row] += the tile's row times `coefficients`, which has one for each lane. */
     void (*accumulate_across)(const tile *values, const void *coefficients, double *sums);
     /* gradient -= step * (raised - lowered). Returns the variable that gains most by rising. */

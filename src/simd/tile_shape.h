@@ -1,5 +1,7 @@
 /* Turns a tile of measures into kernel values. Part of routines.h. */
 
+enum { SHAPE_VECTORS = 4 };
+
 #ifndef HAS_EXP2
 /* 2^f on [-1/2, 1/2], interpolated at Chebyshev points and exactly 1 at 0. The relative error is
  * 2.0e-7 in float32 and 2.0e-17 in float64. */
@@ -24,14 +26,23 @@ static const real EXP2_SERIES[] = {
 };
 enum { EXP2_DEGREE = sizeof EXP2_SERIES / sizeof EXP2_SERIES[0] - 1 };
 
-SPECIALISED vector power_of_two(vector exponent) {
-    const vector whole = nearest_integer(exponent);
-    const vector fraction = exponent - whole;
-    vector sum = splat(EXP2_SERIES[EXP2_DEGREE]);
-    UNROLLED for (int term = EXP2_DEGREE - 1; term >= 0; term--) {
-        sum = multiply_add(sum, fraction, splat(EXP2_SERIES[term]));
+/* The vectors take each step together, which hides the latency of the steps. */
+SPECIALISED void powers_of_two(int64_t count, vector *exponents) {
+    vector wholes[SHAPE_VECTORS];
+    vector sums[SHAPE_VECTORS];
+    UNROLLED for (int64_t v = 0; v < count; v++) {
+        wholes[v] = nearest_integer(exponents[v]);
+        exponents[v] -= wholes[v];
+        sums[v] = splat(EXP2_SERIES[EXP2_DEGREE]);
     }
-    return times_power_of_two(sum, whole);
+    UNROLLED for (int term = EXP2_DEGREE - 1; term >= 0; term--) {
+        UNROLLED for (int64_t v = 0; v < count; v++) {
+            sums[v] = multiply_add(sums[v], exponents[v], splat(EXP2_SERIES[term]));
+        }
+    }
+    UNROLLED for (int64_t v = 0; v < count; v++) {
+        exponents[v] = times_power_of_two(sums[v], wholes[v]);
+    }
 }
 #endif
 
@@ -39,12 +50,38 @@ SPECIALISED vector power_of_two(vector exponent) {
  * numbers. float64 gives zero there. In float32 the floor is far below the rounding error. */
 enum { LOWEST_EXPONENT = SINGLE ? -80 : -1000 };
 
-/* 2^exponent, where the exponent is at most 0 but for rounding. NaN comes only from distances that
- * overflowed, so it counts as far away. */
-SPECIALISED vector decay(vector exponent) {
+/* Replaces each exponent, which is at most 0 but for rounding, by 2 to its power. NaN comes only
+ * from distances that overflowed, so it counts as far away. */
+SPECIALISED void decays(int64_t count, vector *exponents) {
     const vector lowest = splat(LOWEST_EXPONENT);
-    const vector value = power_of_two(smaller(larger(exponent, lowest), splat(0)));
-    return SINGLE ? value : if_greater(exponent, lowest, value, splat(0));
+    vector values[SHAPE_VECTORS];
+    UNROLLED for (int64_t v = 0; v < count; v++) {
+        values[v] = smaller(larger(exponents[v], lowest), splat(0));
+    }
+    powers_of_two(count, values);
+    UNROLLED for (int64_t v = 0; v < count; v++) {
+        exponents[v] = SINGLE ? values[v] : if_greater(exponents[v], lowest, values[v], splat(0));
+    }
+}
+
+SPECIALISED vector decay(vector exponent) {
+    decays(1, &exponent);
+    return exponent;
+}
+
+/* Returns where it stopped, for want of `count` more vectors. */
+SPECIALISED real *decay_all(int64_t count, real *at, const real *end, vector scale) {
+    for (; end - at >= count * LANES; at += count * LANES) {
+        vector values[SHAPE_VECTORS];
+        UNROLLED for (int64_t v = 0; v < count; v++) {
+            values[v] = load(at + v * LANES) * scale;
+        }
+        decays(count, values);
+        UNROLLED for (int64_t v = 0; v < count; v++) {
+            store(at + v * LANES, values[v]);
+        }
+    }
+    return at;
 }
 
 /* exp(-s) times 1, 1 + s or 1 + s + s^2/3. */
@@ -85,9 +122,7 @@ static void shape_tile(const tile_shape *shape, const tile *values) {
     const int order = shape->order;
     switch (shape->curve) {
     case CURVE_DECAY:
-        for (real *at = first; at < end; at += LANES) {
-            store(at, decay(load(at) * to_exponent));
-        }
+        decay_all(1, decay_all(SHAPE_VECTORS, first, end, to_exponent), end, to_exponent);
         break;
     case CURVE_MATERN:
         for (real *at = first; at < end; at += LANES) {

@@ -77,16 +77,21 @@ static bool is_settled(const smo *state, int64_t v) {
            (state->gradient[v] + state->fall[v] > state->top[group]);
 }
 
-mercer_status smo_shrink(smo *state) {
+static int64_t count_settled(const smo *state) {
     int64_t settled = 0;
     for (int64_t i = 0; i < state->active; i++) {
         settled += is_settled(state, state->order[i]);
     }
-    if ((double)settled < WORTH_SHRINKING * (double)state->active ||
-        state->epoch_count == MOST_EPOCHS) {
-        return MERCER_OK;
-    }
-    const int64_t kept = state->active - settled;
+    return settled;
+}
+
+bool smo_can_shrink(const smo *state) {
+    return state->epoch_count < MOST_EPOCHS &&
+           (double)count_settled(state) >= WORTH_SHRINKING * (double)state->active;
+}
+
+mercer_status smo_shrink(smo *state) {
+    const int64_t kept = state->active - count_settled(state);
     int64_t *variables = NULL;
     double *alpha = NULL;
     ALLOCATE_RAW(state->context, &state->epoch_memory, variables, state->active);

@@ -48,25 +48,27 @@ void block_set_alpha(block *work, int place, double alpha) {
     real_set(single, work->fall, place, work->rows[place] ? work->falls[place] : INFINITY);
 }
 
-static void fill_place(block *work, int place) {
+/* Measured from their group's level, the gradients that matter are small and keep their digits in
+ * float32. */
+static double level_of(const smo *state, int64_t v) {
+    const int group = smo_group(state, v);
+    const double level = (state->top[group] + state->bottom[group]) / 2;
+    return state->problem->groups && isfinite(level) ? level : 0;
+}
+
+static void fill_place(block *work, int place, double missing) {
     const smo *state = work->state;
     const bool single = work->routines->single;
     const int64_t v = work->variables[place];
-    work->points[place] = smo_row(state, MAX(v, 0));
     work->rows[place] = v < 0 ? work->zeros : NULL;
     block_set_alpha(work, place, v < 0 ? 0 : state->alpha[v]);
     if (v < 0) {
         return;
     }
-    /* Measured from the group's level, the gradients that matter are small and keep their digits in
-     * float32. */
-    const int group = smo_group(state, v);
-    const double level = (state->top[group] + state->bottom[group]) / 2;
     const double ridge = state->problem->ridge ? state->problem->ridge[v] : 0;
     const double diagonal = state->plan->diagonal[work->points[place]] + ridge;
     const double rounding = fabs(diagonal) * (single ? FLT_EPSILON : DBL_EPSILON);
-    real_set(single, work->gradient, place,
-             state->gradient[v] - (state->problem->groups && isfinite(level) ? level : 0));
+    real_set(single, work->gradient, place, state->gradient[v] - missing - level_of(state, v));
     real_set(single, work->diagonal, place, diagonal);
     work->flattest = MAX(work->flattest, rounding);
 }
@@ -93,10 +95,18 @@ static mercer_status prepare(block *work, pool *scratch, const int64_t *variable
     lay_out(work, variables, count);
     work->flattest = single ? 1e-25 : 1e-200; /* so that an all-zero block divides safely */
     for (int place = 0; place < work->places; place++) {
-        fill_place(work, place);
+        work->points[place] = smo_row(work->state, MAX(work->variables[place], 0));
     }
     const selection points = {work->state->problem->points.points, work->points, work->places, 0};
-    return gram_pack_queries(context, scratch, work->state->plan, &points, &work->queries);
+    TRY(gram_pack_queries(context, scratch, work->state->plan, &points, &work->queries));
+    double *missing = NULL;
+    ALLOCATE(context, scratch, missing, room);
+    TRY(work->state->behind.moves ? backlog_effects(work->state, &work->queries, missing)
+                                  : MERCER_OK);
+    for (int place = 0; place < work->places; place++) {
+        fill_place(work, place, missing[place]);
+    }
+    return MERCER_OK;
 }
 
 double block_limit(const block *work, int place, double direction) {
@@ -236,7 +246,7 @@ static mercer_status update_from_rows(smo *state, pool *scratch, const block *wo
     ALLOCATE(state->context, scratch, effects, work->places);
     for (int64_t i = 0; i < moved; i++) {
         const tile row = {(void *)work->rows[work->batch[i]], 1, work->places};
-        work->routines->accumulate(&row, NULL, 0, &state->moves[i], 1, effects);
+        work->routines->accumulate(&row, &state->moves[i], effects);
     }
     for (int place = 0; place < work->places; place++) {
         if (work->variables[place] >= 0) {
@@ -246,30 +256,61 @@ static mercer_status update_from_rows(smo *state, pool *scratch, const block *wo
     return MERCER_OK;
 }
 
-static mercer_status solve(smo *state, pool *scratch, block *work, const working_set *set,
-                           double aim, int64_t *moved) {
-    TRY(set ? prepare(work, scratch, set->variables, set->count)
-            : prepare(work, scratch, state->order, state->active));
-    TRY(optimise(work, aim, &state->iterations));
-    *moved = collect(state, work);
-    if (!set) {
-        return update_from_rows(state, scratch, work, *moved);
-    }
-    for (int64_t i = 0; state->problem->ridge && i < *moved; i++) {
+static void leave_backlog(smo *state, const block *work, int64_t moved) {
+    for (int64_t i = 0; state->problem->ridge && i < moved; i++) {
         const int64_t v = work->variables[work->batch[i]];
         state->gradient[v] -= state->problem->ridge[v] * state->moves[i];
     }
-    TRY(smo_pack(state));
-    return smo_apply_moves(state, state->plan, *moved, &state->queries, state->order);
+    backlog_open(state, moved);
+    for (int place = 0; moved > 0 && place < work->places; place++) {
+        const int64_t v = work->variables[place];
+        if (v >= 0) {
+            backlog_guess(state, v,
+                          real_get(work->routines->single, work->gradient, place) +
+                              level_of(state, v));
+        }
+    }
 }
 
-mercer_status smo_solve_block(smo *state, const working_set *set, double aim, int64_t *moved) {
-    pool scratch = {0};
-    pool rows = {0};
-    block work = {
-        .state = state, .routines = state->plan->routines, .slack = -1, .row_memory = &rows};
-    const mercer_status status = solve(state, &scratch, &work, set, aim, moved);
-    pool_recycle(state->context, &rows);
-    pool_recycle(state->context, &scratch);
+typedef struct block_job {
+    smo *state;
+    working_set *set;
+    double aim;
+    pool scratch, rows;
+    block work;
+} block_job;
+
+static mercer_status choose_and_optimise(void *argument) {
+    block_job *job = argument;
+    smo *state = job->state;
+    TRY(job->set ? working_set_choose(state, job->set) : MERCER_OK);
+    backlog_forget_guesses(state);
+    TRY(job->set ? prepare(&job->work, &job->scratch, job->set->variables, job->set->count)
+                 : prepare(&job->work, &job->scratch, state->order, state->active));
+    return optimise(&job->work, job->aim, &state->iterations);
+}
+
+static mercer_status solve(block_job *job, int64_t *moved) {
+    smo *state = job->state;
+    const block *work = &job->work;
+    const int64_t before = state->iterations;
+    TRY(job->set ? smo_pack(state) : MERCER_OK);
+    TRY(backlog_clear(state, &(gram_errand){choose_and_optimise, job}));
+    state->effort += (double)(state->iterations - before + work->admitted) * work->places;
+    *moved = collect(state, work);
+    if (!job->set) {
+        return update_from_rows(state, &job->scratch, work, *moved);
+    }
+    leave_backlog(state, work, *moved);
+    return MERCER_OK;
+}
+
+mercer_status smo_solve_block(smo *state, working_set *set, double aim, int64_t *moved) {
+    block_job job = {.state = state, .set = set, .aim = aim};
+    job.work = (block){
+        .state = state, .routines = state->plan->routines, .slack = -1, .row_memory = &job.rows};
+    const mercer_status status = solve(&job, moved);
+    pool_recycle(state->context, &job.rows);
+    pool_recycle(state->context, &job.scratch);
     return status;
 }

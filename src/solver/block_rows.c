@@ -4,14 +4,16 @@
 /* Rows are stored in pieces of few sizes, which the context hands back from block to block. */
 enum { PIECE_BYTES = 1 << 21 };
 
-/* Sparse panels are filled afresh for each batch, which costs as much as dozens of rows. */
+/* Sparse panels are filled afresh for each batch, which costs as much as dozens of rows. Against an
+ * index, the batch itself makes the panels that threads share. */
 static int least_batch(const block *work) {
-    return work->state->plan->sparse ? 144 : 24;
+    return work->state->plan->sparse ? 128 : 24;
 }
 
 /* Batches grow with the support. */
 static int batch_size(const block *work) {
-    return (int)round_up(MAX(work->admitted / 4, least_batch(work)), (int64_t)2 * TILE_ROW_STEP);
+    const int step = work->state->plan->indexed ? least_batch(work) : 2 * TILE_ROW_STEP;
+    return (int)round_up(MAX(work->admitted / 4, least_batch(work)), step);
 }
 
 typedef struct extremes {

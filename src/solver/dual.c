@@ -6,12 +6,14 @@
 
 /* A block is solved until its gap is this share of the whole gap. */
 static const double BLOCK_PROGRESS = 0.1;
-/* Dropped variables come back each time the gap has fallen this many times over. */
+/* Dropped variables are due back each time the gap has fallen this many times over. */
 static const double RESTORE_RATIO = 30;
 /* Data with fewer rows than this is quick enough in float64. */
 enum { FEWEST_FOR_SINGLE = 1000 };
 /* See takes_all. The cost of a value is in multiplications. */
 enum { FEW_VARIABLES = 3072, MANY_VARIABLES = 65536, DEAR_VALUE = 80 };
+/* With fewer active variables, the update is too short to be worth running beside a block. */
+enum { FEWEST_TO_OVERLAP = 5 * LARGEST_WORKING_SET };
 /* After this many failed checks, float32 gives way to float64, and float64 gives up. */
 enum { SINGLE_ATTEMPTS = 2, MOST_ATTEMPTS = 5 };
 /* Far more iterations than a well-scaled problem takes, yet a fraction of a second on a tiny one.
@@ -61,6 +63,8 @@ static mercer_status start(smo *state, pool *scratch, const dual_solution *solut
     ALLOCATE_RAW(context, scratch, state->order, state->count);
     ALLOCATE_RAW(context, scratch, state->rows, state->count);
     ALLOCATE_RAW(context, scratch, state->moved_rows, state->count);
+    ALLOCATE_RAW(context, scratch, state->behind.variables, LARGEST_WORKING_SET);
+    ALLOCATE_RAW(context, scratch, state->behind.gradients, LARGEST_WORKING_SET);
     for (int64_t v = 0; v < state->count; v++) {
         const double known = solution->values_known ? solution->values[v] : 0;
         state->gradient[v] = smo_own_gradient(state, v) - known;
@@ -89,12 +93,6 @@ static double noise_floor(const smo *state) {
     return sqrt(squares) + 4 * DBL_EPSILON * largest;
 }
 
-/* Room for the free variables, as many newcomers, and a share of the rest to choose from. */
-static int working_size(const smo *state) {
-    const int64_t wanted = 2 * state->free_count + state->active / 32;
-    return (int)MIN(LARGEST_WORKING_SET, round_up(MAX(wanted, LARGEST_WORKING_SET / 8), 64));
-}
-
 /* An iteration over all the active variables is worth its cost if they are few, or if their kernel
  * values are dear, since each row is then computed only once. That needs room for the rows of the
  * free variables, and for more. */
@@ -107,34 +105,57 @@ static bool must_stop(const smo *state) {
     return context_expired(state->context) || state->iterations >= state->iteration_limit;
 }
 
+/* When dropped variables come back, short of the end. */
+typedef struct timetable {
+    double gap;    /* they are due once it is this small */
+    double effort; /* when they fell due */
+} timetable;
+
+/* Bringing them back guards against polishing the wrong problem. That can waste only the effort
+ * that it takes, so they wait until it has cost about as much as they will. */
+static bool must_restore(const smo *state, timetable *due) {
+    if (state->epoch_count == 0) {
+        return false;
+    }
+    due->effort = state->gap > due->gap ? state->effort : due->effort;
+    const double price =
+        2 * (double)(state->count - state->active) * (double)(state->free_count + 1);
+    return state->effort - due->effort > price;
+}
+
 /* Works until the gap over all variables meets the tolerance, or there is no use going on. */
 static mercer_status descend(smo *state, working_set *set, double tolerance) {
     /* float32 aims lower, so that its drift does not fail the check. */
     const double wanted = tolerance * (state->plan->routines->single ? 0.9 : 1);
     double aim = wanted;
     state->first_gap = state->gap;
-    double restore_gap = state->gap / RESTORE_RATIO;
-    int64_t moved = 1;
-    for (int64_t round = 1; isfinite(state->gap); round++) {
+    timetable due = {state->gap / RESTORE_RATIO, state->effort};
+    bool stuck = false;
+    for (int64_t round = 1;; round++) {
         aim = round % 32 ? aim : fmax(wanted, noise_floor(state));
-        const bool done = state->gap <= aim || moved == 0 || must_stop(state);
-        if (state->epoch_count > 0 && (done || state->gap <= restore_gap)) {
+        const bool done = state->gap <= aim || !isfinite(state->gap) || stuck || must_stop(state);
+        const bool restore = done ? state->epoch_count > 0 : must_restore(state, &due);
+        const bool shrink = !done && !restore && smo_can_shrink(state);
+        const bool behind = state->behind.moves > 0;
+        if (behind &&
+            (done || restore || shrink || state->active < FEWEST_TO_OVERLAP || takes_all(state))) {
+            TRY(backlog_clear(state, NULL));
+        } else if (restore) {
             TRY(smo_restore(state));
             smo_survey(state);
-            restore_gap = state->gap / RESTORE_RATIO;
-            moved = 1;
+            due = (timetable){state->gap / RESTORE_RATIO, state->effort};
+            stuck = false;
             continue;
-        }
-        if (done) {
+        } else if (done) {
             break;
-        }
-        TRY(smo_shrink(state));
-        if (takes_all(state)) {
-            const double pause = state->epoch_count > 0 ? restore_gap : 0;
-            TRY(smo_solve_block(state, NULL, 0.9 * fmax(pause, aim), &moved));
         } else {
-            TRY(working_set_choose(state, set, working_size(state)));
-            TRY(smo_solve_block(state, set, fmax(BLOCK_PROGRESS * state->gap, 0.9 * aim), &moved));
+            TRY(shrink ? smo_shrink(state) : MERCER_OK);
+            int64_t moved = 0;
+            TRY(takes_all(state)
+                    ? smo_solve_block(state, NULL, 0.9 * aim, &moved)
+                    : smo_solve_block(state, set, fmax(BLOCK_PROGRESS * state->gap, 0.9 * aim),
+                                      &moved));
+            stuck = moved == 0 && !behind;
         }
         smo_survey(state);
         TRY(smo_progress(state, state->gap));

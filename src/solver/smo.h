@@ -17,6 +17,15 @@ typedef struct epoch {
     const double *alpha;
 } epoch;
 
+/* The last block's moves, while the active gradients still lack them. Only that block's variables
+ * have been given its own, rough gradients, in place of those saved here. */
+typedef struct backlog {
+    int64_t moves; /* how many; they are the state's `moves` */
+    int count;
+    int64_t *variables;
+    double *gradients;
+} backlog;
+
 typedef struct smo {
     mercer_context *context;
     const dual_problem *problem;
@@ -42,6 +51,8 @@ typedef struct smo {
     double travel; /* the sum of the squares of all moves, from which drift is estimated */
     double yield;  /* what the last block took off the objective, for each variable that moved */
     int64_t iterations, iteration_limit;
+    double effort; /* in kernel values, roughly */
+    backlog behind;
 
     /* Room for `count` each: the points and amounts of a move, and its effect. */
     int64_t *moved_rows;
@@ -58,6 +69,7 @@ typedef struct working_set {
     int count;
     bool *member; /* by variable */
     candidate *candidates;
+    double *nearness; /* by active variable */
     bool local;       /* whether it is a neighbourhood */
     double yields[2]; /* of the last block of each kind */
     int64_t rounds;
@@ -113,10 +125,24 @@ mercer_status smo_apply_moves(smo *state, const gram *plan, int64_t count,
 /* Packs the active points, if they have changed. */
 mercer_status smo_pack(smo *state);
 void smo_unpack(smo *state);
-/* Drops variables that are far from moving, if there are enough. Needs a survey. */
+/* Whether enough variables are far from moving to be worth dropping. Needs a survey. */
+bool smo_can_shrink(const smo *state);
+/* Drops them. */
 mercer_status smo_shrink(smo *state);
 /* Brings every variable back, with its gradient up to date. */
 mercer_status smo_restore(smo *state);
+
+/* backlog.c */
+
+/* Leaves the first `count` moves for later, and starts the list of rough gradients. */
+void backlog_open(smo *state, int64_t count);
+void backlog_guess(smo *state, int64_t variable, double gradient);
+/* Puts back the saved gradients, so that all the active ones lack the same moves. */
+void backlog_forget_guesses(smo *state);
+/* Adds K times those moves at some queries to `effects`. */
+mercer_status backlog_effects(const smo *state, const gram_queries *queries, double *effects);
+/* Brings the active gradients up to date. They change only after the errand, if there is one. */
+mercer_status backlog_clear(smo *state, const gram_errand *errand);
 
 /* closing_check.c */
 
@@ -129,15 +155,16 @@ mercer_status working_set_reserve(mercer_context *context, pool *owner, int64_t 
                                   working_set *set);
 /* Quickselect: moves the `wanted` largest keys to the front, and returns the least of them. */
 double keep_largest(candidate *items, int count, int wanted);
-/* Replaces the set with up to `size` active variables, the most violating pair among them. */
-mercer_status working_set_choose(smo *state, working_set *set, int size);
+/* Replaces the set with some active variables, the most violating pair among them. */
+mercer_status working_set_choose(const smo *state, working_set *set);
 
 /* block.c */
 
 /* How many kernel rows of this length a block may keep. */
 double smo_rows_that_fit(const smo *state, int64_t length);
-/* Optimises the set's variables, or with NULL all the active ones, until their gap is `aim`, and
- * updates the active gradients. `moved` receives how many variables changed. */
-mercer_status smo_solve_block(smo *state, const working_set *set, double aim, int64_t *moved);
+/* Chooses a set, or with NULL takes all the active variables, and optimises it until its gap is
+ * `aim`. The other threads meanwhile clear the backlog, and a set's moves become the next one.
+ * `moved` receives how many variables changed. */
+mercer_status smo_solve_block(smo *state, working_set *set, double aim, int64_t *moved);
 
 #endif

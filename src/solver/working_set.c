@@ -22,6 +22,7 @@ mercer_status working_set_reserve(mercer_context *context, pool *owner, int64_t 
                                   working_set *set) {
     *set = (working_set){.yields = {0, INFINITY}};
     ALLOCATE(context, owner, set->member, variables);
+    ALLOCATE_RAW(context, owner, set->nearness, variables);
     ALLOCATE_RAW(context, owner, set->candidates, CANDIDATE_ROOM);
     return MERCER_OK;
 }
@@ -115,17 +116,16 @@ static int64_t worst_violator(const smo *state) {
 }
 
 /* Nearness is in the kernel's own space: 2 k(centre, x) - k(x, x). */
-static mercer_status add_neighbours(smo *state, working_set *set, int wanted) {
+static mercer_status add_neighbours(const smo *state, working_set *set, int wanted) {
     const int64_t row = smo_row(state, worst_violator(state));
     const selection centre = {state->problem->points.points, &row, 1, 0};
-    memset(state->effects, 0, (size_t)state->active * sizeof *state->effects);
-    TRY(smo_pack(state));
+    memset(set->nearness, 0, (size_t)state->active * sizeof *set->nearness);
     TRY(gram_apply(state->context, state->plan, &centre, 1, &(double){2}, &state->queries,
-                   state->effects));
+                   set->nearness));
     const double least = -NEIGHBOURS_REACH * state->gap;
     shortlist best = {set->candidates, 0, wanted, -INFINITY};
     for (int64_t i = 0; i < state->active; i++) {
-        const double key = state->effects[i] - state->plan->diagonal[state->rows[i]];
+        const double key = set->nearness[i] - state->plan->diagonal[state->rows[i]];
         if (key > best.threshold && violation(state, state->order[i]) >= least) {
             offer(&best, key, state->order[i]);
         }
@@ -157,7 +157,14 @@ static bool choose_kind(const smo *state, working_set *set) {
     return state->free_count >= FEWEST_FREE_TO_CREEP && better != trial;
 }
 
-mercer_status working_set_choose(smo *state, working_set *set, int size) {
+/* Room for the free variables, as many newcomers, and a share of the rest to choose from. */
+static int working_size(const smo *state) {
+    const int64_t wanted = 2 * state->free_count + state->active / 32;
+    return (int)MIN(LARGEST_WORKING_SET, round_up(MAX(wanted, LARGEST_WORKING_SET / 8), 64));
+}
+
+mercer_status working_set_choose(const smo *state, working_set *set) {
+    const int size = working_size(state);
     const bool local = set->local = choose_kind(state, set);
     keep_free(state, set, local ? 0 : 2 * size / 3);
     TRY(local ? add_neighbours(state, set, (int)(NEIGHBOURS_SHARE * size)) : MERCER_OK);

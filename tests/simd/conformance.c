@@ -12,7 +12,7 @@
 #include <string.h>
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
-enum { MOST_VALUES = 1 << 14, MOST_ARRAYS = 8, MOST_ROWS = 48, MOST_FEATURES = 37 };
+enum { MOST_VALUES = 1 << 14, MOST_ARRAYS = 8, MOST_ROWS = TILE_HEIGHT, MOST_FEATURES = 67 };
 
 typedef struct size {
     int height, vectors, features;
@@ -72,57 +72,169 @@ static double feature_term(tile_measure measure, double x, double z) {
     }
 }
 
-static double measure_formula(const trial *t, tile_measure measure, const tile_points *points,
-                              int64_t row, int64_t lane) {
-    const bool sparse = points->offsets;
-    const int64_t first = sparse ? points->offsets[row] : row * points->stride;
-    const int64_t end = sparse ? points->offsets[row + 1] : first + points->features;
-    double sum = get(t, points->row_start, row) + get(t, points->lane_start, lane);
-    for (int64_t at = first; at < end; at++) {
-        const int64_t slot = sparse ? points->slots[points->indices[at]] : at - first;
-        const double z = get(t, points->panel, slot * t->width + lane);
-        sum += feature_term(measure, get(t, points->sources, at), z);
-        sum -= sparse && measure != MEASURE_DOT ? fabs(z) : 0;
-    }
-    return sum;
+/* Where a point's feature lies among points that are interleaved in groups. */
+static int64_t interleaved(int64_t point, int64_t feature, int64_t group, int64_t stride) {
+    return point / group * group * stride + feature * group + point % group;
 }
 
-static void run_measure(trial *t, tile_measure measure, tile_points points) {
+/* The variants are a group of sources or of queries, in either precision, and centred or not. */
+static void check_interleave(trial *t) {
+    static double doubles[16][MOST_FEATURES];
+    static float floats[16][MOST_FEATURES];
+    double centre[MOST_FEATURES] = {0};
+    double squares[16] = {0};
+    tile_rows points = {.count = t->variant & 1 ? TILE_ROW_STEP : t->routines->lanes,
+                        .single = t->variant & 2,
+                        .centre = t->variant & 4 && t->routines->single ? centre : NULL};
+    for (int i = 0; i < 16; i++) {
+        points.rows[i] = points.single ? (const void *)floats[i] : doubles[i];
+        squares[i] = 1;
+        for (int j = 0; j < t->features; j++) {
+            doubles[i][j] = floats[i][j] = (float)draw(t, -1, 1);
+            centre[j] = points.centre ? j / 8.0 : 0;
+        }
+    }
+    void *to = new_array(t, 16 * t->features, 7, 7, 7);
+    const int first = t->features / 3;
+    t->routines->interleave(&points, first, t->features, to, squares);
+    for (int i = 0; i < points.count; i++) {
+        double sum = 1;
+        for (int j = 0; j < t->features; j++) {
+            const double value = doubles[i][j] - centre[j];
+            sum += j < first ? 0 : value * value;
+            record(t, get(t, to, j * points.count + i), j < first ? 7 : value, 16);
+        }
+        record(t, squares[i], sum, sum);
+    }
+}
+
+static void check_add_lists(trial *t) {
+    const void *lists = new_array(t, t->width + 3 * MOST_ROWS, -1, 1, 0);
+    void *sums = new_array(t, t->width + 1, 2, 2, 2);
+    tile_cursor entries[MOST_ROWS];
+    for (int e = 0; e < t->height; e++) {
+        entries[e] = (tile_cursor){(int64_t)3 * e, draw(t, -1, 1)};
+    }
+    t->routines->add_lists(lists, entries, t->height, t->width, sums);
+    for (int i = 0; i <= t->width; i++) {
+        double sum = 2;
+        for (int e = 0; i < t->width && e < t->height; e++) {
+            sum += entries[e].value * get(t, lists, entries[e].at + i);
+        }
+        record(t, get(t, sums, i), sum, 4 * t->height);
+    }
+}
+
+/* Some points with numbers for every layout to read, and a tile for the result. */
+static tile new_points(trial *t, tile_measure measure, tile_points *points) {
     const double low = measure == MEASURE_CHI2 ? 0 : -1;
-    points.panel = new_array(t, t->features * t->width, low, 1, 0);
-    points.sources = new_array(t, MOST_ROWS * (t->features + 3), low, 1, 0);
-    points.row_start = new_array(t, MOST_ROWS, -1, 1, 0);
-    points.lane_start = new_array(t, t->width, -1, 1, 0);
-    const tile out = {new_array(t, t->height * t->width, 0, 1, NAN), t->height, t->width};
+    points->panel = new_array(t, (MOST_FEATURES + 3) * t->width, low, 1, 0);
+    points->sources = new_array(t, MOST_ROWS * (MOST_FEATURES + 3), low, 1, 0);
+    points->row_start = new_array(t, MOST_ROWS, -1, 1, 0);
+    points->lane_start = new_array(t, t->width, -1, 1, 0);
+    return (tile){new_array(t, t->height * t->width, 0, 1, NAN), t->height, t->width};
+}
+
+static void record_measure(trial *t, tile_measure measure, const tile_points *points,
+                           const tile *out, int at, double sum) {
+    sum += get(t, points->lane_start, at % t->width) +
+           (measure == MEASURE_DOT ? get(t, points->row_start, at / t->width) : 0);
+    record(t, get(t, out->values, at), sum, 4 * (t->features + 2));
+}
+
+/* The layout depends on the lanes, so the queries are drawn in order and then interleaved. */
+static void check_dense_measure(trial *t) {
+    const tile_measure measure = t->variant;
+    const int64_t stride = t->features + 3;
+    tile_points points = {.layout = LAYOUT_DENSE, .stride = stride, .features = t->features};
+    const tile out = new_points(t, measure, &points);
+    const void *queries = points.panel;
+    void *panel = new_array(t, 0, 0, 0, 0);
+    for (int64_t at = 0; at < t->width * stride; at++) {
+        put(t, panel, interleaved(at / stride, at % stride, t->routines->lanes, stride),
+            get(t, queries, at));
+    }
+    points.panel = panel;
     t->routines->measure(measure, &points, &out);
     for (int at = 0; at < t->height * t->width; at++) {
-        record(t, get(t, out.values, at),
-               measure_formula(t, measure, &points, at / t->width, at % t->width),
-               4 * (t->features + 2));
+        double sum = 0;
+        for (int64_t j = 0; j < t->features; j++) {
+            sum += feature_term(
+                measure,
+                get(t, points.sources, interleaved(at / t->width, j, TILE_ROW_STEP, stride)),
+                get(t, queries, at % t->width * stride + j));
+        }
+        record_measure(t, measure, &points, &out, at, sum);
     }
 }
 
-static void check_dense_measure(trial *t) {
-    run_measure(t, t->variant, (tile_points){.stride = t->features + 3, .features = t->features});
+typedef struct pattern {
+    int64_t offsets[MOST_ROWS + 1];
+    int32_t indices[MOST_ROWS * MOST_FEATURES + 2];
+    int32_t slots[MOST_FEATURES];
+} pattern;
+
+static tile_points draw_pattern(trial *t, tile_layout layout, pattern *p) {
+    p->offsets[0] = 2;
+    for (int j = 0; j < t->features; j++) {
+        p->slots[j] = t->features - 1 - j;
+    }
+    for (int row = 0; row < t->height; row++) {
+        p->offsets[row + 1] = p->offsets[row];
+        for (int j = 0; j < t->features; j++) {
+            p->indices[p->offsets[row + 1]] = j;
+            p->offsets[row + 1] += draw(t, 0, 3) < 1;
+        }
+    }
+    return (tile_points){
+        .layout = layout, .offsets = p->offsets, .indices = p->indices, .slots = p->slots};
 }
 
 static void check_sparse_measure(trial *t) {
     static const tile_measure measures[] = {MEASURE_DOT, MEASURE_MAGNITUDES, MEASURE_CHI2};
-    int64_t offsets[MOST_ROWS + 1] = {2};
-    int32_t indices[MOST_ROWS * MOST_FEATURES + 2];
-    int32_t slots[MOST_FEATURES];
-    for (int j = 0; j < t->features; j++) {
-        slots[j] = t->features - 1 - j;
-    }
-    for (int row = 0; row < t->height; row++) {
-        offsets[row + 1] = offsets[row];
-        for (int j = 0; j < t->features; j++) {
-            indices[offsets[row + 1]] = j;
-            offsets[row + 1] += draw(t, 0, 3) < 1;
+    const tile_measure measure = measures[t->variant];
+    pattern p;
+    tile_points points = draw_pattern(t, LAYOUT_SPARSE, &p);
+    const tile out = new_points(t, measure, &points);
+    t->routines->measure(measure, &points, &out);
+    for (int at = 0; at < t->height * t->width; at++) {
+        double sum = 0;
+        for (int64_t e = p.offsets[at / t->width]; e < p.offsets[at / t->width + 1]; e++) {
+            const double z = get(t, points.panel, p.slots[p.indices[e]] * t->width + at % t->width);
+            sum += feature_term(measure, get(t, points.sources, e), z) -
+                   (measure != MEASURE_DOT) * fabs(z);
         }
+        record_measure(t, measure, &points, &out, at, sum);
     }
-    run_measure(t, measures[t->variant],
-                (tile_points){.offsets = offsets, .indices = indices, .slots = slots});
+}
+
+static void check_binary_measure(trial *t) {
+    pattern p;
+    tile_points points = draw_pattern(t, LAYOUT_BINARY, &p);
+    const tile out = new_points(t, MEASURE_DOT, &points);
+    uint8_t ones[(MOST_FEATURES + 1) * PANEL_BYTES];
+    for (int at = 0; at < COUNT(ones); at++) {
+        ones[at] = draw(t, 0, 2) < 1;
+    }
+    points.panel = ones;
+    t->routines->measure(MEASURE_DOT, &points, &out);
+    for (int at = 0; at < t->height * t->width; at++) {
+        double sum = 0;
+        for (int64_t e = p.offsets[at / t->width]; e < p.offsets[at / t->width + 1]; e++) {
+            sum += ones[p.slots[p.indices[e]] * t->width + at % t->width];
+        }
+        record_measure(t, MEASURE_DOT, &points, &out, at, sum);
+    }
+}
+
+static void check_finished_dots(trial *t) {
+    tile_points points = {.layout = LAYOUT_DOTS, .stride = MOST_ROWS + 1};
+    const tile out = new_points(t, MEASURE_DOT, &points);
+    t->routines->measure(MEASURE_DOT, &points, &out);
+    for (int at = 0; at < t->height * t->width; at++) {
+        record_measure(t, MEASURE_DOT, &points, &out, at,
+                       get(t, points.panel, at % t->width * points.stride + at / t->width));
+    }
 }
 
 static const tile_shape SHAPES[] = {
@@ -167,29 +279,54 @@ static void check_shape(trial *t) {
     }
 }
 
-static void check_accumulate(trial *t) {
-    enum { FIRST_ROW = 1000 };
-    const tile values = {new_array(t, t->height * t->width, -1, 1, 0), t->height, t->width};
-    const int64_t step = t->variant + 1;
-    const int count = (int)((t->height + step - 1) / step);
-    int64_t rows[MOST_ROWS];
-    double coefficients[MOST_ROWS];
-    double sums[MOST_VALUES];
-    for (int e = 0; e < count; e++) {
-        rows[e] = FIRST_ROW + e * step;
-        coefficients[e] = draw(t, -1, 1);
-    }
-    for (int lane = 0; lane < t->width; lane++) {
-        sums[lane] = 1e3 + lane;
-    }
-    t->routines->accumulate(&values, t->variant ? rows : NULL, FIRST_ROW, coefficients, count,
-                            sums);
+/* The sums started from 1e3 plus their place, and took every step-th row. */
+static void record_sums(trial *t, const tile *values, const double *coefficients, int step,
+                        const double *sums, int first) {
     for (int lane = 0; lane < t->width; lane++) {
         double sum = 0;
-        for (int e = 0; e < count; e++) {
-            sum += coefficients[e] * get(t, values.values, e * step * t->width + lane);
+        for (int row = 0; row < t->height; row += step) {
+            sum += coefficients[row] * get(t, values->values, row * t->width + lane);
         }
-        record(t, sums[lane], 1e3 + lane + sum, t->routines->single ? count : 1e3);
+        record(t, sums[first + lane], 1e3 + first + lane + sum,
+               t->routines->single ? t->height : 1e3);
+    }
+}
+
+static tile new_product(trial *t, double *coefficients, double *sums) {
+    for (int row = 0; row < MOST_ROWS; row++) {
+        coefficients[row] = draw(t, -1, 1);
+    }
+    for (int at = 0; at < 4 * t->width; at++) {
+        sums[at] = 1e3 + at;
+    }
+    return (tile){new_array(t, t->height * t->width, -1, 1, 0), t->height, t->width};
+}
+
+static void check_accumulate(trial *t) {
+    double coefficients[MOST_ROWS];
+    double sums[MOST_VALUES];
+    const tile values = new_product(t, coefficients, sums);
+    t->routines->accumulate(&values, coefficients, sums);
+    record_sums(t, &values, coefficients, 1, sums, 0);
+}
+
+/* Function f takes every f-th row. */
+static void check_accumulate_runs(trial *t) {
+    double coefficients[MOST_ROWS];
+    double sums[MOST_VALUES];
+    const tile values = new_product(t, coefficients, sums);
+    tile_run runs[] = {{1, 0}, {3, 0}};
+    uint8_t rows[2 * MOST_ROWS];
+    void *listed = new_array(t, 0, 0, 0, 0);
+    for (int r = 0, e = 0; r < COUNT(runs); r++) {
+        for (int row = 0; row < t->height; row += runs[r].function, runs[r].count++) {
+            put(t, listed, e, coefficients[row]);
+            rows[e++] = (uint8_t)row;
+        }
+    }
+    t->routines->accumulate_runs(&values, &(tile_runs){runs, COUNT(runs), rows, listed}, sums);
+    for (int r = 0; r < COUNT(runs); r++) {
+        record_sums(t, &values, coefficients, runs[r].function, sums, runs[r].function * t->width);
     }
 }
 
@@ -281,26 +418,33 @@ typedef struct check {
 
 #define ROUTINE(name) #name, offsetof(tile_routines, name)
 static const check CHECKS[] = {
+    {ROUTINE(interleave), check_interleave, 8},
+    {ROUTINE(add_lists), check_add_lists, 1},
     {ROUTINE(measure), check_dense_measure, 4},
     {ROUTINE(measure), check_sparse_measure, 3},
+    {ROUTINE(measure), check_binary_measure, 1},
+    {ROUTINE(measure), check_finished_dots, 1},
     {ROUTINE(shape), check_shape, COUNT(SHAPES)},
-    {ROUTINE(accumulate), check_accumulate, 3},
+    {ROUTINE(accumulate), check_accumulate, 1},
+    {ROUTINE(accumulate_runs), check_accumulate_runs, 1},
     {ROUTINE(accumulate_across), check_accumulate_across, 1},
     {ROUTINE(smo_step), check_smo_step, 2},
     {ROUTINE(smo_partner), check_smo_partner, 2},
 };
 
-/* Widths fall on both sides of each register tile's. */
-static const size SIZES[] = {{1, 1, 1},  {5, 2, 2},   {7, 3, 37}, {13, 4, 5},
-                             {6, 5, 17}, {47, 9, 13}, {11, 19, 3}};
+/* Widths fall on both sides of each register tile's, and are cut to a panel's. */
+static const size SIZES[] = {{1, 1, 1},  {5, 2, 2},   {7, 3, 37},  {13, 4, 5},
+                             {6, 5, 17}, {47, 9, 13}, {11, 19, 3}, {48, 64, 67}};
 
 static bool agrees(const check *c, const tile_routines *routines, size shape, int variant) {
     static trial trials[2];
+    const int widest = PANEL_BYTES / real_size(routines->single);
     for (int i = 0; i < 2; i++) {
         trial *t = &trials[i];
         t->routines = i ? tile_routines_find("plain", routines->single) : routines;
         t->height = shape.height;
-        t->width = shape.vectors * routines->lanes;
+        t->width =
+            shape.vectors * routines->lanes < widest ? shape.vectors * routines->lanes : widest;
         t->features = shape.features;
         t->variant = variant;
         t->random = (uint64_t)shape.height * 100 + variant;
@@ -309,7 +453,8 @@ static bool agrees(const check *c, const tile_routines *routines, size shape, in
     }
     for (int at = 0; at < trials->count; at++) {
         const result r = trials[0].results[at];
-        const double plain = trials[1].results[at].found;
+        /* Plain C has one lane, and so fewer results where it interleaves. */
+        const double plain = (at < trials[1].count ? trials[1].results[at] : r).found;
         if (!(fabs(r.found - r.expected) <= r.allowed && fabs(r.found - plain) <= 2 * r.allowed)) {
             printf("%s float%d %s, variant %d, %d by %d, result %d: %.17g, but plain C gives %.17g "
                    "and the formula %.17g, within %g\n",
@@ -333,7 +478,7 @@ static int count_failures(const tile_routines *routines) {
 }
 
 static bool every_routine_is_checked(void) {
-    size_t next = offsetof(tile_routines, measure);
+    size_t next = offsetof(tile_routines, interleave);
     for (int i = 0; i < COUNT(CHECKS); i++) {
         next += CHECKS[i].routine == next ? sizeof(void (*)(void)) : 0;
     }

@@ -71,17 +71,33 @@ typedef struct cloud {
     double spread;
     double offset;  /* added to the first column */
     double nearest; /* if not 0, each odd row lies about this far from the one before */
+    enum { NORMAL, BINARY, NEARLY_BINARY, WORDS } values;
 } cloud;
 
 typedef enum layout { DOUBLES, SINGLES, SPARSE, LAYOUTS } layout;
 
-/* Values are not negative, as chi2 needs. Half are zero, as are two whole rows. */
+/* Half are zero. Of words, a few are common and most are rare. */
+static double draw_value(cloud shape, int64_t row, int64_t column, random_stream *stream) {
+    const double value = fmax(random_normal(stream), 0) * shape.spread;
+    switch (shape.values) {
+    case BINARY:
+        return value > 0 || (row == 9 && column < 300); /* more ones than a byte can count */
+    case NEARLY_BINARY:
+        return (value > 0) * (row == 70 ? 0.75 : 1);
+    case WORDS:
+        return column < 6 || random_uniform(stream) < 0.1 ? value : 0;
+    default:
+        return value;
+    }
+}
+
+/* Values are not negative, as chi2 needs. Two whole rows are zero. */
 static double *draw_points(cloud shape, layout kind) {
     random_stream stream = {(uint64_t)shape.columns};
     double *x = new_doubles(ROWS * shape.columns);
     for (int64_t at = 0; at < ROWS * shape.columns; at++) {
         const int64_t row = at / shape.columns;
-        const double value = row / 2 == 2 ? 0 : fmax(random_normal(&stream), 0) * shape.spread;
+        const double value = row / 2 == 2 ? 0 : draw_value(shape, row, at % shape.columns, &stream);
         x[at] = shape.nearest && row % 2 ? x[at - shape.columns] + value * shape.nearest
                                          : value + (at % shape.columns ? 0 : shape.offset);
         x[at] = kind == SINGLES ? (float)x[at] : x[at];
@@ -151,11 +167,10 @@ static void compare_value(const comparison *c, const char *what, double value, d
     }
 }
 
-static void compare_block(const comparison *c) {
+static void compare_block(const comparison *c, const gram_queries *queries) {
     enum { STRIDE = ROWS + 2 };
     static double block[SOURCES * STRIDE];
-    expect_ok(gram_block(context, c->plan, &c->sources, &(gram_queries){.chosen = c->queries},
-                         block, STRIDE));
+    expect_ok(gram_block(context, c->plan, &c->sources, queries, block, STRIDE));
     for (int64_t at = 0; at < SOURCES * c->queries.count; at++) {
         const int64_t source = selected_row(&c->sources, at % SOURCES);
         const int64_t query = selected_row(&c->queries, at / SOURCES);
@@ -186,7 +201,7 @@ static void compare_sum(const comparison *c, const char *what, double found,
 }
 
 /* Function f uses every (f * f * 13 + 1)th source. It is given both in full and as a list. */
-static void compare_products(const comparison *c, pool *scratch) {
+static void compare_products(const comparison *c, pool *scratch, const gram_queries *packed) {
     double full[FUNCTIONS * SOURCES] = {0};
     double values[FUNCTIONS * SOURCES];
     int64_t listed[FUNCTIONS * SOURCES];
@@ -199,12 +214,12 @@ static void compare_products(const comparison *c, pool *scratch) {
     }
     double found[2][ROWS * FUNCTIONS] = {{1}, {1}};
     gram_sources sources;
-    gram_queries queries;
+    gram_runs runs;
     expect_ok(gram_pack_sources(context, scratch, c->plan, &c->sources, &sources));
-    expect_ok(gram_pack_queries(context, scratch, c->plan, &c->queries, &queries));
-    expect_ok(gram_multiply(context, c->plan, &sources,
-                            &(gram_coefficients){FUNCTIONS, values, offsets, listed}, &queries,
-                            found[0]));
+    expect_ok(gram_pack_coefficients(context, scratch, c->plan, SOURCES,
+                                     &(gram_coefficients){FUNCTIONS, values, offsets, listed},
+                                     &runs));
+    expect_ok(gram_multiply(context, c->plan, &sources, &runs, packed, found[0]));
     expect_ok(gram_apply(context, c->plan, &c->sources, FUNCTIONS, full,
                          &(gram_queries){.chosen = c->queries}, found[1]));
     for (int64_t at = 0; at < c->queries.count * FUNCTIONS; at++) {
@@ -249,8 +264,11 @@ static bool compare_operators(const kernel *function, const matrix *points,
         for (int row = 0; row < ROWS; row++) {
             c.roundings[row] = gram_rounding(c.plan, row);
         }
-        compare_block(&c);
-        compare_products(&c, &scratch);
+        gram_queries packed;
+        expect_ok(gram_pack_queries(context, &scratch, c.plan, &c.queries, &packed));
+        compare_block(&c, &(gram_queries){.chosen = c.queries});
+        compare_block(&c, &packed);
+        compare_products(&c, &scratch, &packed);
         compare_symmetric_product(&c);
     }
     pool_release(&scratch);
@@ -283,7 +301,8 @@ static int compare_kernels(const formula *kernels, cloud shape) {
 
 static void test_every_kernel_on_few_and_many_features(void **state) {
     (void)state;
-    static const cloud clouds[] = {{1, 2, 0, 0}, {5, 1, 0, 0}, {13, 1, 0, 0}, {71, 0.4, 0, 0}};
+    static const cloud clouds[] = {
+        {1, 2, 0, 0, NORMAL}, {5, 1, 0, 0, NORMAL}, {13, 1, 0, 0, NORMAL}, {71, 0.4, 0, 0, NORMAL}};
     for (int i = 0; i < COUNT_OF(clouds); i++) {
         assert_true(compare_kernels(DOT_KERNELS, clouds[i]) >= 16);
         assert_true(compare_kernels(DISTANCE_KERNELS, clouds[i]) >= 16);
@@ -292,20 +311,80 @@ static void test_every_kernel_on_few_and_many_features(void **state) {
 
 static void test_near_duplicates_keep_their_distance(void **state) {
     (void)state;
-    compare_kernels(DISTANCE_KERNELS, (cloud){3, 1, 0, 1e-9});
-    compare_kernels(DISTANCE_KERNELS, (cloud){17, 1, 0, 1e-4});
+    compare_kernels(DISTANCE_KERNELS, (cloud){3, 1, 0, 1e-9, NORMAL});
+    compare_kernels(DISTANCE_KERNELS, (cloud){17, 1, 0, 1e-4, NORMAL});
 }
 
 static void test_widely_spread_neighbours(void **state) {
     (void)state;
-    compare_kernels(DISTANCE_KERNELS, (cloud){17, 4, 0, 0.1});
-    compare_kernels(DISTANCE_KERNELS, (cloud){17, 100, 0, 0.005});
+    compare_kernels(DISTANCE_KERNELS, (cloud){17, 4, 0, 0.1, NORMAL});
+    compare_kernels(DISTANCE_KERNELS, (cloud){17, 100, 0, 0.005, NORMAL});
 }
 
 static void test_a_column_with_an_offset(void **state) {
     (void)state;
-    compare_kernels(DISTANCE_KERNELS, (cloud){13, 1, 30, 0});
-    compare_kernels(DISTANCE_KERNELS, (cloud){13, 1, 1.7e9, 0});
+    compare_kernels(DISTANCE_KERNELS, (cloud){13, 1, 30, 0, NORMAL});
+    compare_kernels(DISTANCE_KERNELS, (cloud){13, 1, 1.7e9, 0, NORMAL});
+}
+
+/* One row of the second is not binary, and so neither are its panel and some sets of sources. */
+static void test_binary_points(void **state) {
+    (void)state;
+    compare_kernels(DOT_KERNELS, (cloud){19, 1, 0, 0, BINARY});
+    compare_kernels(DISTANCE_KERNELS, (cloud){19, 1, 0, 0, NEARLY_BINARY});
+    compare_kernels((const formula[]){{"linear", linear}, {0}}, (cloud){310, 1, 0, 0, BINARY});
+}
+
+static gram plan_for(const char *spec, const matrix *points) {
+    static kernel function;
+    function = make_kernel(spec, points->columns);
+    const selection all = select_all(points);
+    gram plan;
+    expect_ok(gram_plan(context, &memory, &function, &all, &plan));
+    return plan;
+}
+
+static void test_words_are_indexed(void **state) {
+    (void)state;
+    const cloud words = {500, 0.3, 0, 0, WORDS};
+    const matrix points = lay_out(draw_points(words, SPARSE), words.columns, SPARSE);
+    assert_true(plan_for("rbf(gamma=1)", &points).indexed);
+    assert_false(plan_for("laplacian(gamma=1)", &points).indexed);
+    compare_kernels((const formula[]){DOT_KERNELS[4], DOT_KERNELS[6], DISTANCE_KERNELS[1], {0}},
+                    words);
+}
+
+/* Point i has the value 1 + i / n in column 0, and 1 in each of 40 columns that only the points
+ * with the same i % 53 share. There are enough for several segments of the index. */
+static void test_an_index_of_many_sources(void **state) {
+    (void)state;
+    enum { COUNT = 7000, OWN = 40, KINDS = 53, QUERIES = 70 };
+    int64_t *offsets = (int64_t *)new_doubles(COUNT + 1);
+    int32_t *indices = (int32_t *)new_doubles((int64_t)COUNT * (OWN + 1));
+    double *values = new_doubles((int64_t)COUNT * (OWN + 1));
+    for (int64_t i = 0, at = 0; i < COUNT; offsets[++i] = at) {
+        for (int j = 0; j <= OWN; j++, at++) {
+            indices[at] = j ? (int32_t)(i % KINDS * OWN + j) : 0;
+            values[at] = j ? 1 : 1 + (double)i / COUNT;
+        }
+    }
+    const matrix points = {COUNT, KINDS * OWN + 1, values, .offsets = offsets, .indices = indices};
+    const gram plan = plan_for("linear", &points);
+    assert_true(plan.indexed && plan.fast);
+    const selection all = select_all(&points);
+    double *block = new_doubles((int64_t)COUNT * QUERIES);
+    for (const gram *each = &plan; each; each = each == &plan ? plan.fast : NULL) {
+        expect_ok(gram_block(context, each, &all,
+                             &(gram_queries){.chosen = select_part(&all, 0, QUERIES)}, block,
+                             QUERIES));
+        for (int64_t at = 0; at < (int64_t)COUNT * QUERIES; at++) {
+            const int64_t i = at / QUERIES;
+            const int64_t k = at % QUERIES;
+            const double expected =
+                values[offsets[i]] * values[offsets[k]] + (i % KINDS == k % KINDS) * OWN;
+            assert_true(fabs(real_get(each->routines->single, block, at) - expected) < 1e-4);
+        }
+    }
 }
 
 static void test_an_unknown_instruction_set_is_named(void **state) {
@@ -325,6 +404,9 @@ int main(void) {
         KERNEL_TEST(test_near_duplicates_keep_their_distance),
         KERNEL_TEST(test_widely_spread_neighbours),
         KERNEL_TEST(test_a_column_with_an_offset),
+        KERNEL_TEST(test_binary_points),
+        KERNEL_TEST(test_words_are_indexed),
+        KERNEL_TEST(test_an_index_of_many_sources),
         KERNEL_TEST(test_an_unknown_instruction_set_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
