@@ -151,6 +151,12 @@ MERCER_API mercer_status mercer_data_set_targets(mercer_context *context, mercer
                                                  int64_t count, const double *values,
                                                  const char *const *names);
 
+/* The same without the copy, so the values must outlast the handle and stay as they are. Row i's
+ * start at values[i * row_stride], as where they are the last columns of a table. */
+MERCER_API mercer_status mercer_data_borrow_targets(mercer_context *context, mercer_data *data,
+                                                    int64_t count, const double *values,
+                                                    int64_t row_stride, const char *const *names);
+
 /* Copies one target for each row as text, NULL where missing. If every label is a number, they
  * serve as numeric targets too, and classes are told apart by value and keep their first spelling.
  * `name` may be NULL. */

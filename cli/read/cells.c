@@ -24,7 +24,7 @@ double dataset_cell(const dataset *data, int64_t row, int64_t column) {
 
 double dataset_target(const dataset *data, int64_t row, int64_t target) {
     if (data->has_target && !data->labels) {
-        return data->targets[row * data->schema.target_count + target];
+        return data->targets[row * (data->schema.target_count + data->target_gap) + target];
     }
     double value = NAN;
     return data->has_target && data->labels[row] && parse_decimal(data->labels[row], &value) ? value

@@ -170,8 +170,10 @@ static void read_labels_file(batch_reader *reader, dataset *out) {
 }
 
 static bool any_target(const dataset *out) {
-    for (int64_t i = 0; i < out->rows * out->schema.target_count; i++) {
-        if (out->labels ? out->labels[i] != NULL : !isnan(out->targets[i])) {
+    const int64_t count = out->schema.target_count;
+    for (int64_t i = 0; i < out->rows * count; i++) {
+        if (out->labels ? out->labels[i] != NULL
+                        : !isnan(out->targets[i + i / count * out->target_gap])) {
             return true;
         }
     }
@@ -196,8 +198,9 @@ static void make_handle(const session *run, dataset *out) {
     if (out->has_target && out->labels) {
         check(run, mercer_data_set_labels(context, out->data, out->labels, shape->target_names[0]));
     } else if (out->has_target) {
-        check(run, mercer_data_set_targets(context, out->data, shape->target_count, out->targets,
-                                           shape->target_names));
+        check(run, mercer_data_borrow_targets(context, out->data, shape->target_count, out->targets,
+                                              shape->target_count + out->target_gap,
+                                              shape->target_names));
     }
     if (out->weights) {
         check(run, mercer_data_set_weights(context, out->data, out->weights));

@@ -61,6 +61,7 @@ typedef struct dataset {
     int first_index;                  /* of sparse data */
     const char **labels;              /* a text file's single target, or else NULL */
     double *targets;                  /* otherwise, row after row */
+    int64_t target_gap;               /* unused values after each row of those */
     double *weights;                  /* NULL without --weights */
 } dataset;
 

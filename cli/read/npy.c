@@ -216,42 +216,50 @@ static double *gather(const array *in, const int64_t *columns, int64_t count) {
     return values;
 }
 
-static bool can_borrow(const array *in, const layout *plan) {
+static bool can_borrow(const array *in, const int64_t *columns, int64_t count) {
     const bool native = in->big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
-    bool adjacent = true;
-    for (int64_t j = 0; j < plan->input_count; j++) {
-        adjacent = adjacent && plan->inputs[j] == plan->inputs[0] + j;
+    bool adjacent = count > 0;
+    for (int64_t j = 0; j < count; j++) {
+        adjacent = adjacent && columns[j] == columns[0] + j;
     }
     return adjacent && native && in->kind == 'f' && in->size >= 4 &&
            (uintptr_t)in->bytes % (uintptr_t)in->size == 0;
 }
 
 /* The library would find a bad value too, but could not name the file or its column. */
-static void check_borrowed(const array *in, const layout *plan, const void *values) {
+static const void *borrow(const array *in, const int64_t *columns, int64_t count) {
+    const void *values = in->bytes + columns[0] * in->column_stride * in->size;
     for (int64_t i = 0; i < in->rows; i++) {
-        for (int64_t j = 0; j < plan->input_count; j++) {
+        for (int64_t j = 0; j < count; j++) {
             const int64_t at = i * in->row_stride + j * in->column_stride;
             if (!isfinite(in->size == 4 ? ((const float *)values)[at]
                                         : ((const double *)values)[at])) {
-                cell(in, i, plan->inputs[j]);
+                cell(in, i, columns[j]);
             }
         }
     }
+    return values;
 }
 
 static void take_inputs(const array *in, const layout *plan, dataset *out) {
     out->schema.column_count = plan->input_count;
-    if (can_borrow(in, plan)) {
+    if (can_borrow(in, plan->inputs, plan->input_count)) {
         out->type = in->size == 4 ? MERCER_FLOAT32 : MERCER_FLOAT64;
-        out->values = in->bytes + plan->inputs[0] * in->column_stride * in->size;
+        out->values = borrow(in, plan->inputs, plan->input_count);
         out->row_stride = in->row_stride;
         out->column_stride = in->column_stride;
-        check_borrowed(in, plan, out->values);
     } else {
         out->values = gather(in, plan->inputs, plan->input_count);
         out->row_stride = plan->input_count;
         out->column_stride = 1;
     }
+}
+
+static void take_targets(const array *in, const int64_t *columns, int64_t count, dataset *out) {
+    const bool in_place = in->size == 8 && in->column_stride == 1 && can_borrow(in, columns, count);
+    out->schema.target_count = count;
+    out->targets = in_place ? (double *)borrow(in, columns, count) : gather(in, columns, count);
+    out->target_gap = in_place ? in->row_stride - count : 0;
 }
 
 static layout plan_columns(const array *in, const data_request *request) {
@@ -287,9 +295,8 @@ void read_npy(reading *npy, dataset *out) {
     out->file_rows = opened->whole.rows;
     npy->finished = in.first_row + in.rows == share.end;
     take_inputs(&in, plan, out);
-    out->schema.target_count = plan->target_count;
     out->schema.target_names = layout_target_names(plan);
-    out->targets = gather(&in, plan->targets, plan->target_count);
+    take_targets(&in, plan->targets, plan->target_count, out);
     out->weights = plan->weights < 0 ? NULL : gather(&in, &plan->weights, 1);
     for (int64_t i = 0; out->weights && i < in.rows; i++) {
         if (out->weights[i] < 0) {
@@ -310,7 +317,6 @@ void read_npy_targets(reading *npy, dataset *out) {
     for (int64_t j = 0; j < in.columns; j++) {
         columns[j] = j;
     }
-    out->schema.target_count = in.columns;
     out->schema.target_names = allocate(in.columns, sizeof(char *));
-    out->targets = gather(&in, columns, in.columns);
+    take_targets(&in, columns, in.columns, out);
 }

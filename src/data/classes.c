@@ -24,7 +24,7 @@ static int64_t search(const class_set *classes, const char *name, long double va
 }
 
 static long double row_value(const mercer_data *data, int64_t row) {
-    return data->exact ? data->exact[row] : data->targets ? data->targets[row] : 0;
+    return data->exact ? data->exact[row] : data->targets ? data_target(data, row, 0) : 0;
 }
 
 /* A set being built. Its `values` are in use only if the set has them too. */
@@ -144,5 +144,5 @@ int64_t class_of_row(const class_set *classes, const mercer_data *data, int64_t 
         return at;
     }
     return class_of_label(classes, data->labels ? data->labels[row]
-                                                : number_format(data->targets[row]).text);
+                                                : number_format(data_target(data, row, 0)).text);
 }

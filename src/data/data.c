@@ -128,27 +128,44 @@ mercer_status mercer_data_set_first_index(mercer_context *context, mercer_data *
     return MERCER_OK;
 }
 
-mercer_status mercer_data_set_targets(mercer_context *context, mercer_data *data, int64_t count,
-                                      const double *values, const char *const *names) {
+mercer_status mercer_data_borrow_targets(mercer_context *context, mercer_data *data, int64_t count,
+                                         const double *values, int64_t row_stride,
+                                         const char *const *names) {
     context_begin(context);
     if (count < 1 || (!values && data->rows > 0)) {
         return FAIL(context, MERCER_ERROR_OPTION, "each row needs at least one target");
     }
-    const int64_t cells = checked_product(data->rows, count);
-    const double *copy = pool_copy(context, &data->memory, values, cells, sizeof *values);
-    REQUIRE_MEMORY(copy);
-    for (int64_t i = 0; i < cells; i++) {
-        if (isinf(copy[i])) {
-            return FAIL(context, MERCER_ERROR_INPUT, "the target of row %lld is infinite",
-                        (long long)(i / count) + 1);
+    if (row_stride < count) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "the targets' row stride must be at least their count, %lld, not %lld",
+                    (long long)count, (long long)row_stride);
+    }
+    for (int64_t row = 0; row < data->rows; row++) {
+        for (int64_t t = 0; t < count; t++) {
+            if (isinf(values[row * row_stride + t])) {
+                return FAIL(context, MERCER_ERROR_INPUT, "the target of row %lld is infinite",
+                            (long long)row + 1);
+            }
         }
     }
+    static const double none = 0; /* with no rows, the targets are still numbers */
     TRY(copy_texts(context, &data->memory, names, count, &data->target_names));
     data->target_count = count;
-    data->targets = copy;
+    data->target_stride = row_stride;
+    data->targets = values ? values : &none;
     data->labels = NULL;
     data->exact = NULL;
     return MERCER_OK;
+}
+
+mercer_status mercer_data_set_targets(mercer_context *context, mercer_data *data, int64_t count,
+                                      const double *values, const char *const *names) {
+    context_begin(context);
+    if (count >= 1 && values) {
+        REQUIRE_MEMORY(values = pool_copy(context, &data->memory, values,
+                                          checked_product(data->rows, count), sizeof *values));
+    }
+    return mercer_data_borrow_targets(context, data, count, values, count, names);
 }
 
 mercer_status mercer_data_set_labels(mercer_context *context, mercer_data *data,
@@ -169,6 +186,7 @@ mercer_status mercer_data_set_labels(mercer_context *context, mercer_data *data,
     }
     data->target_count = 1;
     data->labels = copy;
+    data->target_stride = 1;
     data->targets = numeric ? targets : NULL;
     data->exact = numeric ? exact : NULL;
     return MERCER_OK;
@@ -195,7 +213,7 @@ bool data_has_target(const mercer_data *data, int64_t row) {
         return data->labels[row] != NULL;
     }
     for (int64_t t = 0; t < data->target_count; t++) {
-        if (isnan(data->targets[row * data->target_count + t])) {
+        if (isnan(data_target(data, row, t))) {
             return false;
         }
     }

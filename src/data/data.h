@@ -21,7 +21,7 @@ struct mercer_data {
     bool share;               /* whether other ranks hold the other rows: see data/share.h */
     int first_index;          /* -1 unless it was set */
 
-    int64_t target_count;
+    int64_t target_count, target_stride;
     const char *const *target_names;
     const double *targets;     /* NULL where the labels are not all numbers */
     const char *const *labels; /* NULL unless the target came as text */
@@ -40,6 +40,10 @@ static inline double data_cell(const mercer_data *data, int64_t row, int64_t col
 /* An entry of `offsets` or of `indices`. */
 static inline int64_t data_index(const mercer_data *data, const void *array, int64_t at) {
     return data->long_indices ? ((const int64_t *)array)[at] : ((const int32_t *)array)[at];
+}
+
+static inline double data_target(const mercer_data *data, int64_t row, int64_t target) {
+    return data->targets[row * data->target_stride + target];
 }
 
 static inline double data_weight(const mercer_data *data, int64_t row) {

@@ -20,17 +20,21 @@ typedef struct lesson {
     int64_t count;
 } lesson;
 
+static int64_t row_at(const lesson *from, int64_t i) {
+    return from->rows ? from->rows[i] : i;
+}
+
 /* The mean is taken about the first value, so that a constant column stays constant. */
 static double mean_of_present(const lesson *from, int64_t column) {
     double origin = NAN;
     double sum = 0;
     double total = 0;
     for (int64_t i = 0; i < from->count; i++) {
-        const double value = data_cell(from->data, from->rows[i], column);
+        const double value = data_cell(from->data, row_at(from, i), column);
         if (!isnan(value)) {
             origin = isnan(origin) ? value : origin;
-            sum += data_weight(from->data, from->rows[i]) * (value - origin);
-            total += data_weight(from->data, from->rows[i]);
+            sum += data_weight(from->data, row_at(from, i)) * (value - origin);
+            total += data_weight(from->data, row_at(from, i));
         }
     }
     return ranks_mean(from->sharers, origin + sum / total, total);
@@ -55,9 +59,9 @@ static mercer_status learn_categories(const lesson *from, int64_t j, mercer_colu
     ALLOCATE(from->context, from->scratch, names, given);
     ALLOCATE(from->context, from->scratch, weights, given);
     for (int64_t i = 0; i < from->count; i++) {
-        const double code = data_cell(from->data, from->rows[i], j);
+        const double code = data_cell(from->data, row_at(from, i), j);
         if (!isnan(code)) {
-            weights[(int64_t)code] += data_weight(from->data, from->rows[i]);
+            weights[(int64_t)code] += data_weight(from->data, row_at(from, i));
         }
     }
     TRY(ranks_sum(from->sharers, weights, given));
@@ -180,7 +184,7 @@ static mercer_status learn_layout(const lesson *from, encoder *result) {
         pool memory = {0};
         matrix point;
         const mercer_status status = encoding_points(
-            from->context, &memory, &lined_up, from->rows[i * from->count / sample], 1, &point);
+            from->context, &memory, &lined_up, row_at(from, i * from->count / sample), 1, &point);
         entries += status == MERCER_OK ? point.offsets[1] : 0;
         pool_release(&memory);
         TRY(status);
@@ -196,7 +200,7 @@ static mercer_status find_ranges(const lesson *from, const selection *chosen, do
     double *values = NULL;
     ALLOCATE_RAW(from->context, from->scratch, values, features);
     for (int64_t i = 0; i < chosen->count; i++) {
-        matrix_expand_row(chosen->points, chosen->rows[i], values);
+        matrix_expand_row(chosen->points, selected_row(chosen, i), values);
         for (int64_t j = 0; j < features; j++) {
             lows[j] = i == 0 ? -values[j] : MAX(lows[j], -values[j]); /* negated for now */
             ranges[j] = i == 0 ? values[j] : MAX(ranges[j], values[j]);

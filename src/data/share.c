@@ -42,7 +42,7 @@ static uint64_t hash_row(uint64_t hash, const mercer_data *data, int64_t row) {
         hash = hash_number(hash, data_cell(data, row, j));
     }
     for (int64_t t = 0; data->targets && t < data->target_count; t++) {
-        hash = hash_number(hash, data->targets[row * data->target_count + t]);
+        hash = hash_number(hash, data_target(data, row, t));
     }
     return hash_text(hash_number(hash, data_weight(data, row)),
                      data->labels ? data->labels[row] : NULL);
@@ -87,11 +87,13 @@ static mercer_status pool_moments(mercer_context *context, pool *scratch, double
 mercer_status data_moments(mercer_context *context, pool *scratch, const mercer_data *data,
                            const selection *chosen, double *means, double *variances) {
     double *weights = NULL;
-    ALLOCATE_RAW(context, scratch, weights, chosen->count);
-    double total = 0;
-    for (int64_t i = 0; i < chosen->count; i++) {
-        weights[i] = data_weight(data, selected_row(chosen, i));
-        total += weights[i];
+    double total = (double)chosen->count;
+    if (data->weights) {
+        ALLOCATE_RAW(context, scratch, weights, chosen->count);
+        total = 0;
+        for (int64_t i = 0; i < chosen->count; i++) {
+            total += weights[i] = data->weights[selected_row(chosen, i)];
+        }
     }
     TRY(matrix_moments(context, chosen, weights, means, variances));
     return data_sharers(context, data)

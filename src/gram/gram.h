@@ -22,10 +22,10 @@ typedef struct gram {
     const double *centre; /* taken from every point first, or NULL */
     double cost;          /* of one value, in multiplications, roughly */
 
-    /* By row of the planned points: k(x, x), and about how many unit roundoffs its values are out.
-     */
+    /* From gram_survey, by row: k(x, x), and about how many unit roundoffs its values are out. */
     const double *diagonal;
     const float *sensitivity;
+    double typical_rounding; /* the root mean square of gram_rounding over the planned points */
     double largest_square;   /* of those points' norms, about the centre */
     const struct gram *fast; /* the float32 operator, or NULL where it would be unsound */
 
@@ -41,6 +41,10 @@ enum { GRAM_LOOKUP_COST = 16 };
 mercer_status gram_plan(mercer_context *context, pool *owner, const kernel *function,
                         const selection *chosen, gram *result);
 
+/* Adds what is known row by row, for some of the planned points, to a plan and its float32 form. */
+mercer_status gram_survey(mercer_context *context, pool *owner, const selection *chosen,
+                          gram *plan);
+
 /* An operator that looks up the values among these points, and serves for no others. */
 mercer_status gram_store(mercer_context *context, pool *owner, const gram *plan,
                          const selection *points, gram *stored);
@@ -49,8 +53,10 @@ double gram_store_bytes(int64_t count);
 /* Whether the kernel depends on differences of points alone. */
 bool gram_is_shift_invariant(const kernel *function);
 
-/* The likely error in a kernel value that involves this row of the planned points. */
-double gram_rounding(const gram *plan, int64_t row);
+/* The likely error in a kernel value that involves this row of the surveyed points. */
+static inline double gram_rounding(const gram *plan, int64_t row) {
+    return plan->sensitivity[row] * unit_roundoff(plan->routines->single);
+}
 
 /* k(x, x) for each selected point. Under a precomputed kernel the matrix must be square. */
 mercer_status gram_diagonal(mercer_context *context, const gram *plan, const selection *points,

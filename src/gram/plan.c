@@ -123,10 +123,6 @@ mercer_status gram_diagonal(mercer_context *context, const gram *plan, const sel
     return context_poll(context);
 }
 
-double gram_rounding(const gram *plan, int64_t row) {
-    return plan->sensitivity[row] * (plan->routines->single ? FLT_EPSILON : DBL_EPSILON) / 2;
-}
-
 static double largest_square(const selection *chosen, const double *centre) {
     const matrix *points = chosen->points;
     double largest = 0;
@@ -138,17 +134,40 @@ static double largest_square(const selection *chosen, const double *centre) {
     return largest;
 }
 
-/* Fills in the sensitivities, and finds the worst error and the largest value. */
-static mercer_status survey(mercer_context *context, pool *owner, const selection *chosen,
-                            gram *plan, estimate *worst) {
+static mercer_status survey_precision(mercer_context *context, pool *owner, const selection *chosen,
+                                      double *diagonal, gram *plan) {
     float *sensitivity = NULL;
     ALLOCATE(context, owner, sensitivity, chosen->points->rows);
-    double *diagonal = NULL;
-    if (!plan->diagonal) { /* both precisions have the same */
-        ALLOCATE(context, owner, diagonal, chosen->points->rows);
-        plan->diagonal = diagonal;
+    for (int64_t i = 0; i < chosen->count; i++) {
+        const int64_t row = selected_row(chosen, i);
+        const estimate found = estimate_row(plan, chosen->points, row);
+        sensitivity[row] = (float)MIN(found.error, FLT_MAX);
+        diagonal[row] = found.own;
     }
+    plan->sensitivity = sensitivity;
+    plan->diagonal = diagonal;
+    return context_poll(context);
+}
+
+/* float32 goes first, so that the diagonal is that of the points as they are, and not centred. */
+mercer_status gram_survey(mercer_context *context, pool *owner, const selection *chosen,
+                          gram *plan) {
+    double *diagonal = NULL;
+    ALLOCATE(context, owner, diagonal, chosen->points->rows);
+    if (plan->fast) {
+        gram *fast = pool_copy(context, owner, plan->fast, 1, sizeof *fast);
+        REQUIRE_MEMORY(fast);
+        plan->fast = fast;
+        TRY(survey_precision(context, owner, chosen, diagonal, fast));
+    }
+    return survey_precision(context, owner, chosen, diagonal, plan);
+}
+
+/* Finds the typical error, the worst one and the largest value. */
+static mercer_status find_extremes(mercer_context *context, const selection *chosen, gram *plan,
+                                   estimate *worst) {
     *worst = (estimate){0};
+    double squares = 0;
     for (int64_t i = 0; i < chosen->count; i++) {
         const int64_t row = selected_row(chosen, i);
         const estimate found = estimate_row(plan, chosen->points, row);
@@ -158,14 +177,12 @@ static mercer_status survey(mercer_context *context, pool *owner, const selectio
                         "lower the kernel's degree or gamma",
                         (long long)row + 1);
         }
-        sensitivity[row] = (float)fmin(found.error, FLT_MAX);
-        if (diagonal) {
-            diagonal[row] = found.own;
-        }
+        squares += found.error * found.error;
         worst->size = MAX(worst->size, found.size);
         worst->error = MAX(worst->error, found.error);
     }
-    plan->sensitivity = sensitivity;
+    plan->typical_rounding =
+        sqrt(squares / (double)MAX(chosen->count, 1)) * unit_roundoff(plan->routines->single);
     return context_poll(context);
 }
 
@@ -230,7 +247,7 @@ static mercer_status plan_single(mercer_context *context, pool *owner, const sel
     fast->expand = exact->sparse || (!takes_root && function->inputs >= FEWEST_TO_EXPAND &&
                                      gamma * fast->largest_square <= WIDEST_TO_EXPAND);
     estimate worst;
-    TRY(survey(context, owner, chosen, fast, &worst));
+    TRY(find_extremes(context, chosen, fast, &worst));
     if (worst.error * FLT_EPSILON / 2 <= ROUGHEST_SINGLE * worst.size &&
         fabs(log(worst.size)) <= log(LARGEST_SINGLE) &&
         fabs(log(fast->largest_square)) <= 2 * log(LARGEST_SINGLE)) {
@@ -273,6 +290,6 @@ mercer_status gram_plan(mercer_context *context, pool *owner, const kernel *func
         return MERCER_OK; /* a model's support: only its row numbers are known */
     }
     estimate worst;
-    TRY(survey(context, owner, chosen, result, &worst));
+    TRY(find_extremes(context, chosen, result, &worst));
     return plan_single(context, owner, chosen, result);
 }

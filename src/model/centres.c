@@ -49,14 +49,14 @@ static mercer_status draw_rows(mercer_context *context, pool *owner, const fit_j
         const bool taken = random_uniform(&stream) * (double)(total - i) < (double)wanted;
         wanted -= taken;
         if (taken && i >= first) {
-            rows[drawn->count] = job->rows[i - first];
-            weights[drawn->count++] = job->weights[job->rows[i - first]];
+            rows[drawn->count] = job_row(job, i - first);
+            weights[drawn->count++] = job_weight(job, job_row(job, i - first));
         }
     }
     return MERCER_OK;
 }
 
-mercer_status centres_gather(mercer_context *context, pool *owner, fit_job *job) {
+static mercer_status gather(mercer_context *context, pool *owner, fit_job *job) {
     int64_t first = 0;
     TRY(ranks_offset(context, job->count, &first));
     const int64_t total = (int64_t)ranks_total(context, (double)job->count);
@@ -78,6 +78,14 @@ mercer_status centres_gather(mercer_context *context, pool *owner, fit_job *job)
     REQUIRE_MEMORY(job->centre_weights = ranks_gather(context, owner, weights,
                                                       &(int64_t){own.count}, sizeof *weights));
     return matrix_join_ranks(context, owner, points);
+}
+
+mercer_status centres_gather(mercer_context *context, pool *owner, fit_job *job) {
+    const bool together = context->together;
+    context->together = data_sharers(context, job->data);
+    const mercer_status status = gather(context, owner, job);
+    context->together = together;
+    return status;
 }
 
 /* The solver has the centres in the order of their pivoting. */
@@ -108,8 +116,8 @@ mercer_status centres_choose(mercer_context *context, pool *owner, const fit_job
     const double pivoting = 8.0 * (double)most * (double)candidates.count;
     TRY(memory_admit(
         context,
-        newton_bytes(problem, problem->targets.rows * most) + 8.0 * (double)most * (double)most +
-            MAX(pivoting, sketch_bytes(problem, most)),
+        newton_bytes(problem, problem->functions * most, !problem->logistic) +
+            8.0 * (double)most * (double)most + MAX(pivoting, sketch_bytes(problem, most)),
         "a fit on this many centres", "use fewer (--centers), or raise the budget (--memory)"));
     const double *weights = job->centre_weights;
     if (job->centres) {

@@ -19,22 +19,30 @@ static double squared_norm(const ridge_problem *problem, const ridge_solution *s
                    : dot_product(solution->alpha + t * n, solution->values + t * n, n);
 }
 
+static double squared_error(const smooth_problem *problem, const ridge_solution *solution,
+                            int64_t t) {
+    if (solution->squared_errors) {
+        return solution->squared_errors[t];
+    }
+    const int64_t n = problem->rows.points.count;
+    double squares = 0;
+    for (int64_t i = 0; i < n; i++) {
+        const double value = solution->values[t * n + i];
+        squares += problem->rows.weights[i] *
+                   pow(smooth_target(problem, t, i) - value - solution->intercepts[t], 2);
+    }
+    return squares;
+}
+
 /* Returns whether the function passes through its targets. */
 static bool describe_errors(const shared_work *work, const ridge_solution *solution, int64_t t,
                             fitted_function *fitted) {
     const ridge_problem *problem = &work->problem.rows;
-    const int64_t n = problem->points.count;
-    const double *target = work->problem.targets.values + t * n;
-    double squares = 0;
-    for (int64_t i = 0; i < n; i++) {
-        squares += problem->weights[i] *
-                   pow(target[i] - solution->values[t * n + i] - solution->intercepts[t], 2);
-    }
-    squares = ranks_total(problem->sharers, squares);
+    const double squares = squared_error(&work->problem, solution, t);
     fitted->total_loss = squares / 2;
     fitted->report.dual_objective =
         -(fitted->squared_norm + (problem->penalty > 0 ? squares / problem->penalty : 0)) / 2;
-    const double variation = ridge_weighted_norm(problem, target);
+    const double variation = smooth_target_norm(&work->problem, t);
     return sqrt(squares) <= EXACT_FIT * variation + 4 * DBL_EPSILON * fabs(work->means[t]) *
                                                         sqrt(ridge_total_weight(problem));
 }
@@ -79,7 +87,7 @@ static mercer_status keep_weights(mercer_context *context, pool *owner, const sh
     const int64_t p = kernel_dimension(&model->function);
     double *weights = NULL;
     ALLOCATE(context, owner, weights, model->coefficients.functions * p);
-    for (int64_t t = 0; t < work->problem.targets.rows; t++) {
+    for (int64_t t = 0; t < work->problem.functions; t++) {
         dense_copy(dense_of(solved + t * p, 1, p),
                    dense_of(weights + work->functions[t] * p, 1, p));
     }
@@ -100,7 +108,7 @@ mercer_status smooth_describe(mercer_context *context, pool *owner, const shared
     functions->total_loss =
         work->problem.logistic ? logistic_loss(&work->problem, work->form->point.values) : 0;
     bool interpolates = true;
-    for (int64_t t = 0; t < work->problem.targets.rows; t++) {
+    for (int64_t t = 0; t < work->problem.functions; t++) {
         fitted_function *fitted = &functions[work->functions[t]];
         TRY(list_coefficients(context, work, solution, t, fitted));
         fitted->intercept = work->means[t] + solution->intercepts[t];

@@ -104,7 +104,7 @@ static mercer_status fit(mercer_context *context, pool *scratch, const mercer_da
                          mercer_model *model) {
     fit_job job;
     TRY(context_stage(context, "preparing"));
-    TRY(fit_prepare(context, &model->memory, scratch, data, options, chosen, NULL, 0, &job));
+    TRY(fit_prepare_once(context, &model->memory, scratch, data, options, chosen, &job));
     warn_of_classes(context, &job);
     context->options.memory = MAX(context->options.memory - pool_bytes(scratch), 1);
     TRY(fit_solve(context, &model->memory, &job, NULL, model));

@@ -20,18 +20,32 @@ typedef struct fit_cache {
 typedef struct fit_job {
     const mercer_data *data;
     const space *kernel_space;
-    mercer_model base;   /* its settings, encoder, kernel, classes and target names */
-    const int64_t *rows; /* to fit on: rising, each with a target and a positive weight */
+    mercer_model base; /* its settings, encoder, kernel, classes and target names */
+    /* The rows to fit on: rising, each with a target and a positive weight. A lean job has no
+     * `rows` if it takes all, no `weights` if all are 1, and no `codes`. */
+    const int64_t *rows;
     int64_t count;
     const double *weights; /* by data row, times the class's weight */
     const int32_t *codes;  /* by data row: its class, or -1; NULL without classes */
     const matrix *centres; /* NULL, or the user's: encoded, but not lifted */
-    /* Where `centres` are instead gathered from the ranks' shares: their rows in the whole data,
+    /* Where `centres` are instead gathered by centres_gather: their rows in the whole data,
      * and their weights. */
     const int64_t *centre_origins;
     const double *centre_weights;
     fit_cache *cache; /* NULL, or one used with these rows and this kernel alone */
 } fit_job;
+
+static inline int64_t job_row(const fit_job *job, int64_t i) {
+    return job->rows ? job->rows[i] : i;
+}
+
+static inline double job_weight(const fit_job *job, int64_t row) {
+    return job->weights ? job->weights[row] : 1;
+}
+
+static inline int64_t job_class(const fit_job *job, int64_t row) {
+    return job->codes ? job->codes[row] : class_of_row(&job->base.classes, job->data, row);
+}
 
 /* One function as its solver leaves it. */
 typedef struct fitted_function {
@@ -53,6 +67,12 @@ typedef struct fitted_function {
 mercer_status fit_prepare(mercer_context *context, pool *keep, pool *scratch,
                           const mercer_data *data, const mercer_fit_options *options,
                           const settings *chosen, const int64_t *rows, int64_t count, fit_job *job);
+
+/* The same on all the rows, for one fit. If that is on centres the job is lean, so that its memory
+ * does not grow with the rows. */
+mercer_status fit_prepare_once(mercer_context *context, pool *keep, pool *scratch,
+                               const mercer_data *data, const mercer_fit_options *options,
+                               const settings *chosen, fit_job *job);
 
 /* Solves, and makes a model that can predict, with what is new in `owner`. `warm` is NULL, or a
  * model with the same loss from other rows of the same data or at another C, to start from. */
@@ -78,7 +98,8 @@ mercer_status fit_smooth(mercer_context *context, pool *owner, const fit_job *jo
 mercer_status centres_place(mercer_context *context, pool *owner, const mercer_data *given,
                             fit_job *job);
 
-/* Draws a job's candidate centres from every rank's share, as one process would from all rows. */
+/* Draws a job's candidate centres ahead of its solve, and copies them. From the ranks' shares it
+ * draws what one process would from all rows. */
 mercer_status centres_gather(mercer_context *context, pool *owner, fit_job *job);
 
 /* Lets a linear kernel or an explicit map predict from weights, unless they would outnumber what

@@ -208,14 +208,17 @@ static mercer_status fit(mercer_context *context, pool *scratch, duals *all, int
         TRY(model_class_pairs(context, scratch, &job->base, &all->pairs));
     }
     all->plan = job->kernel_space->plan;
+    const matrix *points = &job->kernel_space->lifted;
+    TRY(gram_survey(context, scratch, &(selection){points, job->rows, job->count, 0}, &all->plan));
     if (worth_storing(context, job)) {
-        const selection by_class = {&job->kernel_space->lifted, all->lists.rows, job->count, 0};
-        TRY(gram_store(context, scratch, &job->kernel_space->plan, &by_class, &all->plan));
+        const gram computed = all->plan;
+        const selection by_class = {points, all->lists.rows, job->count, 0};
+        TRY(gram_store(context, scratch, &computed, &by_class, &all->plan));
     }
     if (!all->plan.precomputed) {
         ALLOCATE_RAW(context, scratch, all->prints, job->data->rows);
         for (int64_t i = 0; i < job->count; i++) {
-            all->prints[job->rows[i]] = matrix_row_print(&job->kernel_space->lifted, job->rows[i]);
+            all->prints[job->rows[i]] = matrix_row_print(points, job->rows[i]);
         }
     }
     double *costs = NULL;

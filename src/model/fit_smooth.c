@@ -16,36 +16,42 @@ static mercer_status list_functions(mercer_context *context, pool *owner, const 
     const int64_t count = model_function_count(&job->base);
     int64_t *functions = NULL;
     ALLOCATE_RAW(context, owner, functions, count);
-    dense *targets = &work->problem.targets;
-    *targets = dense_of(NULL, 0, job->count);
     for (int64_t f = 0; f < count; f++) {
-        functions[targets->rows] = f;
-        targets->rows += !work->problem.logistic || count == 1 || job->base.class_totals[f] > 0;
+        functions[work->problem.functions] = f;
+        work->problem.functions +=
+            !work->problem.logistic || count == 1 || job->base.class_totals[f] > 0;
     }
     work->functions = functions;
     return MERCER_OK;
 }
 
-/* Under the squared loss with an intercept, they are centred. */
-static mercer_status make_targets(mercer_context *context, pool *owner, const fit_job *job,
-                                  shared_work *work) {
-    dense *targets = &work->problem.targets;
-    class_pair *pairs = NULL;
-    double *means = NULL;
-    TRY(model_class_pairs(context, owner, &job->base, &pairs));
-    ALLOCATE_RAW(context, owner, means, targets->rows);
-    ALLOCATE_RAW(context, owner, targets->values, checked_product(targets->rows, job->count));
-    for (int64_t t = 0; t < targets->rows; t++) {
-        double *target = targets->values + t * job->count;
-        for (int64_t i = 0; i < job->count; i++) {
-            const int64_t row = job->rows[i];
-            target[i] = job->codes
-                            ? (job->codes[row] == pairs[work->functions[t]].positive ? 1 : -1)
-                            : job->data->targets[row * targets->rows + t];
+static double centred_target(const void *source, int64_t t, int64_t point) {
+    const shared_work *work = source;
+    const fit_job *job = &work->job;
+    const int64_t row = selected_row(&work->problem.rows.points, point);
+    const double target = job->base.classes.count == 0 ? data_target(job->data, row, t)
+                          : job_class(job, row) == work->pairs[work->functions[t]].positive ? 1
+                                                                                            : -1;
+    return target - work->means[t];
+}
+
+/* Under the squared loss with an intercept, the targets are centred. A mean is taken about the
+ * first target, so that a constant is centred exactly. */
+static mercer_status centre_targets(mercer_context *context, pool *owner, shared_work *work) {
+    const smooth_problem *problem = &work->problem;
+    TRY(model_class_pairs(context, owner, &work->job.base, &work->pairs));
+    ALLOCATE(context, owner, work->means, problem->functions);
+    for (int64_t t = 0; !problem->logistic && problem->rows.intercept && t < problem->functions;
+         t++) {
+        const double origin = smooth_target(problem, t, 0);
+        double sum = 0;
+        double total = 0;
+        for (int64_t i = 0; i < problem->rows.points.count; i++) {
+            sum += ridge_weight(&problem->rows, i) * (smooth_target(problem, t, i) - origin);
+            total += ridge_weight(&problem->rows, i);
         }
-        means[t] = work->problem.logistic ? 0 : ridge_centre(&work->problem.rows, target);
+        work->means[t] = ranks_mean(problem->rows.sharers, origin + sum / total, total);
     }
-    work->means = means;
     return MERCER_OK;
 }
 
@@ -65,43 +71,46 @@ static mercer_status list_penalties(mercer_context *context, pool *owner, const 
     return MERCER_OK;
 }
 
-static mercer_status pose(mercer_context *context, pool *owner, const fit_job *job,
-                          mercer_context *sharers, shared_work *work) {
+/* Poses `count` of the job's rows, from `first`. */
+static mercer_status pose(mercer_context *context, pool *owner, const fit_job *job, int64_t first,
+                          int64_t count, mercer_context *sharers, shared_work *work) {
     const space *known = job->kernel_space;
     const settings *chosen = &job->base.chosen;
+    const selection points =
+        select_part(&(selection){&known->lifted, job->rows, job->count, 0}, first, count);
     double *weights = NULL;
-    if (job->count < job->data->rows) {
-        ALLOCATE_RAW(context, owner, weights, job->count);
+    if (job->weights && count < job->data->rows) {
+        ALLOCATE_RAW(context, owner, weights, count);
     }
-    for (int64_t i = 0; weights && i < job->count; i++) {
-        weights[i] = job->weights[job->rows[i]];
+    for (int64_t i = 0; weights && i < count; i++) {
+        weights[i] = job->weights[selected_row(&points, i)];
     }
+    work->job = *job;
     work->problem = (smooth_problem){.rows = {.plan = &known->plan,
-                                              .points = {&known->lifted, job->rows, job->count, 0},
-                                              .inputs = {&known->points, job->rows, job->count, 0},
+                                              .points = points,
+                                              .inputs = {&known->points, points.rows, count, first},
                                               .weights = weights ? weights : job->weights,
                                               .penalty = 1 / chosen->C,
                                               .intercept = chosen->intercept,
                                               .tolerance = chosen->tolerance,
                                               .sharers = sharers},
+                                     .target = centred_target,
+                                     .source = work,
                                      .logistic = chosen->loss == LOSS_LOGISTIC};
     TRY(list_penalties(context, owner, job, &work->problem));
     TRY(list_functions(context, owner, job, work));
-    return make_targets(context, owner, job, work);
+    return centre_targets(context, owner, work);
 }
 
 /* With centres, ranks that hold all the rows each pose a part of them. */
 static mercer_status pose_part(mercer_context *context, pool *owner, const fit_job *job,
                                shared_work *work) {
-    work->job_rows = job->rows;
     if (job->data->share || job->base.chosen.centers == 0 || job->count < ranks_count(context)) {
-        return pose(context, owner, job, data_sharers(context, job->data), work);
+        return pose(context, owner, job, 0, job->count, data_sharers(context, job->data), work);
     }
     const int64_t first = ranks_start(context, ranks_own(context), job->count);
-    fit_job part = *job;
-    part.rows += first;
-    part.count = ranks_start(context, ranks_own(context) + 1, job->count) - first;
-    return pose(context, owner, &part, context->together ? context : NULL, work);
+    const int64_t end = ranks_start(context, ranks_own(context) + 1, job->count);
+    return pose(context, owner, job, first, end - first, context->together ? context : NULL, work);
 }
 
 /* The time of the squared loss's direct solves (see cost.h): 0 where they are to be preferred at
@@ -109,7 +118,7 @@ static mercer_status pose_part(mercer_context *context, pool *owner, const fit_j
 static double direct_cost(const mercer_context *context, const smooth_problem *problem) {
     const ridge_problem *rows = &problem->rows;
     const double n = (double)rows->points.count;
-    if (spectrum_bytes(context, rows) + newton_bytes(problem, 0) >
+    if (spectrum_bytes(context, rows) + newton_bytes(problem, 0, false) >
         (double)context->options.memory) {
         return INFINITY;
     }
@@ -119,7 +128,7 @@ static double direct_cost(const mercer_context *context, const smooth_problem *p
         return 0;
     }
     return (double)problem->penalty_count * n * n *
-           (n / 3 * cost_of_operation(false) + cost_of_value(rows->plan, problem->targets.rows));
+           (n / 3 * cost_of_operation(false) + cost_of_value(rows->plan, problem->functions));
 }
 
 /* Leaves the form NULL if the squared loss's direct solve is likely to be quicker. */
@@ -132,7 +141,7 @@ static mercer_status open_form(mercer_context *context, pool *owner, const fit_j
     } else if (spectrum_prefers_features(context, &problem->rows) &&
                columns.width <= MOST_NEWTON_FEATURES) {
         TRY(memory_admit(context,
-                         newton_bytes(problem, problem->targets.rows * columns.width) +
+                         newton_bytes(problem, problem->functions * columns.width, false) +
                              sketch_bytes(problem, columns.width),
                          "a fit of the features' weights",
                          "use fewer features, or raise the budget (--memory)"));
@@ -171,7 +180,7 @@ static mercer_status choose_solver(mercer_context *context, pool *owner, const f
 static mercer_status find_work(mercer_context *context, pool *scratch, const fit_job *job,
                                shared_work **work) {
     fit_cache *cache = isfinite(job->base.chosen.C) ? job->cache : NULL;
-    if (cache && cache->work && cache->work->job_rows == job->rows) {
+    if (cache && cache->work && cache->work->job.rows == job->rows) {
         *work = cache->work;
         (*work)->problem.rows.penalty = 1 / job->base.chosen.C;
         return MERCER_OK;
@@ -189,7 +198,7 @@ static mercer_status find_work(mercer_context *context, pool *scratch, const fit
 
 static mercer_status solve(mercer_context *context, pool *scratch, const shared_work *work,
                            solver_kind solver, ridge_solution *solution) {
-    const dense targets = work->problem.targets;
+    dense targets = dense_of(NULL, work->problem.functions, work->problem.rows.points.count);
     *solution = (ridge_solution){.rank = -1, .condition = NAN};
     ALLOCATE(context, scratch, solution->alpha,
              targets.rows * (work->centre_rows ? work->centre_count : targets.columns));
@@ -198,6 +207,12 @@ static mercer_status solve(mercer_context *context, pool *scratch, const shared_
         return newton_solve(context, scratch, work->form, solution);
     }
     ALLOCATE(context, scratch, solution->values, targets.rows * targets.columns);
+    ALLOCATE_RAW(context, scratch, targets.values, targets.rows * targets.columns);
+    for (int64_t t = 0; t < targets.rows; t++) {
+        for (int64_t i = 0; i < targets.columns; i++) {
+            dense_set(targets, t, i, smooth_target(&work->problem, t, i));
+        }
+    }
     return (solver == SOLVER_GD ? ridge_descend : ridge_direct)(
         context, scratch, &work->problem.rows, targets, solution);
 }

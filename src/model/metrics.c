@@ -122,12 +122,12 @@ static double target_metric(const scoring *s, int64_t t, metric_kind metric) {
     const int64_t width = s->model->target_count;
     double mean = 0;
     for (const scored_row *r = s->rows; r < s->rows + s->count; r++) {
-        mean += r->weight * s->data->targets[r->row * width + t] / s->total;
+        mean += r->weight * data_target(s->data, r->row, t) / s->total;
     }
     double errors = 0;
     double spread = 0;
     for (const scored_row *r = s->rows; r < s->rows + s->count; r++) {
-        const double y = s->data->targets[r->row * width + t];
+        const double y = data_target(s->data, r->row, t);
         const double error = fabs(y - s->prediction->values[r->entry * width + t]);
         errors += r->weight * (metric == METRIC_MAE ? error : error * error);
         spread += r->weight * (y - mean) * (y - mean);
@@ -187,7 +187,8 @@ bool warn_of_new_class(mercer_context *context, const mercer_model *model,
                          "row %lld is the first of a class that the model does not have ('%s'); "
                          "such rows count as errors",
                          (long long)(data->rows_before + row) + 1,
-                         data->labels ? data->labels[row] : number_format(data->targets[row]).text);
+                         data->labels ? data->labels[row]
+                                      : number_format(data_target(data, row, 0)).text);
             return true;
         }
     }

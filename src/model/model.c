@@ -212,6 +212,7 @@ mercer_status model_prepare(mercer_context *context, pool *owner, mercer_model *
     TRY(kernel_lift(context, owner, &model->function, &model->support, lifted));
     selection all = select_all(lifted);
     TRY(gram_plan(context, owner, &model->function, &all, plan));
+    TRY(plan->fast ? gram_survey(context, owner, &all, plan) : MERCER_OK);
     all.rows = plan->precomputed ? model->support_rows : NULL;
     model->plan = single_suffices(model, plan->fast) ? plan->fast : plan;
     TRY(gram_pack_coefficients(context, owner, model->plan, all.count, &model->coefficients,

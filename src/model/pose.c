@@ -17,7 +17,7 @@ static double set_targets(posed *task) {
     for (int64_t i = 0; i < task->count; i++) {
         const int64_t row = task->rows[i];
         task->y[i] = chosen->task == MERCER_TASK_REGRESS
-                         ? job->data->targets[row * job->base.target_count + task->function]
+                         ? data_target(job->data, row, task->function)
                          : (i < task->problem.split ? -1 : 1);
         task->total_weight += job->weights[row];
         mean += job->weights[row] * (task->y[i] - task->y[0]);

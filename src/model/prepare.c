@@ -5,15 +5,28 @@
 
 #include <math.h>
 
-/* Keeps the rows that have a target. */
-static mercer_status find_labelled(mercer_context *context, pool *scratch, const int64_t *rows,
-                                   int64_t count, fit_job *job, int64_t **labelled) {
-    const bool needs_target = job->base.chosen.task != MERCER_TASK_NOVELTY;
-    ALLOCATE_RAW(context, scratch, *labelled, count);
-    for (int64_t i = 0; i < count; i++) {
-        const int64_t row = rows ? rows[i] : i;
-        (*labelled)[job->count] = row;
-        job->count += !needs_target || data_has_target(job->data, row);
+static bool is_labelled(const fit_job *job, int64_t row) {
+    return job->base.chosen.task == MERCER_TASK_NOVELTY || data_has_target(job->data, row);
+}
+
+/* Whether the job would list every row, with a weight of 1. */
+static bool takes_rows_as_they_are(const fit_job *job, const mercer_fit_options *options) {
+    int64_t row = 0;
+    while (row < job->data->rows && is_labelled(job, row)) {
+        row++;
+    }
+    return row == job->data->rows && !job->data->weights && !options->balance_classes &&
+           options->class_weight_count == 0;
+}
+
+/* Keeps the rows that have a target, and lists them unless `labelled` is NULL. */
+static mercer_status find_labelled(mercer_context *context, const int64_t *rows, int64_t count,
+                                   fit_job *job, int64_t *labelled) {
+    job->rows = labelled;
+    job->count = labelled ? 0 : count;
+    for (int64_t i = 0; labelled && i < count; i++) {
+        labelled[job->count] = rows ? rows[i] : i;
+        job->count += is_labelled(job, labelled[job->count]);
     }
     double totals[] = {(double)job->count, (double)(count - job->count)};
     TRY(ranks_sum(data_sharers(context, job->data), totals, COUNT_OF(totals)));
@@ -61,7 +74,7 @@ static mercer_status weigh_classes(mercer_context *context, pool *keep, pool *sc
     ALLOCATE(context, keep, totals, classes->count);
     ALLOCATE(context, scratch, factors, classes->count);
     for (int64_t i = 0; i < job->count; i++) {
-        totals[job->codes[job->rows[i]]] += weights[job->rows[i]];
+        totals[job_class(job, job_row(job, i))] += job_weight(job, job_row(job, i));
     }
     TRY(ranks_sum(data_sharers(context, job->data), totals, classes->count));
     int64_t present = 0;
@@ -73,7 +86,7 @@ static mercer_status weigh_classes(mercer_context *context, pool *keep, pool *sc
         factors[c] = options->balance_classes && totals[c] > 0 ? even / totals[c] : 1;
     }
     TRY(read_class_weights(context, options, classes, factors));
-    for (int64_t i = 0; i < job->count; i++) {
+    for (int64_t i = 0; weights && i < job->count; i++) {
         weights[job->rows[i]] *= factors[job->codes[job->rows[i]]];
     }
     int64_t last = 0;
@@ -97,6 +110,9 @@ static mercer_status find_classes(mercer_context *context, pool *keep, pool *scr
                                   fit_job *job) {
     int32_t *codes = NULL;
     TRY(classes_find(context, keep, job->data, job->rows, job->count, &job->base.classes));
+    if (!job->rows) {
+        return MERCER_OK;
+    }
     ALLOCATE_RAW(context, scratch, codes, job->data->rows);
     for (int64_t row = 0; row < job->data->rows; row++) {
         codes[row] = (int32_t)class_of_row(&job->base.classes, job->data, row);
@@ -106,41 +122,44 @@ static mercer_status find_classes(mercer_context *context, pool *keep, pool *scr
 }
 
 static void keep_weighted(fit_job *job, int64_t *rows) {
-    const int64_t count = job->count;
-    job->count = 0;
+    const int64_t count = rows ? job->count : 0;
+    job->count -= count;
     for (int64_t i = 0; i < count; i++) {
         rows[job->count] = rows[i];
         job->count += job->weights[rows[i]] > 0;
     }
 }
 
-static mercer_status find_weights(mercer_context *context, pool *scratch, fit_job *job,
-                                  int64_t *rows, double **weights) {
-    ALLOCATE(context, scratch, *weights, job->data->rows);
-    double total = 0;
-    for (int64_t i = 0; i < job->count; i++) {
-        (*weights)[rows[i]] = data_weight(job->data, rows[i]);
-        total += (*weights)[rows[i]];
+static mercer_status find_weights(mercer_context *context, fit_job *job, int64_t *rows,
+                                  double *weights) {
+    double total = rows ? 0 : (double)job->count;
+    for (int64_t i = 0; rows && i < job->count; i++) {
+        total += weights[rows[i]] = data_weight(job->data, rows[i]);
     }
     total = ranks_total(data_sharers(context, job->data), total);
     if (total == 0 || isinf(total)) {
         return FAIL(context, MERCER_ERROR_INPUT, "the weights of the training rows %s",
                     total == 0 ? "are all zero" : "overflow");
     }
-    job->weights = *weights;
+    job->weights = weights;
     job->base.result.total_weight = total;
     keep_weighted(job, rows);
     return MERCER_OK;
 }
 
+/* As Platt scaling does. */
+static bool needs_folds(const settings *chosen) {
+    return chosen->probability && chosen->loss != LOSS_LOGISTIC;
+}
+
 static mercer_status check_share(mercer_context *context, const fit_job *job) {
     const settings *chosen = &job->base.chosen;
-    if (chosen->centers == 0 || (chosen->probability && chosen->loss != LOSS_LOGISTIC)) {
+    if (chosen->centers == 0 || needs_folds(chosen)) {
         return FAIL(context, MERCER_ERROR_OPTION, "%s needs all the rows on every rank",
                     chosen->centers ? "Platt scaling" : "a fit without centres");
     }
     for (int64_t i = 0; i < job->count; i++) {
-        if (job->weights[job->rows[i]] > 0) {
+        if (job_weight(job, job_row(job, i)) > 0) {
             return MERCER_OK;
         }
     }
@@ -160,19 +179,23 @@ static mercer_status tell_of_missing(mercer_context *context, pool *scratch, con
     return MERCER_OK;
 }
 
-mercer_status fit_prepare(mercer_context *context, pool *keep, pool *scratch,
-                          const mercer_data *data, const mercer_fit_options *options,
-                          const settings *chosen, const int64_t *rows, int64_t count,
-                          fit_job *job) {
-    *job = (fit_job){.data = data, .base = {.chosen = *chosen, .target_count = 1}};
+/* The job has only its data and settings so far. */
+static mercer_status prepare(mercer_context *context, pool *keep, pool *scratch,
+                             const mercer_fit_options *options, const int64_t *rows, int64_t count,
+                             bool lean, fit_job *job) {
+    const mercer_data *data = job->data;
+    const settings *chosen = &job->base.chosen;
     mercer_model *base = &job->base;
     const bool classify = chosen->task == MERCER_TASK_CLASSIFY;
     int64_t *used = NULL;
     double *weights = NULL;
-    TRY(find_labelled(context, scratch, rows, rows ? count : data->rows, job, &used));
-    job->rows = used;
+    if (!lean) {
+        ALLOCATE_RAW(context, scratch, used, count);
+        ALLOCATE(context, scratch, weights, data->rows);
+    }
+    TRY(find_labelled(context, rows, count, job, used));
     TRY(classify ? find_classes(context, keep, scratch, job) : MERCER_OK);
-    TRY(find_weights(context, scratch, job, used, &weights));
+    TRY(find_weights(context, job, used, weights));
     TRY(classify ? weigh_classes(context, keep, scratch, options, job, weights) : MERCER_OK);
     TRY(data_sharers(context, data) ? check_share(context, job) : MERCER_OK);
     settings_set_strength(&base->chosen, chosen->C, chosen->lambda, base->result.total_weight);
@@ -186,13 +209,31 @@ mercer_status fit_prepare(mercer_context *context, pool *keep, pool *scratch,
     base->columns = learned->columns;
     base->function = learned->function;
     TRY(data->described ? tell_of_missing(context, scratch, job) : MERCER_OK);
-    TRY(options->center_data          ? centres_place(context, scratch, options->center_data, job)
-        : data_sharers(context, data) ? centres_gather(context, scratch, job)
-                                      : MERCER_OK);
+    TRY(options->center_data ? centres_place(context, scratch, options->center_data, job)
+        : data_sharers(context, data) || (lean && !learned->plan.precomputed)
+            ? centres_gather(context, scratch, job)
+            : MERCER_OK);
     const bool has_targets = chosen->task != MERCER_TASK_NOVELTY;
     base->target_count = has_targets ? data->target_count : 1;
     return copy_texts(context, keep, has_targets ? data->target_names : NULL, base->target_count,
                       &base->target_names);
+}
+
+mercer_status fit_prepare(mercer_context *context, pool *keep, pool *scratch,
+                          const mercer_data *data, const mercer_fit_options *options,
+                          const settings *chosen, const int64_t *rows, int64_t count,
+                          fit_job *job) {
+    *job = (fit_job){.data = data, .base = {.chosen = *chosen, .target_count = 1}};
+    return prepare(context, keep, scratch, options, rows, rows ? count : data->rows, false, job);
+}
+
+mercer_status fit_prepare_once(mercer_context *context, pool *keep, pool *scratch,
+                               const mercer_data *data, const mercer_fit_options *options,
+                               const settings *chosen, fit_job *job) {
+    *job = (fit_job){.data = data, .base = {.chosen = *chosen, .target_count = 1}};
+    const bool lean =
+        chosen->centers > 0 && !needs_folds(chosen) && takes_rows_as_they_are(job, options);
+    return prepare(context, keep, scratch, options, NULL, data->rows, lean, job);
 }
 
 mercer_status fit_class_lists(mercer_context *context, pool *owner, const fit_job *job,

@@ -77,8 +77,8 @@ typedef struct distinct {
     int64_t count;
 } distinct;
 
-static void add_distinct(distinct *seen, const double *values, int64_t count) {
-    for (int64_t i = 0; i < count && seen->count <= MOST_GUESSED_CLASSES; i++) {
+static void add_distinct(distinct *seen, const double *values, int64_t count, int64_t stride) {
+    for (int64_t i = 0; i < count * stride && seen->count <= MOST_GUESSED_CLASSES; i += stride) {
         int at = 0;
         while (at < seen->count && seen->values[at] != values[i]) {
             at++;
@@ -92,11 +92,11 @@ static void add_distinct(distinct *seen, const double *values, int64_t count) {
 static int count_distinct(mercer_context *sharers, const mercer_data *data) {
     distinct own = {0};
     distinct all = {0};
-    add_distinct(&own, data->targets, data->rows);
+    add_distinct(&own, data->targets, data->rows, data->target_stride);
     for (int rank = 0; rank < ranks_count(sharers); rank++) {
         distinct theirs = own;
         if (ranks_broadcast(sharers, rank, &theirs, sizeof theirs) == MERCER_OK) {
-            add_distinct(&all, theirs.values, theirs.count);
+            add_distinct(&all, theirs.values, theirs.count, 1);
         }
     }
     return (int)all.count;
@@ -104,7 +104,7 @@ static int count_distinct(mercer_context *sharers, const mercer_data *data) {
 
 static bool is_all_integers(const mercer_data *data) {
     for (int64_t row = 0; row < data->rows; row++) {
-        if (fabs(data->targets[row] - floor(data->targets[row])) > 0) {
+        if (fabs(data_target(data, row, 0) - floor(data_target(data, row, 0))) > 0) {
             return false;
         }
     }

@@ -8,12 +8,13 @@
 
 /* What a fit_cache keeps: all that does not depend on the strength. */
 typedef struct shared_work {
-    const int64_t *job_rows; /* which tell the job that this serves */
     smooth_problem problem;
+    fit_job job; /* a copy, which gives the targets, and whose `rows` tell what job this serves */
     /* By row of the targets: its function, and what was taken out to centre it. Under a softmax, a
      * class of no weight has no row, and its function stays zero. */
     const int64_t *functions;
-    const double *means;
+    double *means;
+    class_pair *pairs;
     solver_kind solver;
     newton_form *form; /* NULL unless Newton steps serve */
     /* With centres: their rising rows, and where each stands among the solver's coefficients. */

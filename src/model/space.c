@@ -55,7 +55,10 @@ static mercer_status learn_kernel(mercer_context *context, pool *keep, pool *scr
     kernel *function = &result->function;
     TRY(kernel_parse(context, keep, spec, function));
     TRY(settings_scale(context, scale, data, function, &scale));
-    TRY(chosen->rows ? MERCER_OK : weighted_rows(context, scratch, data, chosen));
+    if (!chosen->rows) {
+        chosen->count = data->rows;
+        TRY(data->weights ? weighted_rows(context, scratch, data, chosen) : MERCER_OK);
+    }
     if (chosen->count == 0 || data->columns == 0) {
         return FAIL(context, MERCER_ERROR_INPUT, "the data has no %s",
                     data->columns ? "rows" : "input columns");

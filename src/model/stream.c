@@ -30,9 +30,10 @@ static mercer_status add_scores(mercer_context *context, mercer_stream *stream,
     for (int64_t row = 0; row < data->rows; row++) {
         const double weight = data_has_target(data, row) ? data_weight(data, row) : 0;
         for (int64_t at = row * width; weight > 0 && at < (row + 1) * width; at++) {
-            stream->score += weight * (metric == METRIC_ACCURACY
-                                           ? values[at] == class_of_row(&model->classes, data, row)
-                                           : pow(values[at] - data->targets[at], 2));
+            stream->score +=
+                weight * (metric == METRIC_ACCURACY
+                              ? values[at] == class_of_row(&model->classes, data, row)
+                              : pow(values[at] - data_target(data, row, at - row * width), 2));
             stream->weight += weight;
         }
     }

@@ -149,6 +149,10 @@ static inline int real_size(bool single) {
     return single ? sizeof(float) : sizeof(double);
 }
 
+static inline double unit_roundoff(bool single) {
+    return single ? 0x1p-24 : 0x1p-53;
+}
+
 static inline double real_get(bool single, const void *array, int64_t index) {
     return single ? ((const float *)array)[index] : ((const double *)array)[index];
 }

@@ -9,6 +9,8 @@
 /* A block is used twice while it stays in the second-level cache. */
 enum { BLOCK_BYTES = 600000, BLOCK_STEP = 24, MOST_BLOCK_ROWS = 1200, SHARES_A_THREAD = 8 };
 
+enum { FOLD_BAND = 128 }; /* centres for each thread */
+
 design design_of_map(const ridge_problem *rows) {
     return (design){.rows = rows, .width = kernel_dimension(rows->plan->function)};
 }
@@ -74,14 +76,45 @@ mercer_status design_block(mercer_context *context, const design *columns, const
     return kernel_features(context, plan->function, &inputs, block.values);
 }
 
+/* The float64 sums are made for a band of centres at a time, to spare memory. */
+static mercer_status fold(mercer_context *context, pool *scratch, const design *columns,
+                          const selection *chosen, const gram_coefficients *combinations,
+                          dense block) {
+    const gram *plan = block.single ? columns->rows->plan->fast : columns->rows->plan;
+    const int64_t band = MIN((int64_t)FOLD_BAND * context->options.threads, columns->width);
+    gram_sources sources;
+    gram_runs runs;
+    dense sums;
+    TRY(gram_pack_sources(context, scratch, plan, chosen, &sources));
+    TRY(gram_pack_coefficients(context, scratch, plan, chosen->count, combinations, &runs));
+    TRY(dense_allocate(context, scratch, band, block.rows, false, &sums));
+    for (int64_t first = 0; first < columns->width; first += band) {
+        sums.rows = MIN(band, columns->width - first);
+        const gram_queries centres = {.chosen =
+                                          select_part(&columns->centres->chosen, first, sums.rows)};
+        memset(sums.values, 0, (size_t)(sums.rows * sums.columns) * sizeof *sums.values);
+        TRY(gram_multiply(context, plan, &sources, &runs, &centres, sums.values));
+        dense_copy(dense_transpose(sums), dense_part(block, 0, first, block.rows, sums.rows));
+    }
+    return MERCER_OK;
+}
+
+mercer_status design_fold(mercer_context *context, const design *columns, const selection *chosen,
+                          const gram_coefficients *combinations, dense block) {
+    pool scratch = {0};
+    const mercer_status status = fold(context, &scratch, columns, chosen, combinations, block);
+    pool_release(&scratch);
+    return status;
+}
+
 typedef struct sweep {
     const design *columns;
     bool single;
     dense parameters; /* on the columns of a block */
-    design_visitor *visit;
-    const void *shared;
+    design_visitor visitor;
     int64_t block_rows, share_rows;
-    double *sums; /* as many as the parameters for each share, or NULL */
+    bool summed;
+    double *totals; /* for each share: as many sums as parameters, and then the tallies */
 } sweep;
 
 static mercer_status sweep_share(mercer_context *context, pool *scratch, const sweep *job,
@@ -90,6 +123,7 @@ static mercer_status sweep_share(mercer_context *context, pool *scratch, const s
     const int64_t functions = job->parameters.rows;
     const int64_t order = job->parameters.columns;
     const int64_t end = MIN((share + 1) * job->share_rows, points->count);
+    double *totals = job->totals + share * functions * (order + 1);
     dense block;
     dense values;
     TRY(dense_allocate(context, scratch, job->block_rows, job->columns->width, job->single,
@@ -100,11 +134,9 @@ static mercer_status sweep_share(mercer_context *context, pool *scratch, const s
         block.rows = values.columns = part.count;
         TRY(design_block(context, job->columns, &part, block));
         TRY(affine_values(context, block, job->parameters, values));
-        job->visit(job->shared, first, values);
-        if (job->sums) {
-            TRY(affine_sums(context, block, values,
-                            dense_of(job->sums + share * functions * order, functions, order)));
-        }
+        job->visitor.visit(job->visitor.shared, first, values, totals + functions * order);
+        TRY(job->summed ? affine_sums(context, block, values, dense_of(totals, functions, order))
+                        : MERCER_OK);
     }
     return MERCER_OK;
 }
@@ -147,23 +179,26 @@ static mercer_status run_sweep(mercer_context *context, pool *scratch, sweep *jo
     dense_copy(parameters, job->parameters);
     TRY(whiten(context, dense_transpose(columns->triangle), job->parameters));
     TRY(ranks_check_values(columns->rows->sharers, job->parameters.values, size));
-    if (!sums.values) {
-        return run_shares(context, shares, job);
-    }
-    ALLOCATE(context, scratch, job->sums, shares * size);
+    const int64_t length = size + parameters.rows;
+    ALLOCATE(context, scratch, job->totals, shares * length);
     TRY(run_shares(context, shares, job));
-    memset(sums.values, 0, (size_t)size * sizeof *sums.values);
-    for (int64_t at = 0; at < shares * size; at++) {
-        sums.values[at % size] += job->sums[at];
+    if (!job->summed) {
+        return MERCER_OK;
     }
-    TRY(ranks_sum(columns->rows->sharers, sums.values, size));
+    for (int64_t at = length; at < shares * length; at++) {
+        job->totals[at % length] += job->totals[at];
+    }
+    TRY(ranks_sum(columns->rows->sharers, job->totals, length));
+    memcpy(sums.values, job->totals, (size_t)size * sizeof *sums.values);
+    if (job->visitor.tallies) {
+        memcpy(job->visitor.tallies, job->totals + size, (size_t)parameters.rows * sizeof(double));
+    }
     return whiten(context, columns->triangle, sums);
 }
 
 mercer_status design_sweep(mercer_context *context, const design *columns, bool single,
-                           dense parameters, design_visitor *visit, const void *shared,
-                           dense sums) {
-    sweep job = {.columns = columns, .single = single, .visit = visit, .shared = shared};
+                           dense parameters, design_visitor visitor, dense sums) {
+    sweep job = {.columns = columns, .single = single, .visitor = visitor, .summed = sums.values};
     pool scratch = {0};
     const mercer_status status = run_sweep(context, &scratch, &job, parameters, sums);
     pool_release(&scratch);

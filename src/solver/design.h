@@ -26,12 +26,20 @@ mercer_status design_of_centres(mercer_context *context, pool *owner, const ridg
 mercer_status design_block(mercer_context *context, const design *columns, const selection *chosen,
                            dense block);
 
-/* Receives the functions' values at the points from `first`, and may change them. Threads call it
- * side by side. */
-typedef void design_visitor(const void *shared, int64_t first, dense values);
+/* The same for centres, where each row of `block` is a combination of the chosen rows. */
+mercer_status design_fold(mercer_context *context, const design *columns, const selection *chosen,
+                          const gram_coefficients *combinations, dense block);
+
+/* Receives the functions' values at the points from `first`, and may change them. It may also add
+ * to a tally for each function. Threads call it side by side. */
+typedef struct design_visitor {
+    void (*visit)(const void *shared, int64_t first, dense values, double *tallies);
+    const void *shared;
+    double *tallies; /* receives their totals, or is NULL */
+} design_visitor;
 
 /* One pass over the points: sums = visited(parameters Z') Z. `sums.values` may be NULL. */
 mercer_status design_sweep(mercer_context *context, const design *columns, bool single,
-                           dense parameters, design_visitor *visit, const void *shared, dense sums);
+                           dense parameters, design_visitor visitor, dense sums);
 
 #endif

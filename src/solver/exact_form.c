@@ -56,10 +56,9 @@ static mercer_status evaluate(mercer_context *context, newton_form *form, newton
 /* Adds scale * vector / H to `result`. */
 static void add_quotient(const exact_form *self, double scale, const double *vector,
                          double *result) {
-    const dense d = self->form.bend.diagonal;
     for (int64_t f = 0, at = 0; f < self->work.rows; f++) {
-        for (int64_t i = 0; i < d.columns; i++, at++) {
-            result[at] += scale * vector[at] / dense_get(d, d.rows > 1 ? f : 0, i);
+        for (int64_t i = 0; i < self->work.columns; i++, at++) {
+            result[at] += scale * vector[at] / curvature_diagonal(&self->form.bend, f, i);
         }
     }
 }
@@ -177,21 +176,22 @@ static mercer_status deliver(mercer_context *context, pool *owner, const newton_
                              const newton_point *point, ridge_solution *solution) {
     (void)context;
     (void)owner;
-    const dense targets = form->problem->targets;
-    const int64_t size = targets.rows * targets.columns;
+    const int64_t functions = form->problem->functions;
+    const int64_t size = functions * form->problem->rows.points.count;
     memcpy(solution->alpha, point->unknowns, (size_t)size * sizeof(double));
-    memcpy(solution->intercepts, point->unknowns + size, (size_t)targets.rows * sizeof(double));
+    memcpy(solution->intercepts, point->unknowns + size, (size_t)functions * sizeof(double));
     return MERCER_OK;
 }
 
 mercer_status exact_form_open(mercer_context *context, pool *owner, const smooth_problem *problem,
                               double patience, newton_form **form) {
-    const dense targets = problem->targets;
+    const int64_t functions = problem->functions;
+    const int64_t n = problem->rows.points.count;
     const bool intercept = problem->rows.intercept;
     exact_form *self = NULL;
     ALLOCATE(context, owner, self, 1);
     self->form = (newton_form){.problem = problem,
-                               .unknown_count = checked_product(targets.rows, targets.columns + 1),
+                               .unknown_count = checked_product(functions, n + 1),
                                .aim = problem->rows.tolerance,
                                .evaluate = evaluate,
                                .find_step = find_step,
@@ -206,7 +206,7 @@ mercer_status exact_form_open(mercer_context *context, pool *owner, const smooth
     const int64_t rank = self->factor.rank;
     TRY(hessian_open(context, owner, smooth_blocks(problem), rank, intercept, &self->inner));
     TRY(hessian_open(context, owner, smooth_blocks(problem), 0, intercept, &self->constants));
-    TRY(dense_allocate(context, owner, targets.rows, targets.columns, false, &self->work));
-    TRY(dense_allocate(context, owner, targets.rows, rank + 1, false, &self->parameters));
+    TRY(dense_allocate(context, owner, functions, n, false, &self->work));
+    TRY(dense_allocate(context, owner, functions, rank + 1, false, &self->parameters));
     return newton_open(context, owner, &self->form);
 }

@@ -51,7 +51,7 @@ static double building_cost(const exact_form *self, double growth) {
 
 static double stepping_cost(const exact_form *self, double growth, bool stored) {
     const smooth_problem *problem = self->form.problem;
-    const int64_t functions = problem->targets.rows;
+    const int64_t functions = problem->functions;
     const double entries =
         2 * growth * (double)self->factor.rank * (double)problem->rows.points.count;
     const double top =
@@ -95,7 +95,7 @@ mercer_status exact_plan(mercer_context *context, pool *owner, exact_form *self,
 
     /* The points are packed for each product. */
     const double packed = 16.0 * (double)n * rows->plan->cost;
-    const double fixed = newton_bytes(problem, self->form.unknown_count) + packed;
+    const double fixed = newton_bytes(problem, self->form.unknown_count, false) + packed;
     const int64_t most = MIN(n, LARGEST_INNER / smooth_blocks(problem));
     int64_t capacity = problem->direct ? n : MIN(most, LEAST_USEFUL_RANK);
     TRY(memory_admit(context, fixed + factor_bytes(self, capacity),
@@ -104,7 +104,7 @@ mercer_status exact_plan(mercer_context *context, pool *owner, exact_form *self,
                          ? "use --solver cg, or raise the budget (--memory)"
                          : "approximate it (--centers), or raise the budget (--memory)"));
     double room = 0.9 * (double)context->options.memory - fixed;
-    const double storage = product_storage(&self->product, problem->targets.rows,
+    const double storage = product_storage(&self->product, problem->functions,
                                            fmin(0.7 * room, room - factor_bytes(self, capacity)));
     room -= storage;
     while (capacity < most && factor_bytes(self, capacity + 1) <= room) {

@@ -82,6 +82,14 @@ static void scale_features(dense features, const double *roots, dense scaled) {
     }
 }
 
+static double root_of_entry(const hessian *self, const curvature *bend, const point_sample *sample,
+                            int64_t at, int64_t a, int64_t b) {
+    const int64_t point = sample->positions ? sample->positions[at] : at;
+    const double entry =
+        self->blocks > 1 ? curvature_entry(bend, point, a, b) : curvature_mean(bend, point);
+    return sqrt(fabs(entry) * (sample->factors ? sample->factors[at] : 1));
+}
+
 /* An entry of H keeps its sign from point to point, so each block is plus or minus a square. */
 static mercer_status add_block(mercer_context *context, const hessian *self, const curvature *bend,
                                const batch *part, int64_t a, int64_t b) {
@@ -89,12 +97,10 @@ static mercer_status add_block(mercer_context *context, const hessian *self, con
     const int64_t order = self->order;
     const dense scaled = dense_part(part->scaled, 0, 0, count, order);
     double roots[BATCH];
+    const double *leads = part->sample.leads;
     for (int64_t i = 0, at = part->first; i < count; i++, at++) {
-        const int64_t point = part->sample.positions ? part->sample.positions[at] : at;
-        const double entry =
-            self->blocks > 1 ? curvature_entry(bend, point, a, b) : curvature_mean(bend, point);
-        roots[i] = sqrt(fabs(entry) * (part->sample.factors ? part->sample.factors[at] : 1));
-        dense_set(scaled, i, 0, roots[i]);
+        roots[i] = leads ? 1 : root_of_entry(self, bend, &part->sample, at, a, b);
+        dense_set(scaled, i, 0, leads ? leads[at] : roots[i]);
     }
     scale_features(part->features, roots,
                    dense_part(scaled, 0, self->intercept, count, part->features.columns));

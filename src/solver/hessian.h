@@ -29,6 +29,9 @@ typedef struct hessian {
 typedef struct point_sample {
     const int64_t *positions; /* NULL: all, in order */
     const double *factors;    /* how many points each stands for; NULL: one */
+    /* NULL, or the intercept's feature in each row. Such rows are sums over several points, and
+     * have their curvature in them already. They suit one block. */
+    const double *leads;
 } point_sample;
 
 double hessian_bytes(int64_t blocks, int64_t order);

@@ -12,28 +12,33 @@ static const double LOOSEST_REDUCTION = 0.1, CAREFUL_REDUCTION = 1e-3;
 /* Rounding keeps a step from gaining more than this, even in float64. */
 static const double TIGHTEST_REDUCTION = 1e-12;
 
-double newton_bytes(const smooth_problem *problem, int64_t unknown_count) {
+double newton_bytes(const smooth_problem *problem, int64_t unknown_count, bool sums_errors) {
     const matrix *points = problem->rows.points.points;
     const double n = (double)problem->rows.points.count;
     const double cells = points->offsets ? 1.5 * (double)points->offsets[points->rows]
                                          : (double)points->rows * (double)points->columns;
-    return 8 * ((points->borrowed ? 0 : cells) + n * (8 + 4.0 * problem->targets.rows) +
-                11.0 * unknown_count);
+    const double a_point =
+        sums_errors ? (problem->rows.weights ? 2 : 0) : 8 + 4.0 * problem->functions;
+    return 8 * ((points->borrowed ? 0 : cells) + n * a_point + 11.0 * unknown_count);
 }
 
 static mercer_status open_point(mercer_context *context, pool *owner, const newton_form *form,
                                 newton_point *point) {
-    const dense targets = form->problem->targets;
+    const int64_t functions = form->problem->functions;
     ALLOCATE(context, owner, point->unknowns, form->unknown_count);
     ALLOCATE(context, owner, point->gradient, form->unknown_count);
-    ALLOCATE(context, owner, point->squared_norms, targets.rows);
-    ALLOCATE(context, owner, point->sizes, targets.rows);
-    return dense_allocate(context, owner, targets.rows, targets.columns, false, &point->values);
+    ALLOCATE(context, owner, point->squared_norms, functions);
+    ALLOCATE(context, owner, point->sizes, functions);
+    ALLOCATE(context, owner, point->squared_errors, functions);
+    return form->sums_errors
+               ? MERCER_OK
+               : dense_allocate(context, owner, functions, form->problem->rows.points.count, false,
+                                &point->values);
 }
 
 mercer_status newton_open(mercer_context *context, pool *owner, newton_form *form) {
     ALLOCATE(context, owner, form->step, form->unknown_count);
-    ALLOCATE(context, owner, form->scales, form->problem->targets.rows);
+    ALLOCATE(context, owner, form->scales, form->problem->functions);
     TRY(open_point(context, owner, form, &form->point));
     TRY(open_point(context, owner, form, &form->trial));
     return curvature_open(context, owner, form->problem, &form->bend);
@@ -42,24 +47,21 @@ mercer_status newton_open(mercer_context *context, pool *owner, newton_form *for
 /* The first point is zero, and sets the scales. */
 static mercer_status evaluate(mercer_context *context, newton_form *form, newton_point *point) {
     const smooth_problem *problem = form->problem;
-    const dense targets = problem->targets;
+    const int64_t functions = problem->functions;
     TRY(form->evaluate(context, form, point));
     ridge_solution worst = {0};
     for (int64_t s = 0; s < smooth_systems(problem); s++) {
         if (!form->started) {
-            form->scales[s] =
-                point->sizes[s] +
-                form->least_scale *
-                    ridge_weighted_norm(&problem->rows, targets.values + s * targets.stride);
+            form->scales[s] = point->sizes[s] + form->least_scale * smooth_target_norm(problem, s);
         }
         ridge_raise_gap(&worst, point->sizes[s], form->scales[s]);
     }
     form->started = true;
     point->gap = worst.gap;
-    point->objective = problem->logistic ? logistic_loss(problem, point->values) +
-                                               problem->rows.penalty / 2 *
-                                                   sum_of(point->squared_norms, targets.rows)
-                                         : 0;
+    point->objective = problem->logistic
+                           ? logistic_loss(problem, point->values) +
+                                 problem->rows.penalty / 2 * sum_of(point->squared_norms, functions)
+                           : 0;
     return MERCER_OK;
 }
 
@@ -166,6 +168,7 @@ mercer_status newton_solve(mercer_context *context, pool *owner, newton_form *fo
     solution->iterations = goal.steps;
     solution->squared_norms = form->point.squared_norms;
     TRY(form->deliver(context, owner, form, &form->point, solution));
+    solution->squared_errors = form->sums_errors ? form->point.squared_errors : NULL;
     const dense values = form->point.values;
     solution->values = form->trial.values.values;
     for (int64_t at = 0; at < values.rows * values.columns; at++) {

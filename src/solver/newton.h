@@ -14,9 +14,10 @@
 typedef struct newton_point {
     double *unknowns; /* all else follows from these */
     double *gradient;
-    dense values;          /* with the intercepts */
-    double *squared_norms; /* by function */
-    double *sizes;         /* of each system's gradient */
+    dense values;           /* with the intercepts; not stored if the form sums `squared_errors` */
+    double *squared_errors; /* by function, weighted */
+    double *squared_norms;  /* by function */
+    double *sizes;          /* of each system's gradient */
     double gap, objective;
 } newton_point;
 
@@ -32,6 +33,8 @@ struct newton_form {
     double aim;
     /* The least reduction of the residual that float32 can deliver, while that is in use; or 0. */
     double roughness;
+    /* Whether it sums the squared errors, and keeps nothing for each point. */
+    bool sums_errors;
     /* Fills in a point's gradient, values, squared norms and sizes, in float64. */
     mercer_status (*evaluate)(mercer_context *context, newton_form *form, newton_point *point);
     /* Solves Hessian times step = gradient, or gives up in the way that cg_solve does. */
@@ -51,14 +54,13 @@ struct newton_form {
 };
 
 /* The memory that the loop and its systems take, with the points, for this many unknowns. */
-double newton_bytes(const smooth_problem *problem, int64_t unknown_count);
+double newton_bytes(const smooth_problem *problem, int64_t unknown_count, bool sums_errors);
 
 /* Completes a form whose own fields are set. */
 mercer_status newton_open(mercer_context *context, pool *owner, newton_form *form);
 
 /* Solves at the problem's present penalty, and under the logistic loss from the last solution.
- * The solution is as for ridge_direct, but its `values` and `squared_norms` are lent by the form.
- */
+ * The solution is as for ridge_direct, but its `values`, norms and errors are lent by the form. */
 mercer_status newton_solve(mercer_context *context, pool *owner, newton_form *form,
                            ridge_solution *solution);
 

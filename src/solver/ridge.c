@@ -11,7 +11,9 @@ int64_t ridge_count(const ridge_problem *problem) {
 }
 
 double ridge_total_weight(const ridge_problem *problem) {
-    return ranks_total(problem->sharers, sum_of(problem->weights, problem->points.count));
+    const int64_t n = problem->points.count;
+    return ranks_total(problem->sharers,
+                       problem->weights ? sum_of(problem->weights, n) : (double)n);
 }
 
 double ridge_weighted_mean(const ridge_problem *problem, const double *values) {

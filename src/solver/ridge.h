@@ -15,7 +15,7 @@ typedef struct ridge_problem {
     const gram *plan;
     selection points;      /* lifted */
     selection inputs;      /* the same rows before lifting, for kernel_features */
-    const double *weights; /* positive, one for each point */
+    const double *weights; /* positive, one for each point; on centres NULL, if all are 1 */
     double penalty;
     bool intercept;
     double tolerance;
@@ -24,14 +24,19 @@ typedef struct ridge_problem {
     mercer_context *sharers;
 } ridge_problem;
 
+static inline double ridge_weight(const ridge_problem *problem, int64_t i) {
+    return problem->weights ? problem->weights[i] : 1;
+}
+
 /* Each array has a row for each target. */
 typedef struct ridge_solution {
     double *alpha;
     double *values; /* Ka, from the closing check */
     double *intercepts;
-    double *feature_weights;     /* NULL unless the solver worked on a design matrix */
-    const double *squared_norms; /* of the functions; NULL if they follow from the above */
-    double gap;                  /* the worst target's relative residual */
+    double *feature_weights;      /* NULL unless the solver worked on a design matrix */
+    const double *squared_norms;  /* of the functions; NULL if they follow from the above */
+    const double *squared_errors; /* weighted and summed, in place of `values`; or NULL */
+    double gap;                   /* the worst target's relative residual */
     int64_t iterations;
     int64_t rank; /* at a penalty of 0, with the intercept's one */
     double condition;

@@ -1,22 +1,24 @@
-/* The Hessian of a design matrix, estimated from a sample of its rows.
+/* The Hessian of a design matrix, estimated from fewer rows than it has.
  *
- * Falkon (Rudi, Carratino and Rosasco) takes the centres as the sample, at the price of a second
- * Cholesky factorisation. Here that estimate gives each row's leverage, and the preconditioner
- * comes from a larger sample drawn in proportion to it, which takes several times fewer steps. */
+ * Consecutive points are put in groups of equal leverage. A group gives one row: the sum of its
+ * own, with random signs. So every point counts, which makes a much steadier estimate than a sample
+ * does. Where a softmax's functions are coupled, curvature is a matrix and cannot be folded into a
+ * row, so points are sampled by leverage instead. */
 #ifndef MERCER_SOLVER_SKETCH_H
 #define MERCER_SOLVER_SKETCH_H
 
-#include "solver/design.h"
-#include "solver/hessian.h"
+#include "solver/leverage.h"
+
+/* Rows are summed in batches, and points are weighed in windows. */
+enum { SKETCH_BATCH = 2048, SKETCH_WINDOW = 1 << 16 };
 
 typedef struct sketch {
     const smooth_problem *problem;
     const design *columns;
     hessian normal;
-    int64_t sample_size; /* the number of points, if all are taken */
-    float *leverages;    /* by point, for a unit of curvature; NULL if all are taken */
-    uint64_t seed;       /* of the draw, which differs between ranks */
-    bool surveyed;       /* whether the leverages are known yet */
+    double share;     /* its rows for each point; at 1 it is exact */
+    leverages window; /* not open if it is exact */
+    uint64_t seed;    /* of the signs or the sample, which differs between ranks */
 } sketch;
 
 double sketch_bytes(const smooth_problem *problem, int64_t width);

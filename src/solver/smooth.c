@@ -22,7 +22,8 @@ mercer_status smooth_trace(mercer_context *context, const smooth_problem *proble
         const selection part =
             select_part(&rows->points, first, MIN(BATCH, rows->points.count - first));
         TRY(gram_diagonal(context, rows->plan, &part, diagonal));
-        *trace += fabs(dot_product(diagonal, rows->weights + first, part.count));
+        *trace += fabs(rows->weights ? dot_product(diagonal, rows->weights + first, part.count)
+                                     : sum_of(diagonal, part.count));
     }
     return ranks_sum(rows->sharers, trace, 1);
 }
@@ -32,12 +33,16 @@ double smooth_single_rounding(const smooth_problem *problem) {
     if (ranks_total(rows->sharers, !rows->plan->fast) > 0 || problem->direct) {
         return INFINITY;
     }
-    const double count = (double)rows->points.count;
-    double squares = 0;
-    for (int64_t i = 0; i < rows->points.count; i++) {
-        squares += pow(gram_rounding(rows->plan->fast, selected_row(&rows->points, i)), 2);
+    const double square = pow(rows->plan->fast->typical_rounding, 2);
+    return sqrt(ranks_mean(rows->sharers, square, (double)rows->points.count));
+}
+
+double smooth_target_norm(const smooth_problem *problem, int64_t function) {
+    double sum = 0;
+    for (int64_t i = 0; i < problem->rows.points.count; i++) {
+        sum += ridge_weight(&problem->rows, i) * pow(smooth_target(problem, function, i), 2);
     }
-    return sqrt(ranks_mean(rows->sharers, squares / count, count));
+    return sqrt(ranks_total(problem->rows.sharers, sum));
 }
 
 /* The log of the softmax's denominator, as the largest value and the small amount above that. A
@@ -71,9 +76,9 @@ double logistic_loss(const smooth_problem *problem, dense values) {
     for (int64_t i = 0; i < values.columns; i++) {
         double own = 0;
         for (int64_t f = 0; f < values.rows; f++) {
-            own = dense_get(problem->targets, f, i) > 0 ? dense_get(values, f, i) : own;
+            own = smooth_target(problem, f, i) > 0 ? dense_get(values, f, i) : own;
         }
-        sum -= problem->rows.weights[i] * log_chance(normaliser_at(values, i), own);
+        sum -= ridge_weight(&problem->rows, i) * log_chance(normaliser_at(values, i), own);
     }
     return ranks_total(problem->rows.sharers, sum);
 }
@@ -82,12 +87,12 @@ void smooth_slopes(const smooth_problem *problem, int64_t first, dense values) {
     for (int64_t i = 0; i < values.columns; i++) {
         const normaliser total = problem->logistic ? normaliser_at(values, i) : (normaliser){0};
         for (int64_t f = 0; f < values.rows; f++) {
-            const double target = dense_get(problem->targets, f, first + i);
+            const double target = smooth_target(problem, f, first + i);
             const double value = dense_get(values, f, i);
             const double slope = !problem->logistic ? value - target
                                  : target > 0       ? expm1(log_chance(total, value))
                                                     : exp(log_chance(total, value));
-            dense_set(values, f, i, problem->rows.weights[first + i] * slope);
+            dense_set(values, f, i, ridge_weight(&problem->rows, first + i) * slope);
         }
     }
 }
@@ -97,15 +102,19 @@ mercer_status curvature_open(mercer_context *context, pool *owner, const smooth_
     const int64_t n = problem->rows.points.count;
     *result = (curvature){dense_of(problem->rows.weights, 1, n), problem->rows.weights};
     return problem->logistic
-               ? dense_allocate(context, owner, problem->targets.rows, n, false, &result->diagonal)
+               ? dense_allocate(context, owner, problem->functions, n, false, &result->diagonal)
                : MERCER_OK;
+}
+
+static double weight_at(const curvature *bend, int64_t point) {
+    return bend->weights ? bend->weights[point] : 1;
 }
 
 void curvature_of_logistic(dense values, const curvature *result) {
     for (int64_t i = 0; i < values.columns; i++) {
         const normaliser total = normaliser_at(values, i);
         const double rival = values.rows == 1 ? exp(log_chance(total, 0)) : 1;
-        const double scale = result->weights[i] / (1 + LEAST_CHANCE * (double)values.rows);
+        const double scale = weight_at(result, i) / (1 + LEAST_CHANCE * (double)values.rows);
         for (int64_t f = 0; f < values.rows; f++) {
             const double chance = exp(log_chance(total, dense_get(values, f, i)));
             dense_set(result->diagonal, f, i, scale * (chance * rival + LEAST_CHANCE));
@@ -120,11 +129,10 @@ void curvature_apply(const curvature *bend, int64_t first, dense values) {
         for (int64_t f = 0; d.rows > 1 && f < d.rows; f++) {
             mean += dense_get(d, f, first + i) * dense_get(values, f, i);
         }
-        mean /= bend->weights[first + i];
+        mean /= weight_at(bend, first + i);
         for (int64_t f = 0; f < values.rows; f++) {
             dense_set(values, f, i,
-                      dense_get(d, d.rows > 1 ? f : 0, first + i) *
-                          (dense_get(values, f, i) - mean));
+                      curvature_diagonal(bend, f, first + i) * (dense_get(values, f, i) - mean));
         }
     }
 }
@@ -133,7 +141,7 @@ void curvature_balance(const curvature *bend, dense values) {
     for (int64_t i = 0; bend->diagonal.rows > 1 && i < values.columns; i++) {
         double excess = 0;
         for (int64_t f = 0; f < values.rows; f++) {
-            excess += dense_get(values, f, i) / bend->weights[i];
+            excess += dense_get(values, f, i) / weight_at(bend, i);
         }
         for (int64_t f = 0; f < values.rows; f++) {
             values.values[f * values.stride + i] -= excess * dense_get(bend->diagonal, f, i);
@@ -143,8 +151,8 @@ void curvature_balance(const curvature *bend, dense values) {
 
 double curvature_entry(const curvature *bend, int64_t point, int64_t a, int64_t b) {
     const dense d = bend->diagonal;
-    const double share = d.rows > 1 ? dense_get(d, b, point) / bend->weights[point] : 0;
-    return dense_get(d, a, point) * ((a == b) - share);
+    const double share = d.rows > 1 ? dense_get(d, b, point) / weight_at(bend, point) : 0;
+    return curvature_diagonal(bend, a, point) * ((a == b) - share);
 }
 
 double curvature_mean(const curvature *bend, int64_t point) {

@@ -10,7 +10,11 @@
 
 typedef struct smooth_problem {
     ridge_problem rows;
-    dense targets; /* for classes, 1 and -1 */
+    /* The targets are computed as they are needed, so that they take no memory. */
+    int64_t functions;
+    double (*target)(const void *source, int64_t function,
+                     int64_t point); /* for classes, 1 or -1 */
+    const void *source;
     bool logistic;
     bool direct; /* whether to factorise in full, so that each solve takes a step or two */
     /* Every penalty that will be asked for, of which `rows` holds the present one. */
@@ -18,18 +22,25 @@ typedef struct smooth_problem {
     int64_t penalty_count;
 } smooth_problem;
 
+static inline double smooth_target(const smooth_problem *problem, int64_t function, int64_t point) {
+    return problem->target(problem->source, function, point);
+}
+
+/* The weighted norm of a function's targets, over all ranks. */
+double smooth_target_norm(const smooth_problem *problem, int64_t function);
+
 /* How many functions must be solved for together: all under a softmax, and otherwise each alone. */
 static inline int64_t smooth_blocks(const smooth_problem *problem) {
-    return problem->logistic ? problem->targets.rows : 1;
+    return problem->logistic ? problem->functions : 1;
 }
 
 static inline int64_t smooth_systems(const smooth_problem *problem) {
-    return problem->logistic ? 1 : problem->targets.rows;
+    return problem->logistic ? 1 : problem->functions;
 }
 
 /* About the second derivative of the loss, for estimates that come before any values. */
 static inline double smooth_typical_curvature(const smooth_problem *problem) {
-    return problem->logistic ? 0.25 / (double)problem->targets.rows : 1;
+    return problem->logistic ? 0.25 / (double)problem->functions : 1;
 }
 
 double smooth_least_penalty(const smooth_problem *problem);
@@ -49,9 +60,14 @@ void smooth_slopes(const smooth_problem *problem, int64_t first, dense values);
 /* The second derivatives H at each point. Functions that are solved alone share one row d of the
  * diagonal. Under a softmax each has its own, and H = diag(d) - d d' / w. */
 typedef struct curvature {
-    dense diagonal; /* positive */
-    const double *weights;
+    dense diagonal;        /* positive */
+    const double *weights; /* NULL if all are 1; so is the squared loss's diagonal, then */
 } curvature;
+
+static inline double curvature_diagonal(const curvature *bend, int64_t function, int64_t point) {
+    const dense d = bend->diagonal;
+    return d.values ? dense_get(d, d.rows > 1 ? function : 0, point) : 1;
+}
 
 /* Starts with the squared loss's curvature, and with room for the logistic one's. */
 mercer_status curvature_open(mercer_context *context, pool *owner, const smooth_problem *problem,

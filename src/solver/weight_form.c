@@ -22,7 +22,7 @@ typedef struct weight_form {
 } weight_form;
 
 static dense by_function(const weight_form *self, const double *vector) {
-    return dense_of(vector, self->form.problem->targets.rows, self->estimate.normal.order);
+    return dense_of(vector, self->form.problem->functions, self->estimate.normal.order);
 }
 
 static dense weights_of(const weight_form *self, const double *vector) {
@@ -69,25 +69,38 @@ typedef struct visit {
     dense values;
 } visit;
 
-static void keep_values(const void *shared, int64_t first, dense values) {
+static void find_slopes(const void *shared, int64_t first, dense values, double *squared_errors) {
     const visit *whole = shared;
-    dense_copy(values, dense_part(whole->values, 0, first, values.rows, values.columns));
+    if (whole->values.values) {
+        dense_copy(values, dense_part(whole->values, 0, first, values.rows, values.columns));
+    }
     smooth_slopes(whole->problem, first, values);
+    for (int64_t f = 0; f < values.rows; f++) {
+        for (int64_t i = 0; i < values.columns; i++) {
+            const double slope = dense_get(values, f, i);
+            squared_errors[f] += slope * (slope / ridge_weight(&whole->problem->rows, first + i));
+        }
+    }
 }
 
+/* The first point is zero. Its values are exact in any precision, and its gradient serves only a
+ * rough step, unless the tolerance is so loose that the fit may end there. */
 static mercer_status evaluate(mercer_context *context, newton_form *form, newton_point *point) {
     weight_form *self = (weight_form *)form;
-    TRY(design_sweep(context, &self->columns, false, by_function(self, point->unknowns),
-                     keep_values, &(visit){form->problem, point->values},
+    const bool single = form->roughness > 0 && form->aim < 0.5 && !form->started;
+    const design_visitor visitor = {find_slopes, &(visit){form->problem, point->values},
+                                    point->squared_errors};
+    TRY(design_sweep(context, &self->columns, single, by_function(self, point->unknowns), visitor,
                      by_function(self, point->gradient)));
     add_penalty(self, point->unknowns, point->gradient);
-    for (int64_t f = 0; f < point->values.rows; f++) {
+    for (int64_t f = 0; f < form->problem->functions; f++) {
         point->squared_norms[f] = squared_weights(self, point->unknowns, f);
     }
     return measure(context, self, point->gradient, point->sizes);
 }
 
-static void bend_values(const void *shared, int64_t first, dense values) {
+static void bend_values(const void *shared, int64_t first, dense values, double *tallies) {
+    (void)tallies;
     curvature_apply(shared, first, values);
 }
 
@@ -95,7 +108,8 @@ static mercer_status multiply(mercer_context *context, void *shared, const doubl
                               double *product) {
     const weight_form *self = shared;
     TRY(design_sweep(context, &self->columns, self->form.roughness > 0, by_function(self, vector),
-                     bend_values, &self->form.bend, by_function(self, product)));
+                     (design_visitor){bend_values, &self->form.bend, NULL},
+                     by_function(self, product)));
     add_penalty(self, vector, product);
     return MERCER_OK;
 }
@@ -192,9 +206,10 @@ mercer_status weight_form_open(mercer_context *context, pool *owner, const smoot
     self->reach = trace > 0 ? sqrt(trace / total_weight) : 1;
     self->form = (newton_form){
         .problem = problem,
-        .unknown_count = problem->targets.rows * (columns->width + problem->rows.intercept),
+        .unknown_count = problem->functions * (columns->width + problem->rows.intercept),
         .aim = problem->rows.tolerance * (columns->triangle.values ? 1 : MAP_AIM),
         .least_scale = LEAST_SHARE * sqrt(trace),
+        .sums_errors = columns->triangle.values && !problem->logistic,
         .evaluate = evaluate,
         .find_step = find_step,
         .sharpen = sharpen,

@@ -189,7 +189,7 @@ static mercer_status fill_targets(mercer_context *context, pool *owner, risk_set
         }
         setting->targets[TARGET_TRUTH * n + i] = truth;
         setting->targets[TARGET_LABELS * n + i] =
-            setting->has_labels ? setting->data->targets[row] : 0;
+            setting->has_labels ? data_target(setting->data, row, 0) : 0;
         setting->targets[TARGET_RANDOM * n + i] = random_normal(&stream);
     }
     return MERCER_OK;

@@ -65,7 +65,8 @@ static mercer_status measure_spread(mercer_context *context, pool *scratch, cons
     if (targets == 0 || !whole->data->targets) {
         return MERCER_OK;
     }
-    const matrix values = {whole->data->rows, targets, .values = whole->data->targets};
+    const matrix values = {whole->data->rows, targets, .values = whole->data->targets,
+                           .gap = whole->data->target_stride - targets};
     ALLOCATE(context, scratch, moments, 2 * targets);
     TRY(matrix_moments(context, &(selection){&values, rows.rows, rows.count, 0}, weights, moments,
                        moments + targets));

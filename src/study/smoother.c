@@ -64,7 +64,7 @@ static mercer_status set_targets(mercer_context *context, pool *owner, smoother 
         for (int64_t i = 0; i < n; i++) {
             const int64_t row = job->rows[i];
             target[i] = job->codes ? (job->codes[row] == pairs[f].positive ? 1 : -1)
-                                   : job->data->targets[row * count + f];
+                                   : data_target(job->data, row, f);
         }
         const double mean =
             linear->problem.intercept ? ridge_weighted_mean(&linear->problem, target) : 0;

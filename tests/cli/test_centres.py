@@ -16,15 +16,20 @@ def features(problem, centres, x):
     return np.linalg.solve(np.linalg.cholesky(kernel(centres, centres)), kernel(centres, x)).T
 
 
-def check_against_peer(mercer, problem, centres):
-    train, test = (features(problem, centres, x) for x in (problem.x, new_rows(problem)))
+def fit_peer(problem, centres):
+    train = features(problem, centres, problem.x)
     cost, intercept = problem.options["C"], problem.intercept
     if problem.classifies:
         peer = LogisticRegression(C=cost, fit_intercept=intercept, solver="newton-cg", tol=1e-11)
-        expected = peer.fit(train, problem.y, problem.weights).predict_proba(test)
     else:
         peer = Ridge(1 / cost, fit_intercept=intercept)
-        expected = peer.fit(train, problem.y, problem.weights).predict(test)
+    return peer.fit(train, problem.y, problem.weights), train
+
+
+def check_against_peer(mercer, problem, centres):
+    peer, _ = fit_peer(problem, centres)
+    test = features(problem, centres, new_rows(problem))
+    expected = peer.predict_proba(test) if problem.classifies else peer.predict(test)
     found = outputs(mercer, new_rows(problem), *["--proba"] * problem.classifies)
     np.testing.assert_allclose(found, expected, atol=2e-5)
     return peer
@@ -45,6 +50,25 @@ def test_the_fit_is_the_best_on_its_centres(mercer, method, classes, choice, row
     assert problem.weights[chosen].all()
     peer = check_against_peer(mercer, problem, problem.x[chosen])
     assert summary["norm"] == pytest.approx(np.linalg.norm(peer.coef_), rel=1e-4)
+
+
+@pytest.mark.parametrize(("method", "classes"), [("squared", 0), ("logistic", 2)])
+def test_many_sorted_rows_are_sketched_in_windows(mercer, method, classes):
+    problem = make_problem(method, 70_000, 4, classes)
+    order = np.argsort(problem.x[:, 0])
+    problem.x, problem.y = problem.x[order], problem.y[order]
+    data = mercer.folder / "rows.npy"
+    np.save(data, np.column_stack([problem.x, problem.y]))
+    flags = ("--loss", method, "--kernel", RBF, "-C", problem.options["C"], "--centers", 120)
+    summary = mercer.json("fit", data, *flags, "-o", "model")
+    assert summary["iterations"] < (60 if classes else 20)
+    centres = problem.x[stored(mercer, "support.rows")]
+    peer, train = fit_peer(problem, centres)
+    assert summary["norm"] == pytest.approx(np.linalg.norm(peer.coef_), rel=1e-4)
+    if not classes:
+        errors = np.sum((peer.predict(train).ravel() - problem.y.ravel()) ** 2)
+        objective = errors + np.sum(peer.coef_**2) / problem.options["C"]
+        assert summary["objective"] == pytest.approx(objective / 2 / len(train), rel=1e-9)
 
 
 def test_many_classes_share_one_preconditioner(mercer):

@@ -115,3 +115,23 @@ def test_batch_and_threads_do_not_change_one_bit_of_a_prediction(mercer, method,
     whole = lines(slice(None), 1)
     for part in (slice(None), slice(699, None), slice(5, 42)):
         assert lines(part, 3) == whole[part]
+
+
+@pytest.mark.parametrize(("features", "density"), [(120, 0.1), (3000, 0.02)], ids=["ones", "words"])
+def test_a_sparse_prediction_does_not_depend_on_its_neighbours(mercer, features, density):
+    """Binary rows are counted, unless a row beside them is not binary. Words are indexed."""
+    random = np.random.default_rng(features)
+    x = (random.random((1200, features)) < density).astype(float)
+    (mercer.folder / "train.svm").write_text(sparse_text(x, x[:, :40].sum(axis=1) % 3))
+    mercer("fit", "train.svm", "--kernel", "rbf(gamma=0.05)", "--task", "classify", "-o", "model")
+    rows = x[:100].copy()
+    rows[80] *= 0.3
+
+    def lines(part):
+        (mercer.folder / "new.svm").write_text(sparse_text(rows[part], np.zeros(100)[part]))
+        return mercer("predict", "model", "new.svm", "--scores").stdout.split()[1:]
+
+    whole = lines(slice(None))
+    assert len(set(whole)) > 90
+    for part in (slice(70, 71), slice(60, 80), slice(30, 90)):
+        assert lines(part) == whole[part]

@@ -30,6 +30,14 @@ def test_both_kinds_of_block(mercer, method, kernel):
     fit_and_check(mercer, make_problem(method, 4000, features=6, kernel=kernel))
 
 
+@pytest.mark.parametrize("method", ["hinge", "nu-svr", "squared-hinge"])
+def test_updates_run_beside_the_next_block_on_any_threads(mercer, method):
+    problem = make_problem(method, 5600, features=4)
+    fit_and_check(mercer, problem, "--threads", 3)
+    problem.fit(mercer, "--threads", 1, model="alone")
+    assert (mercer.folder / "alone").read_bytes() == (mercer.folder / "model").read_bytes()
+
+
 def test_blocks_get_smaller_once_their_rows_fill_the_budget(mercer):
     fit_and_check(mercer, make_problem("hinge", 3200, **WIDE), "--memory", "60M")
 

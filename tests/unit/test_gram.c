@@ -259,6 +259,7 @@ static bool compare_operators(const kernel *function, const matrix *points,
     gram plan;
     const selection all = select_all(points);
     expect_ok(gram_plan(context, &scratch, function, &all, &plan));
+    expect_ok(gram_survey(context, &scratch, &all, &plan));
     assert_string_equal(plan.routines->name, getenv("MERCER_ISA"));
     for (c.plan = &plan; c.plan; c.plan = c.plan == &plan ? plan.fast : NULL) {
         for (int row = 0; row < ROWS; row++) {
