@@ -14,7 +14,7 @@
 typedef struct gram {
     const kernel *function;
     const tile_routines *routines; /* their precision is the operator's */
-    bool sparse, precomputed;
+    bool sparse, precomputed, shift_invariant;
     bool dots_only; /* whether sparse points meet in dot products alone */
     bool indexed;   /* whether those come from an index of the sources by feature */
     /* Whether squared distances come from norms and a dot product, not from differences. */

@@ -16,7 +16,7 @@ enum { FULL_SHARE = 12 };
 enum { SEGMENT_BYTES = 12288, STRETCH_BYTES = 768 };
 /* In multiplications: an entry of a source against a panel, a product from a list, a value from a
  * full list, and what any indexed value costs. */
-static const double PANEL_COST = 2.5, LISTED_COST = 12, FULL_COST = 1, INDEXED_COST = 36;
+static const double PANEL_COST = 2.5, LISTED_COST = 12, FULL_COST = 1, INDEXED_COST = 48;
 
 /* Lists are fetched this many entries ahead. */
 enum { AHEAD = 3, CACHE_LINE = 64 };

@@ -90,6 +90,12 @@ static estimate estimate_term(const gram *plan, const kernel_term *term, double 
     }
 }
 
+/* Dense float64 distances are as accurate wherever the points lie, which spares passes over them.
+ */
+static bool ignores_norms(const gram *plan) {
+    return !plan->routines->single && !plan->sparse && plan->shift_invariant;
+}
+
 /* Runs the program backwards from `*position`, which a postfix program allows without a stack. */
 static estimate estimate_program(const gram *plan, const matrix *points, int64_t row,
                                  int *position) {
@@ -99,8 +105,10 @@ static estimate estimate_program(const gram *plan, const matrix *points, int64_t
         return (estimate){own, fabs(own), fabs(own)};
     }
     if (term->kind != KERNEL_SUM && term->kind != KERNEL_PRODUCT) {
-        return estimate_term(
-            plan, term, squared_norm(points, row, term->first_column, term->columns, plan->centre));
+        const double square = ignores_norms(plan) ? 0
+                                                  : squared_norm(points, row, term->first_column,
+                                                                 term->columns, plan->centre);
+        return estimate_term(plan, term, square);
     }
     const estimate a = estimate_program(plan, points, row, position);
     const estimate b = estimate_program(plan, points, row, position);
@@ -240,7 +248,7 @@ static mercer_status plan_single(mercer_context *context, pool *owner, const sel
     ALLOCATE_RAW(context, owner, fast, 1);
     *fast = *exact;
     fast->routines = tile_routines_find(exact->routines->name, true);
-    if (!exact->sparse && gram_is_shift_invariant(function)) {
+    if (ignores_norms(exact)) {
         TRY(find_centre(context, owner, chosen, fast));
         fast->largest_square = largest_square(chosen, fast->centre);
     }
@@ -266,6 +274,7 @@ mercer_status gram_plan(mercer_context *context, pool *owner, const kernel *func
         .sparse = points->offsets != NULL,
         .expand = points->offsets != NULL,
         .precomputed = kernel_uses(function, KERNEL_PRECOMPUTED),
+        .shift_invariant = gram_is_shift_invariant(function),
         .cost = (double)points->columns,
     };
     if (!result->routines) {
@@ -276,7 +285,7 @@ mercer_status gram_plan(mercer_context *context, pool *owner, const kernel *func
     }
     if (result->precomputed) {
         result->cost = GRAM_LOOKUP_COST;
-    } else {
+    } else if (!ignores_norms(result)) {
         result->largest_square = largest_square(chosen, NULL);
     }
     if (points->offsets) {

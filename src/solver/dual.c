@@ -101,6 +101,12 @@ static bool takes_all(const smo *state) {
            1.25 * (double)state->free_count <= smo_rows_that_fit(state, state->active);
 }
 
+/* Old gradients choose the next block well only if the last was a neighbourhood, whose moves do not
+ * reach far. */
+static bool can_overlap(const smo *state, const working_set *set) {
+    return set->local && state->active >= FEWEST_TO_OVERLAP && !takes_all(state);
+}
+
 static bool must_stop(const smo *state) {
     return context_expired(state->context) || state->iterations >= state->iteration_limit;
 }
@@ -137,8 +143,7 @@ static mercer_status descend(smo *state, working_set *set, double tolerance) {
         const bool restore = done ? state->epoch_count > 0 : must_restore(state, &due);
         const bool shrink = !done && !restore && smo_can_shrink(state);
         const bool behind = state->behind.moves > 0;
-        if (behind &&
-            (done || restore || shrink || state->active < FEWEST_TO_OVERLAP || takes_all(state))) {
+        if (behind && (done || restore || shrink || !can_overlap(state, set))) {
             TRY(backlog_clear(state, NULL));
         } else if (restore) {
             TRY(smo_restore(state));

@@ -347,7 +347,7 @@ static gram plan_for(const char *spec, const matrix *points) {
 
 static void test_words_are_indexed(void **state) {
     (void)state;
-    const cloud words = {500, 0.3, 0, 0, WORDS};
+    const cloud words = {700, 0.3, 0, 0, WORDS};
     const matrix points = lay_out(draw_points(words, SPARSE), words.columns, SPARSE);
     assert_true(plan_for("rbf(gamma=1)", &points).indexed);
     assert_false(plan_for("laplacian(gamma=1)", &points).indexed);
