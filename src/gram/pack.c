@@ -92,7 +92,7 @@ static void fill_dense(const gram *plan, const panel *made, void *values) {
     const int lanes = plan->routines->lanes;
     const int64_t columns = made->queries.points->columns;
     void *features = real_at(single, values, (int64_t)PANEL_FEATURES * made->width);
-    double squares[PANEL_BYTES / sizeof(float)];
+    double squares[PANEL_BYTES / sizeof(float)] = {0};
     memset(values, 0, (size_t)PANEL_FEATURES * made->width * real_size(single));
     for (int64_t lane = 0; lane < made->width; lane += lanes) {
         interleave(plan, &made->queries, lane, lanes, real_at(single, features, lane * columns),

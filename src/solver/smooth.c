@@ -30,7 +30,7 @@ mercer_status smooth_trace(mercer_context *context, const smooth_problem *proble
 
 double smooth_single_rounding(const smooth_problem *problem) {
     const ridge_problem *rows = &problem->rows;
-    if (ranks_total(rows->sharers, !rows->plan->fast) > 0 || problem->direct) {
+    if (ranks_total(rows->sharers, !rows->plan->fast) > 0 || !rows->plan->fast || problem->direct) {
         return INFINITY;
     }
     const double square = pow(rows->plan->fast->typical_rounding, 2);
