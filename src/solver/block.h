@@ -42,6 +42,10 @@ void block_set_alpha(block *work, int place, double alpha);
 /* Finds the gap over all places. If it is above `aim`, admits the worst violators. */
 mercer_status block_admit(block *work, double aim, double *gap);
 
+/* Admits and exchanges variables until the block's gap is `aim`, or the outer loop had better take
+ * over. It adds to the count of iterations. */
+mercer_status block_optimise(block *work, double aim, int64_t *iterations);
+
 /* Where a move in this direction must stop: at the bound, or at the kink on the way. */
 double block_limit(const block *work, int place, double direction);
 

@@ -158,10 +158,13 @@ double keep_largest(candidate *items, int count, int wanted);
 /* Replaces the set with some active variables, the most violating pair among them. */
 mercer_status working_set_choose(const smo *state, working_set *set);
 
-/* block.c */
+/* block_steps.c */
 
 /* How many kernel rows of this length a block may keep. */
 double smo_rows_that_fit(const smo *state, int64_t length);
+
+/* block.c */
+
 /* Chooses a set, or with NULL takes all the active variables, and optimises it until its gap is
  * `aim`. The other threads meanwhile clear the backlog, and a set's moves become the next one.
  * `moved` receives how many variables changed. */

@@ -1,0 +1,179 @@
+/* Checks of the routines that shape a tile, multiply it, and take steps of SMO. */
+#ifndef MERCER_TESTS_SIMD_TILE_CHECKS_H
+#define MERCER_TESTS_SIMD_TILE_CHECKS_H
+
+#include "trial.h"
+
+static const tile_shape SHAPES[] = {
+    {CURVE_DECAY, 0, 0.75, 0}, {CURVE_DECAY, 0, 1024, 0}, {CURVE_MATERN, 0, 3, 0},
+    {CURVE_MATERN, 1, 3, 0},   {CURVE_MATERN, 2, 5, 0},   {CURVE_MATERN, 2, 0x1p40, 0},
+    {CURVE_POWER, 0, 0.5, 1},  {CURVE_POWER, 1, 0.5, 0},  {CURVE_POWER, 2, 0.5, 1},
+    {CURVE_POWER, 7, 0.25, 0}, {CURVE_TANH, 0, 0.5, 0},   {CURVE_TANH, 0, 256, 0},
+};
+
+static double curve_formula(const tile_shape *shape, double t) {
+    const double s = sqrt(fabs(t));
+    switch (shape->curve) {
+    case CURVE_DECAY:
+        return exp(-t);
+    case CURVE_MATERN:
+        return exp(-s) * (1 + (shape->order > 0) * s + (shape->order > 1) * t / 3);
+    case CURVE_POWER:
+        return pow(t, shape->order);
+    default:
+        return tanh(t);
+    }
+}
+
+/* The errors allowed are relative, down to where values underflow or are cut off. */
+static void check_shape(trial *t) {
+    const tile_shape *shape = &SHAPES[t->variant];
+    const bool decays = shape->curve == CURVE_DECAY || shape->curve == CURVE_MATERN;
+    const int count = t->height * t->width;
+    void *measures = new_array(t, count, decays ? 0 : -1.5, decays ? 40 : 8, 0);
+    for (int at = 0; at < count; at++) {
+        put(t, measures, at, ldexp(get(t, measures, at), at % 3 ? 0 : -(at % 31)));
+    }
+    const tile values = {new_array(t, 0, 0, 0, 0), t->height, t->width};
+    memcpy(values.values, measures, (size_t)count * real_size(t->routines->single));
+    t->routines->shape(shape, &values);
+    for (int at = 0; at < count; at++) {
+        const double expected =
+            curve_formula(shape, shape->scale * get(t, measures, at) + shape->offset);
+        const double magnified = decays && expected > 0 ? 4 - 2 * log(expected) : 32;
+        const double floor = t->routines->single ? 1e-10 : 1e-270;
+        record(t, get(t, values.values, at), expected, magnified * fabs(expected) + floor);
+    }
+}
+
+/* The sums started from 1e3 plus their place, and took every step-th row. */
+static void record_sums(trial *t, const tile *values, const double *coefficients, int step,
+                        const double *sums, int first) {
+    for (int lane = 0; lane < t->width; lane++) {
+        double sum = 0;
+        for (int row = 0; row < t->height; row += step) {
+            sum += coefficients[row] * get(t, values->values, row * t->width + lane);
+        }
+        record(t, sums[first + lane], 1e3 + first + lane + sum,
+               t->routines->single ? t->height : 1e3);
+    }
+}
+
+static tile new_product(trial *t, double *coefficients, double *sums) {
+    for (int row = 0; row < MOST_ROWS; row++) {
+        coefficients[row] = draw(t, -1, 1);
+    }
+    for (int at = 0; at < 4 * t->width; at++) {
+        sums[at] = 1e3 + at;
+    }
+    return (tile){new_array(t, t->height * t->width, -1, 1, 0), t->height, t->width};
+}
+
+static void check_accumulate(trial *t) {
+    double coefficients[MOST_ROWS];
+    double sums[MOST_VALUES];
+    const tile values = new_product(t, coefficients, sums);
+    t->routines->accumulate(&values, coefficients, sums);
+    record_sums(t, &values, coefficients, 1, sums, 0);
+}
+
+/* Function f takes every f-th row. */
+static void check_accumulate_runs(trial *t) {
+    double coefficients[MOST_ROWS];
+    double sums[MOST_VALUES];
+    const tile values = new_product(t, coefficients, sums);
+    tile_run runs[] = {{1, 0}, {3, 0}};
+    uint8_t rows[2 * MOST_ROWS];
+    void *listed = new_array(t, 0, 0, 0, 0);
+    for (int r = 0, e = 0; r < COUNT(runs); r++) {
+        for (int row = 0; row < t->height; row += runs[r].function, runs[r].count++) {
+            put(t, listed, e, coefficients[row]);
+            rows[e++] = (uint8_t)row;
+        }
+    }
+    t->routines->accumulate_runs(&values, &(tile_runs){runs, COUNT(runs), rows, listed}, sums);
+    for (int r = 0; r < COUNT(runs); r++) {
+        record_sums(t, &values, coefficients, runs[r].function, sums, runs[r].function * t->width);
+    }
+}
+
+static void check_accumulate_across(trial *t) {
+    const tile values = {new_array(t, t->height * t->width, -1, 1, 0), t->height, t->width};
+    const void *coefficients = new_array(t, t->width, -1, 1, 0);
+    double sums[MOST_ROWS];
+    for (int row = 0; row < MOST_ROWS; row++) {
+        sums[row] = 0.5;
+    }
+    t->routines->accumulate_across(&values, coefficients, sums);
+    for (int row = 0; row < MOST_ROWS; row++) {
+        double sum = 0.5;
+        for (int lane = 0; row < t->height && lane < t->width; lane++) {
+            sum += get(t, coefficients, lane) * get(t, values.values, row * t->width + lane);
+        }
+        record(t, sums[row], sum, t->width + 1);
+    }
+}
+
+/* Variant 1 starts past 16 variables that would win if they were looked at. */
+static smo_span new_span(trial *t) {
+    const int first = 16 * t->variant;
+    const int end = first + t->width;
+    void *rise = new_array(t, end, -0.25, 0, -INFINITY);
+    void *fall = new_array(t, end, 0, 0.25, INFINITY);
+    for (int i = 0; i <= first; i++) {
+        put(t, rise, i, i < first ? 100 : 0);
+        put(t, fall, i, i < first ? -100 : 0);
+    }
+    void *gradient = new_array(t, end, -1, 1, 0);
+    return (smo_span){gradient, rise, fall, new_array(t, end, 1, 2, 1), first, end};
+}
+
+static bool in_span(const smo_span *span, int index) {
+    return index >= span->first && index < span->end;
+}
+
+static void check_smo_step(trial *t) {
+    const smo_span span = new_span(t);
+    const void *raised = new_array(t, span.end, -1, 1, 0);
+    const void *lowered = new_array(t, span.end, -1, 1, 0);
+    double updated[MOST_VALUES] = {0};
+    double best = -INFINITY;
+    for (int i = 0; i < span.end; i++) {
+        const double change = in_span(&span, i) ? get(t, raised, i) - get(t, lowered, i) : 0;
+        updated[i] = get(t, span.gradient, i) - 0.375 * change;
+        best = in_span(&span, i) ? fmax(best, updated[i] + get(t, span.rise, i)) : best;
+    }
+    const smo_choice choice = t->routines->smo_step(&span, raised, lowered, 0.375);
+    for (int i = 0; i < span.end; i++) {
+        record(t, get(t, span.gradient, i), updated[i], 4);
+    }
+    const int i = choice.index;
+    record(t, choice.value, best, 4);
+    record(t, in_span(&span, i) ? updated[i] + get(t, span.rise, i) : NAN, best, 4);
+}
+
+static void check_smo_partner(trial *t) {
+    const smo_span span = new_span(t);
+    const void *row = new_array(t, span.end, -1, 1, 1.5);
+    const smo_choice riser = {span.end - 1, 1.25};
+    double gains[MOST_VALUES];
+    double best = 0;
+    double widest = 0;
+    for (int i = span.first; i < span.end; i++) {
+        const double difference = riser.value - get(t, span.gradient, i) - get(t, span.fall, i);
+        const double curvature =
+            get(t, span.diagonal, riser.index) + get(t, span.diagonal, i) - 2 * get(t, row, i);
+        gains[i] = difference > 0 ? difference * difference / fmax(curvature, 0.125) : 0;
+        best = fmax(best, gains[i]);
+        widest = fmax(widest, difference);
+    }
+    double gap = NAN;
+    const smo_choice choice = t->routines->smo_partner(&span, riser, row, 0.125, &gap);
+    /* The reciprocal is good to 8 bits. */
+    const double rough = best / 128 / (t->routines->single ? FLT_EPSILON : DBL_EPSILON);
+    record(t, gap, widest, 4);
+    record(t, choice.value, best, rough);
+    record(t, in_span(&span, choice.index) ? gains[choice.index] : NAN, best, rough);
+}
+
+#endif
