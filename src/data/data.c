@@ -133,7 +133,8 @@ mercer_status mercer_data_borrow_targets(mercer_context *context, mercer_data *d
                                          const char *const *names) {
     context_begin(context);
     if (count < 1 || (!values && data->rows > 0)) {
-        return FAIL(context, MERCER_ERROR_OPTION, "each row needs at least one target");
+        return FAIL(context, MERCER_ERROR_OPTION, "each row needs at least one target%s",
+                    values ? "" : ", but the values are NULL");
     }
     if (row_stride < count) {
         return FAIL(context, MERCER_ERROR_OPTION,

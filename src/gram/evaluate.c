@@ -48,9 +48,8 @@ static void measure(const tile_job *job, const kernel_term *term, tile_measure k
     job->plan->routines->measure(kind, &points, out);
 }
 
-/* A distance by differences, for a sparse float64 source. The dot product stands for -|x - z|^2
- * / 2. */
-static double sparse_distance(tile_measure kind, const gram_sources *sources, int64_t source,
+/* A sparse distance by differences. The dot product stands for -|x - z|^2 / 2. */
+static double sparse_distance(tile_measure kind, const matrix *sources, int64_t source,
                               const matrix *points, int64_t row) {
     const double *entries = sources->values;
     int64_t x = sources->offsets[source];
@@ -77,6 +76,7 @@ static void measure_from_norms(const tile_job *job, const kernel_term *term, til
         return;
     }
     /* Where a distance is small the two norms are alike, so the query's stands for both. */
+    const selection *sources = &job->sources->chosen;
     const selection *queries = &job->queries->queries;
     const double *norms = panel_row_at(job, start);
     const double sign = kind == MEASURE_DOT ? -1 : 1;
@@ -91,8 +91,9 @@ static void measure_from_norms(const tile_job *job, const kernel_term *term, til
         }
         for (int64_t lane = 0; shortfall != 0 && lane < count; lane++) {
             if (!(sign * (values[lane] - 2 * GRAM_CANCELLED * norms[lane]) >= 0)) {
-                values[lane] = sparse_distance(kind, job->sources, job->first + i, queries->points,
-                                               selected_row(queries, lane));
+                values[lane] =
+                    sparse_distance(kind, sources->points, selected_row(sources, job->first + i),
+                                    queries->points, selected_row(queries, lane));
             }
         }
     }

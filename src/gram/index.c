@@ -21,8 +21,8 @@ static const double PANEL_COST = 2.5, LISTED_COST = 12, FULL_COST = 1, INDEXED_C
 /* Lists are fetched this many entries ahead. */
 enum { AHEAD = 3, CACHE_LINE = 64 };
 
-typedef struct posting {
-    int64_t source;
+typedef struct __attribute__((packed)) posting {
+    int32_t source;
     double value;
 } posting;
 
@@ -61,7 +61,7 @@ mercer_status index_pays(mercer_context *context, const selection *chosen, bool 
         const double share = (double)counts[j] / (double)MAX(chosen->count, 1);
         saving += share * (PANEL_COST - fmin(share * LISTED_COST, FULL_COST));
     }
-    *pays = saving > 0;
+    *pays = saving > 0 && chosen->points->rows < INT32_MAX;
     pool_release(&scratch);
     return MERCER_OK;
 }
@@ -84,7 +84,8 @@ static int64_t place_lists(int64_t *starts, int64_t columns, int64_t sources, in
 mercer_status index_build(mercer_context *context, pool *owner, const gram *plan,
                           gram_sources *sources) {
     const bool single = plan->routines->single;
-    const int64_t columns = sources->chosen.points->columns;
+    const matrix *points = sources->chosen.points;
+    const int64_t columns = points->columns;
     const int64_t count = sources->chosen.count;
     const int64_t stretch = stretch_length(plan);
     int64_t *starts = NULL;
@@ -98,17 +99,18 @@ mercer_status index_build(mercer_context *context, pool *owner, const gram *plan
         pool_zeros(context, owner, full_count * round_up(count, stretch), real_size(single));
     REQUIRE_MEMORY(full);
     for (int64_t at = 0; at < length; at++) {
-        listed[at].source = INT64_MAX;
+        listed[at].source = INT32_MAX;
     }
     for (int64_t i = count - 1; i >= 0; i--) {
         const int64_t in_full = i / stretch * stretch * full_count + i % stretch;
-        for (int64_t at = sources->offsets[i], end = sources->offsets[i + 1]; at < end; at++) {
-            int64_t *start = &starts[sources->indices[at]];
-            const double value = real_get(single, sources->values, at);
+        const int64_t row = selected_row(&sources->chosen, i);
+        for (int64_t at = points->offsets[row], end = points->offsets[row + 1]; at < end; at++) {
+            int64_t *start = &starts[points->indices[at]];
+            const double value = points->values[at];
             if (*start < 0) {
                 real_set(single, full, in_full + ~*start * stretch, value);
             } else {
-                listed[--*start] = (posting){i, value};
+                listed[--*start] = (posting){(int32_t)i, value};
             }
         }
     }

@@ -47,30 +47,41 @@ static mercer_status pack_dense_sources(mercer_context *context, pool *owner, co
     return MERCER_OK;
 }
 
-static mercer_status pack_sparse_sources(mercer_context *context, pool *owner, const gram *plan,
-                                         gram_sources *sources, void *halves) {
-    const bool single = plan->routines->single;
+/* Copies the entries, so that they stream past a panel in order. */
+static mercer_status copy_entries(mercer_context *context, pool *owner, const gram *plan,
+                                  gram_sources *sources) {
     matrix copy;
     TRY(matrix_gather(context, owner, &sources->chosen, &copy));
-    void *values = (void *)copy.values;
-    if (single) {
-        REQUIRE_MEMORY(values = pool_raw(context, owner, copy.offsets[copy.rows], sizeof(float)));
+    const int64_t count = copy.offsets[copy.rows];
+    float *singles = NULL;
+    if (plan->routines->single) {
+        ALLOCATE_RAW(context, owner, singles, count);
     }
-    bool ones = true;
-    for (int64_t i = 0; i < copy.rows; i++) {
-        double squares = 0;
-        for (int64_t at = copy.offsets[i]; at < copy.offsets[i + 1]; at++) {
-            squares += copy.values[at] * copy.values[at];
-            real_set(single, values, at, copy.values[at]);
-            ones &= copy.values[at] == 1;
+    sources->binary = true;
+    for (int64_t at = 0; at < count; at++) {
+        sources->binary &= copy.values[at] == 1;
+        if (singles) {
+            singles[at] = (float)copy.values[at];
         }
-        real_set(single, halves, i, -squares / 2);
     }
-    sources->values = values;
+    sources->values = singles ? (const void *)singles : copy.values;
     sources->offsets = copy.offsets;
     sources->indices = copy.indices;
-    sources->binary = ones;
-    return plan->indexed ? index_build(context, owner, plan, sources) : MERCER_OK;
+    return MERCER_OK;
+}
+
+static mercer_status pack_sparse_sources(mercer_context *context, pool *owner, const gram *plan,
+                                         gram_sources *sources, void *halves) {
+    const matrix *points = sources->chosen.points;
+    for (int64_t i = 0; i < sources->chosen.count; i++) {
+        const int64_t row = selected_row(&sources->chosen, i);
+        double squares = 0;
+        for (int64_t at = points->offsets[row]; at < points->offsets[row + 1]; at++) {
+            squares += points->values[at] * points->values[at];
+        }
+        real_set(plan->routines->single, halves, i, -squares / 2);
+    }
+    return (plan->indexed ? index_build : copy_entries)(context, owner, plan, sources);
 }
 
 mercer_status gram_pack_sources(mercer_context *context, pool *owner, const gram *plan,

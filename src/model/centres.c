@@ -113,11 +113,14 @@ mercer_status centres_choose(mercer_context *context, pool *owner, const fit_job
                             .count = job->centres ? job->centres->rows
                                                   : count_candidates(chosen, job->count)};
     const int64_t most = MIN(chosen->centers, candidates.count);
+    /* The logistic loss keeps a leverage, and each function's curvature and two values. */
+    const double a_row = problem->logistic ? 4 + 24 * (double)problem->functions : 0;
     const double pivoting = 8.0 * (double)most * (double)candidates.count;
     TRY(memory_admit(
         context,
-        newton_bytes(problem, problem->functions * most, !problem->logistic) +
-            8.0 * (double)most * (double)most + MAX(pivoting, sketch_bytes(problem, most)),
+        newton_vector_bytes(problem->functions * most) +
+            a_row * (double)problem->rows.points.count + 8.0 * (double)most * (double)most +
+            MAX(pivoting, sketch_bytes(problem, most)),
         "a fit on this many centres", "use fewer (--centers), or raise the budget (--memory)"));
     const double *weights = job->centre_weights;
     if (job->centres) {

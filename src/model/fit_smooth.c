@@ -118,7 +118,7 @@ static mercer_status pose_part(mercer_context *context, pool *owner, const fit_j
 static double direct_cost(const mercer_context *context, const smooth_problem *problem) {
     const ridge_problem *rows = &problem->rows;
     const double n = (double)rows->points.count;
-    if (spectrum_bytes(context, rows) + newton_bytes(problem, 0, false) >
+    if (spectrum_bytes(context, rows) + newton_bytes(problem, 0) >
         (double)context->options.memory) {
         return INFINITY;
     }
@@ -141,7 +141,7 @@ static mercer_status open_form(mercer_context *context, pool *owner, const fit_j
     } else if (spectrum_prefers_features(context, &problem->rows) &&
                columns.width <= MOST_NEWTON_FEATURES) {
         TRY(memory_admit(context,
-                         newton_bytes(problem, problem->functions * columns.width, false) +
+                         newton_bytes(problem, problem->functions * columns.width) +
                              sketch_bytes(problem, columns.width),
                          "a fit of the features' weights",
                          "use fewer features, or raise the budget (--memory)"));

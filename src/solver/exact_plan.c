@@ -95,7 +95,7 @@ mercer_status exact_plan(mercer_context *context, pool *owner, exact_form *self,
 
     /* The points are packed for each product. */
     const double packed = 16.0 * (double)n * rows->plan->cost;
-    const double fixed = newton_bytes(problem, self->form.unknown_count, false) + packed;
+    const double fixed = newton_bytes(problem, self->form.unknown_count) + packed;
     const int64_t most = MIN(n, LARGEST_INNER / smooth_blocks(problem));
     int64_t capacity = problem->direct ? n : MIN(most, LEAST_USEFUL_RANK);
     TRY(memory_admit(context, fixed + factor_bytes(self, capacity),

@@ -12,14 +12,13 @@ static const double LOOSEST_REDUCTION = 0.1, CAREFUL_REDUCTION = 1e-3;
 /* Rounding keeps a step from gaining more than this, even in float64. */
 static const double TIGHTEST_REDUCTION = 1e-12;
 
-double newton_bytes(const smooth_problem *problem, int64_t unknown_count, bool sums_errors) {
+double newton_bytes(const smooth_problem *problem, int64_t unknown_count) {
     const matrix *points = problem->rows.points.points;
     const double n = (double)problem->rows.points.count;
     const double cells = points->offsets ? 1.5 * (double)points->offsets[points->rows]
                                          : (double)points->rows * (double)points->columns;
-    const double a_point =
-        sums_errors ? (problem->rows.weights ? 2 : 0) : 8 + 4.0 * problem->functions;
-    return 8 * ((points->borrowed ? 0 : cells) + n * a_point + 11.0 * unknown_count);
+    return 8 * ((points->borrowed ? 0 : cells) + n * (8 + 4.0 * problem->functions)) +
+           newton_vector_bytes(unknown_count);
 }
 
 static mercer_status open_point(mercer_context *context, pool *owner, const newton_form *form,

@@ -53,8 +53,13 @@ struct newton_form {
     bool started;
 };
 
-/* The memory that the loop and its systems take, with the points, for this many unknowns. */
-double newton_bytes(const smooth_problem *problem, int64_t unknown_count, bool sums_errors);
+/* The memory that the loop and its systems take for this many unknowns. */
+static inline double newton_vector_bytes(int64_t unknown_count) {
+    return 88 * (double)unknown_count;
+}
+
+/* The same with the points, and all that is kept for each. */
+double newton_bytes(const smooth_problem *problem, int64_t unknown_count);
 
 /* Completes a form whose own fields are set. */
 mercer_status newton_open(mercer_context *context, pool *owner, newton_form *form);
