@@ -20,6 +20,9 @@ target_link_libraries(mercer_objects PUBLIC ${library_dependencies})
 if(MERCER_COVERAGE)
   target_compile_options(mercer_objects PRIVATE --coverage)
   add_link_options(--coverage)
+  # Atomic counters would take most of the time of the innermost loops.
+  file(GLOB innermost_sources CONFIGURE_DEPENDS src/simd/*.c)
+  set_source_files_properties(${innermost_sources} PROPERTIES COMPILE_FLAGS -fprofile-update=single)
 endif()
 
 # In an archive of separate objects even hidden names are global, and a program's function of the same

@@ -15,9 +15,9 @@ PIP := $(VENV)/bin/pip --quiet --disable-pip-version-check
 CONFIGURE = cmake --log-level=WARNING $(CMAKE_FLAGS) --preset
 C_FILES = $(shell find bench cli examples include mpi src tests -name '*.[ch]')
 
-# Tests run side by side, so idle threads must sleep. A sanitiser's report gets a status of its own,
-# or a test that expects the status of bad input would pass over it.
-TEST_ENV := OMP_WAIT_POLICY=passive \
+# Tests run side by side, so idle threads must sleep, and NumPy's would spin. A sanitiser's report gets
+# a status of its own, or a test that expects the status of bad input would pass over it.
+TEST_ENV := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 \
 	ASAN_OPTIONS=exitcode=86:allocator_may_return_null=1 \
 	UBSAN_OPTIONS=exitcode=86:print_stacktrace=1 \
 	LSAN_OPTIONS="suppressions='$(CURDIR)/cmake/leaks.supp':print_suppressions=0"
@@ -72,7 +72,7 @@ test: python packages-mpi packages-test $(VENV)/test.installed
 	$(call run_tests,release,build,tests)
 
 test-sanitize: packages-build packages-test $(VENV)/test.installed
-	$(call run_tests,sanitize,build/sanitize,tests/cli -k "not mpi and not tutorial")
+	$(call run_tests,sanitize,build/sanitize,tests/cli -k "not mpi and not tutorial" $(SANITIZE_FLAGS))
 
 coverage: packages-build packages-test $(VENV)/test.installed
 	$(CONFIGURE) coverage

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import itertools
 import json
 import os
+import random
 import subprocess
 from pathlib import Path
 
@@ -90,6 +92,23 @@ class Mercer:
 
     def files(self):
         return sorted(path.name for path in self.folder.iterdir())
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sample", action="store_true", help="run fewer of the costly cases")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The sample has a quarter of each numeric test's cases, rounded up. It is always the same."""
+    if not config.getoption("--sample"):
+        return
+    dropped = [item for item in items if item.get_closest_marker("repetitive")]
+    numeric = [item for item in items if item.get_closest_marker("numeric") and item not in dropped]
+    for _, group in itertools.groupby(numeric, lambda item: item.function):
+        cases = list(group)
+        dropped += random.Random(0).sample(cases, len(cases) * 3 // 4)
+    config.hook.pytest_deselected(items=dropped)
+    items[:] = [item for item in items if item not in dropped]
 
 
 @pytest.fixture

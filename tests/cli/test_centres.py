@@ -6,6 +6,8 @@ from problems import KERNELS, RBF, columns, make_problem, new_rows, outputs
 from safetensors.numpy import load_file
 from sklearn.linear_model import LogisticRegression, Ridge
 
+pytestmark = pytest.mark.numeric
+
 
 def stored(mercer, name):
     return load_file(mercer.folder / "model")[name]

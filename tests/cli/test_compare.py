@@ -9,6 +9,8 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
+pytestmark = pytest.mark.numeric
+
 RBF = ["--kernel", "rbf", "-C", 1]
 
 

@@ -49,6 +49,7 @@ def test_huge_kernel_values_are_not_called_converged(mercer):
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-intercept"]])
+@pytest.mark.repetitive
 def test_conflicting_duplicates_are_averaged_at_every_width(mercer, flags):
     data = mercer.table(x=[0, 0.3, 0.7, 0.7], y=[0, 0, 1, 3])
     flags = [*flags, *RAW, "--loss", "squared", "--lambda", 0]

@@ -7,6 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 from problems import METHODS, columns, make_problem, new_rows, outputs, sparse_text
 
+pytestmark = pytest.mark.numeric
+
 TIGHT = ("--tol", 1e-9)
 each_method = pytest.mark.parametrize("method", METHODS)
 

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from libsvm_tools import as_text, header_of, numbers, originals, stand_ins, wording, write_split
 
+pytestmark = pytest.mark.numeric
+
 # With such a nu some coefficient is off its bounds, which makes the intercept unique.
 TYPES = ["-s 0 -c 2", "-s 1 -n 0.347", "-s 2 -n 0.313", "-s 3 -c 2 -p 0.2", "-s 4 -c 2 -n 0.413"]
 # So small a gamma keeps the sigmoid kernel close to definite, and its optimum unique.

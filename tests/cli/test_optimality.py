@@ -5,6 +5,8 @@ import pytest
 from optimality import SMOOTH, check_optimal, fit_and_check, read_model
 from problems import CLASSIFIERS, KERNELS, METHODS, REGRESSORS, make_problem, sparse_text
 
+pytestmark = pytest.mark.numeric
+
 WITHOUT_NU = [name for name, options in METHODS.items() if "nu" not in options]
 BOXED = [name for name, options in METHODS.items() if options["loss"] not in SMOOTH]
 

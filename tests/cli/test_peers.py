@@ -13,6 +13,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
+pytestmark = pytest.mark.numeric
+
 TIGHT = {"gamma": 0.5, "tol": 1e-7}
 MACHINES = {
     "hinge": svm.SVC(C=3, **TIGHT),

@@ -139,6 +139,7 @@ def test_truncation_is_reported(mercer):
     assert mercer(*flags, "--lambda", 1e-3).stderr == ""
 
 
+@pytest.mark.repetitive
 def test_double_descent_averages_to_its_closed_form(mercer):
     """Belkin, Hsu and Xu, "Two models of double descent for weak features", theorem 1."""
     n, d, noise, repeats = 20, 50, 0.5, 150

@@ -5,6 +5,8 @@ import pytest
 from optimality import fit_and_check
 from problems import RBF, make_problem
 
+pytestmark = pytest.mark.numeric
+
 BOXED = ["hinge", "nu-svc", "epsilon", "nu-svr", "quantile", "one-class"]
 WIDE = {"features": 90, "kernel": "rbf(gamma=0.03)"}
 

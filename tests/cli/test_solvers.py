@@ -7,6 +7,8 @@ from problems import KERNELS, RBF, columns, make_problem, new_rows, outputs
 from safetensors.numpy import load_file
 from sklearn.linear_model import LogisticRegression
 
+pytestmark = pytest.mark.numeric
+
 QUADRATIC = "poly(degree=2, gamma=0.3)"
 INTERPOLATE = ("--loss", "squared", "--lambda", 0, "--scale", "none", "--no-intercept")
 
@@ -107,6 +109,7 @@ def test_descent_agrees_with_the_direct_solve(mercer, kernel, strength, intercep
 
 
 @pytest.mark.parametrize("kernel", ["rbf(gamma=1)", "monomials(degree=11)"])
+@pytest.mark.repetitive
 def test_descent_admits_defeat(mercer, kernel):
     data = mercer.table(x=np.linspace(0, 1, 12), y=np.arange(12) % 3 / 2)
     flags = (*INTERPOLATE, "--kernel", kernel, "--solver", "gd")
