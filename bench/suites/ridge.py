@@ -3,7 +3,9 @@ Nystroem with Ridge. Each contender has a process of its own, whose peak memory 
 
 import functools
 import importlib
+import os
 from dataclasses import dataclass, replace
+from unittest import mock
 
 import numpy as np
 
@@ -108,11 +110,21 @@ class ScikitLearn(Regression):
         return np.asarray(self.model.predict(self.test))
 
 
-@functools.cache
 def time_fit(contender: type[Mercer | ScikitLearn], work: Workload) -> Result[None]:
     result = measure(functools.partial(contender, work), Limits())
     assert result  # there is no limit to pass
     return result
+
+
+@functools.cache
+def time_peer(work: Workload) -> tuple[Result[None], str]:
+    """With AVX-512 and two threads, SciPy's OpenBLAS crashes on a matrix of 16,512 rows."""
+    try:
+        return time_fit(ScikitLearn, work), ""
+    except ChildProcessError as error:
+        print(f"{work.dataset}: scikit-learn {error}, so it runs again on OpenBLAS's AVX2 kernels")
+        with mock.patch.dict(os.environ, OPENBLAS_CORETYPE="Haswell"):
+            return time_fit(ScikitLearn, work), " (AVX2)"
 
 
 def compare(name: str, settings: Settings) -> tuple[dict[str, str], bool]:
@@ -129,9 +141,9 @@ def compare(name: str, settings: Settings) -> tuple[dict[str, str], bool]:
     }
     if "sklearn" in settings.peers:
         # The peer solves directly, so one run serves every tolerance.
-        peer = time_fit(ScikitLearn, replace(work, tolerance=0))
+        peer, remark = time_peer(replace(work, tolerance=0))
         row["scikit-learn test"] = work.show(work.score(peer.predictions))
-        row["scikit-learn fit"] = seconds(peer.fit)
+        row["scikit-learn fit"] = seconds(peer.fit) + remark
         row["scikit-learn MB"] = f"{peer.peak_megabytes:.0f}"
         row["ratio"] = f"{peer.fit / own.fit:.1f}×" if passed else ""
     return row, passed
