@@ -151,8 +151,8 @@ MERCER_API mercer_status mercer_data_set_targets(mercer_context *context, mercer
                                                  int64_t count, const double *values,
                                                  const char *const *names);
 
-/* The same without the copy, so the values must outlast the handle and stay as they are. Row i's
- * start at values[i * row_stride], as where they are the last columns of a table. */
+/* The same without the copy, so the values must outlast the handle and stay as they are. The
+ * targets of row i start at values[i * row_stride], so they may be some columns of a table. */
 MERCER_API mercer_status mercer_data_borrow_targets(mercer_context *context, mercer_data *data,
                                                     int64_t count, const double *values,
                                                     int64_t row_stride, const char *const *names);
