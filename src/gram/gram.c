@@ -134,6 +134,11 @@ mercer_status gram_apply_beside(mercer_context *context, const gram *plan, const
     return first.done ? MERCER_OK : errand.run(errand.argument);
 }
 
+double gram_symmetric_bytes(const gram *plan, int64_t count, int64_t functions) {
+    const double stripes = functions > MOST_MIRRORED ? 0 : STRIPES * (double)functions;
+    return (double)count * (16 * (plan->cost + 1) + 8 * stripes);
+}
+
 mercer_status gram_apply_symmetric(mercer_context *context, const gram *plan,
                                    const selection *points, int64_t functions,
                                    const double *coefficients, double *sums) {

@@ -143,5 +143,7 @@ mercer_status gram_apply_beside(mercer_context *context, const gram *plan, const
 mercer_status gram_apply_symmetric(mercer_context *context, const gram *plan,
                                    const selection *points, int64_t functions,
                                    const double *coefficients, double *sums);
+/* The most that it allocates for so many points, in both precisions by turns. */
+double gram_symmetric_bytes(const gram *plan, int64_t count, int64_t functions);
 
 #endif

@@ -279,8 +279,8 @@ mercer_status gram_plan(mercer_context *context, pool *owner, const kernel *func
     };
     if (!result->routines) {
         return FAIL(context, MERCER_ERROR_OPTION,
-                    "MERCER_ISA=%s is not one of avx512, avx2, neon and plain that this processor "
-                    "runs; unset it to use %s",
+                    "MERCER_ISA=%s names no instruction set that this processor runs; unset it to "
+                    "use %s, or set it to plain",
                     name, tile_routines_find(NULL, false)->name);
     }
     if (result->precomputed) {

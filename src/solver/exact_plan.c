@@ -93,9 +93,8 @@ mercer_status exact_plan(mercer_context *context, pool *owner, exact_form *self,
     const gram *plan = self->form.roughness > 0 ? rows->plan->fast : rows->plan;
     self->product = (kernel_product){.plan = plan, .points = rows->points};
 
-    /* The points are packed for each product. */
-    const double packed = 16.0 * (double)n * rows->plan->cost;
-    const double fixed = newton_bytes(problem, self->form.unknown_count) + packed;
+    const double fixed = newton_bytes(problem, self->form.unknown_count) +
+                         gram_symmetric_bytes(rows->plan, n, problem->functions);
     const int64_t most = MIN(n, LARGEST_INNER / smooth_blocks(problem));
     int64_t capacity = problem->direct ? n : MIN(most, LEAST_USEFUL_RANK);
     TRY(memory_admit(context, fixed + factor_bytes(self, capacity),

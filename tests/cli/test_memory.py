@@ -92,3 +92,15 @@ def test_the_data_counts_against_a_solvers_estimate(mercer):
     flags = ("-o", "model", "--loss", "squared", "--solver", "direct", "--memory", "10M")
     message = mercer.error("fit", data, *flags)
     assert "a direct solve needs about" in message and "budget is 10 MB" in message
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_an_exact_fit_that_is_admitted_has_room_to_end(mercer, threads):
+    data = mercer.npy("data.npy", np.random.default_rng(0).normal(size=(3000, 8)))
+    flags = ("--target", "5,6,7,8", "--solver", "cg", "-C", 0.1, "--threads", threads)
+    statuses = set()
+    for megabytes in (3, 4, 5, 6, 7, 8):
+        result = mercer("fit", data, "-o", "m", *flags, "--memory", f"{megabytes}M", status=None)
+        assert result.returncode == 0 or "an exact fit needs about" in result.stderr
+        statuses.add(result.returncode)
+    assert statuses == {0, 1}
