@@ -99,14 +99,14 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    """The sample has a quarter of each numeric test's cases, rounded up. It is always the same."""
+    """The sample has one case of each numeric test. It is always the same."""
     if not config.getoption("--sample"):
         return
     dropped = [item for item in items if item.get_closest_marker("repetitive")]
     numeric = [item for item in items if item.get_closest_marker("numeric") and item not in dropped]
     for _, group in itertools.groupby(numeric, lambda item: item.function):
         cases = list(group)
-        dropped += random.Random(0).sample(cases, len(cases) * 3 // 4)
+        dropped += random.Random(0).sample(cases, len(cases) - 1)
     config.hook.pytest_deselected(items=dropped)
     items[:] = [item for item in items if item not in dropped]
 

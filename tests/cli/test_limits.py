@@ -38,7 +38,8 @@ def run_capped(mercer, *arguments):
     """The system ends it if it takes five seconds of a processor, or much memory."""
 
     def cap():
-        resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+        seconds = 30 if mercer.sanitised else 5  # the sanitiser is several times slower
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
         if not mercer.sanitised:  # the sanitiser reserves terabytes
             resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 
