@@ -6,6 +6,7 @@ project(mercer VERSION ${version} DESCRIPTION "Kernel machines in C" LANGUAGES C
 option(MERCER_CLI "Build the mercer command" ON)
 option(MERCER_WERROR "Treat compiler warnings as errors" OFF)
 option(MERCER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MERCER_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(MERCER_COVERAGE "Count the library's lines as they run, for gcov" OFF)
 option(MERCER_FUZZ "Build the fuzz targets for libFuzzer, which needs Clang" OFF)
 
@@ -14,23 +15,27 @@ include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+if(NOT private_blas)
+  list(FILTER library_sources EXCLUDE REGEX /src/linalg/openblas/)
+endif()
 add_library(mercer_objects OBJECT ${library_sources})
 target_include_directories(mercer_objects PUBLIC include src)
-target_link_libraries(mercer_objects PUBLIC ${library_dependencies})
+list(TRANSFORM private_blas_wraps PREPEND -Wl, OUTPUT_VARIABLE wrap_options)
+target_link_libraries(mercer_objects PUBLIC ${wrap_options} ${private_blas} ${library_dependencies})
 if(MERCER_COVERAGE)
   target_compile_options(mercer_objects PRIVATE --coverage)
   add_link_options(--coverage)
   # Atomic counters would take most of the time of the innermost loops.
-  file(GLOB innermost_sources CONFIGURE_DEPENDS src/simd/*.c)
-  set_source_files_properties(${innermost_sources} PROPERTIES COMPILE_FLAGS -fprofile-update=single)
+  set_source_files_properties(${simd_sources} PROPERTIES COMPILE_FLAGS -fprofile-update=single)
 endif()
 
 # In an archive of separate objects even hidden names are global, and a program's function of the same
 # name would silently replace the library's. So both libraries hold one object, whose only globals
-# are the public calls. -d gives OpenMP's named locks a place, so that they can be made local too.
+# are the public calls. -d gives OpenBLAS's common symbols a place, so that they can be local too.
 add_custom_command(
   OUTPUT mercer.o
-  COMMAND ${CMAKE_LINKER} -r -d $<TARGET_OBJECTS:mercer_objects> -o mercer.o
+  COMMAND ${CMAKE_LINKER} -r -d ${private_blas_wraps} $<TARGET_OBJECTS:mercer_objects>
+          ${private_blas} -o mercer.o
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard --keep-global-symbol=mercer_* mercer.o
   DEPENDS mercer_objects $<TARGET_OBJECTS:mercer_objects>
   COMMAND_EXPAND_LISTS VERBATIM)
@@ -46,6 +51,9 @@ foreach(library mercer_shared mercer_static)
 endforeach()
 set_target_properties(mercer_shared PROPERTIES VERSION ${PROJECT_VERSION}
                                                SOVERSION ${PROJECT_VERSION_MAJOR})
+# Worker threads never end, so their code must outlast dlclose.
+set(stay_loaded LINKER:-z,nodelete)
+target_link_options(mercer_shared PRIVATE ${stay_loaded})
 
 if(MERCER_CLI)
   add_subdirectory(cli)

@@ -15,8 +15,8 @@ PIP := $(VENV)/bin/pip --quiet --disable-pip-version-check
 CONFIGURE = cmake --log-level=WARNING $(CMAKE_FLAGS) --preset
 C_FILES = $(shell find bench cli examples include mpi src tests -name '*.[ch]')
 
-# Tests run side by side, so idle threads must sleep, and NumPy's would spin. A sanitiser's report gets
-# a status of its own, or a test that expects the status of bad input would pass over it.
+# Tests run side by side, and the idle threads of scikit-learn and NumPy would spin. A sanitiser's
+# report gets a status of its own, or a test that expects the status of bad input would pass over it.
 TEST_ENV := OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 \
 	ASAN_OPTIONS=exitcode=86:allocator_may_return_null=1 \
 	UBSAN_OPTIONS=exitcode=86:print_stacktrace=1 \

@@ -20,16 +20,22 @@ endif()
 # Products fuse only where the source says so, which keeps results the same between compilers.
 # Nothing reads errno after a maths call, and without it sqrt can be vectorised.
 add_compile_options(-ffp-contract=off -fno-math-errno)
+# For `#pragma omp simd` alone, which needs no OpenMP run time.
+add_compile_options(-fopenmp-simd)
 
+file(GLOB simd_sources CONFIGURE_DEPENDS src/simd/*.c)
 if(MERCER_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_compile_options(${sanitizers} -fno-omit-frame-pointer)
   add_link_options(${sanitizers})
   add_compile_definitions(MERCER_SANITIZE)
   # Otherwise a tile's sums leave their registers, and every addition is checked.
-  file(GLOB simd_sources CONFIGURE_DEPENDS src/simd/*.c)
   set_source_files_properties(${simd_sources} PROPERTIES COMPILE_FLAGS
                               "-O2 -fno-sanitize-address-use-after-scope")
+endif()
+if(MERCER_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
 endif()
 if(MERCER_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link -Wno-pass-failed)

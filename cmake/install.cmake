@@ -1,16 +1,17 @@
 # Installs the header, both libraries, a CMake package and a pkg-config file.
 include(CMakePackageConfigHelpers)
 
-# Whoever links the static library needs the BLAS that was found here, so it is named by its folder.
+# Whoever links the static library needs any shared BLAS that was found here, so that is named by its
+# folder.
 set(blas_flags)
-foreach(item ${LAPACK_LIBRARIES})
+foreach(item ${blas_libraries})
   if(item MATCHES "^(/.*)/lib([^/]+)\\.(so|a)$")
     list(APPEND blas_flags -L${CMAKE_MATCH_1} -Wl,-rpath,${CMAKE_MATCH_1} -l${CMAKE_MATCH_2})
   else()
     list(APPEND blas_flags ${item})
   endif()
 endforeach()
-set(static_flags ${OpenMP_C_FLAGS} ${blas_flags} -lm)
+set(static_flags -pthread ${blas_flags} -ldl -lm)
 list(REMOVE_DUPLICATES static_flags)
 target_link_libraries(mercer_static INTERFACE
                       "$<INSTALL_INTERFACE:${JANSSON_LINK_LIBRARIES};${ZLIB_LIBRARIES};${static_flags}>")
@@ -19,6 +20,9 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/mercer)
 set_target_properties(mercer_shared PROPERTIES EXPORT_NAME mercer)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
+if(private_blas AND MERCER_OPENBLAS_LICENSE)
+  install(FILES ${MERCER_OPENBLAS_LICENSE} TYPE DOC RENAME LICENSE.OpenBLAS)
+endif()
 install(TARGETS mercer_shared mercer_static EXPORT mercer
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT mercer FILE mercer-config.cmake NAMESPACE mercer:: DESTINATION ${package_folder})

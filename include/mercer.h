@@ -53,7 +53,7 @@ typedef enum mercer_log_level { MERCER_LOG_NOTE = 0, MERCER_LOG_WARNING = 1 } me
 
 typedef struct mercer_context_options {
     size_t size;
-    int threads;    /* 0: the processors that the machine or container allows */
+    int threads;    /* 0: OMP_NUM_THREADS, or the processors that the machine or container allows */
     int64_t memory; /* the budget in bytes; 0: 80% of what the machine or container allows */
     uint64_t seed;  /* for folds and other sampling; a random map has its own, in its spec */
     void *user;     /* the first argument of each callback */
@@ -85,6 +85,9 @@ MERCER_API void mercer_context_destroy(mercer_context *context);
 
 /* The message of the last failure. It lasts until the next call with this context. */
 MERCER_API const char *mercer_context_error(const mercer_context *context);
+
+/* The most threads that a call will keep busy, for callers that divide a machine. */
+MERCER_API int mercer_context_threads(const mercer_context *context);
 
 /* The memory budget in force, in bytes, for callers that size their own buffers. */
 MERCER_API int64_t mercer_context_memory(const mercer_context *context);

@@ -6,7 +6,6 @@
 #include "common/text.h"
 
 #include <mpi.h>
-#include <omp.h>
 #include <sched.h>
 #include <stdlib.h>
 
@@ -45,8 +44,8 @@ static void divide_machine(void) {
     MPI_Allreduce(MPI_IN_PLACE, &allowed, sizeof allowed, MPI_BYTE, MPI_BOR, machine);
     MPI_Comm_free(&machine);
     const int each = CPU_COUNT(&allowed) / process.neighbours;
-    if (!getenv("OMP_NUM_THREADS") && each < omp_get_max_threads()) {
-        omp_set_num_threads(each > 1 ? each : 1);
+    if (!getenv("OMP_NUM_THREADS")) {
+        process.most_threads = each > 1 ? each : 1;
     }
 }
 

@@ -41,4 +41,5 @@ add_subdirectory(fuzz)
 # tests/install builds the example, and bench its own helpers. This only tells the linter how.
 file(GLOB other_sources CONFIGURE_DEPENDS ../bench/*.c ../examples/*.c)
 add_library(built_elsewhere OBJECT EXCLUDE_FROM_ALL ${other_sources})
-target_link_libraries(built_elsewhere PRIVATE mercer_shared OpenMP::OpenMP_C)
+target_link_libraries(built_elsewhere PRIVATE mercer_shared)
+target_compile_options(built_elsewhere PRIVATE -fopenmp)

@@ -11,7 +11,7 @@ enum { RUNNING = 0, HELD = -1, SIGNAL_STATUS = 128 };
 
 static _Atomic(const char *) temporary;
 /* RUNNING, HELD, or the signal that came while held. A mask would not do: it covers one thread,
- * and OpenMP and BLAS have started others. */
+ * and MPI starts others. */
 static atomic_int state;
 
 static void remove_temporary(void) {

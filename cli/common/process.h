@@ -7,7 +7,8 @@
 
 typedef struct process_place {
     int rank, rank_count;
-    int neighbours; /* the ranks on this machine, with this one */
+    int neighbours;   /* the ranks on this machine, with this one */
+    int most_threads; /* 0, or a limit on the default number of threads */
     bool (*all_reduce)(void *user, double *values, int64_t count);
     void (*leave)(int status); /* NULL, or called before an early exit; a failure ends every rank */
 } process_place;

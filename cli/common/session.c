@@ -40,6 +40,19 @@ static int64_t parse_bytes(const char *text) {
     return (int64_t)bytes;
 }
 
+/* Replaces the defaults that a context has chosen with this rank's share of them. */
+static void take_share_of_machine(const mercer_context *whole, mercer_context_options *options) {
+    if (options->memory == 0) {
+        options->memory = mercer_context_memory(whole) / process.neighbours;
+    }
+    if (options->threads == 0) {
+        const int threads = mercer_context_threads(whole);
+        options->threads = process.most_threads > 0 && process.most_threads < threads
+                               ? process.most_threads
+                               : threads;
+    }
+}
+
 session session_open(const mercer_context_options *options) {
     mercer_context_options chosen;
     mercer_context_options_init(&chosen, sizeof chosen);
@@ -57,8 +70,8 @@ session session_open(const mercer_context_options *options) {
     if (mercer_context_create(&chosen, &run.context) != MERCER_OK) {
         fail("cannot start: out of memory, or MERCER_ISA names no instruction set of this machine");
     }
-    if (chosen.memory == 0 && process.neighbours > 1) {
-        chosen.memory = mercer_context_memory(run.context) / process.neighbours;
+    if (process.neighbours > 1 && (chosen.memory == 0 || chosen.threads == 0)) {
+        take_share_of_machine(run.context, &chosen);
         mercer_context_destroy(run.context);
         return session_open(&chosen);
     }

@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from ._library import Pointer, Struct, ffi, lib, text
+from ._threads import limit
 
 CONTEXT_PARAMETERS = ("verbose", "random_state", "threads", "memory")
 ERRORS = {lib.MERCER_ERROR_MEMORY: MemoryError, lib.MERCER_ERROR_FILE: OSError}
@@ -85,7 +86,7 @@ class Context:
         self.listener = Listener(bool(verbose))
         self.options = Struct(
             "context_options",
-            threads=threads,
+            threads=threads or limit.threads,
             memory=None if memory is None else int(memory),
             seed=seed_of(random_state),
             user=ffi.new_handle(self.listener),
@@ -112,7 +113,7 @@ class Context:
         """Returns work(), which must refer to all that the library will read or write.
 
         It runs on a thread of its own, so that signal handlers still run on this one, even during
-        a factorisation that cannot be cancelled. If one raises, as Ctrl-C does, the work is
+        a step that cannot be cancelled. If one raises, as Ctrl-C does, the work is
         abandoned, and stops at its next progress call."""
         outcome: dict[str, Any] = {}
         done = threading.Event()

@@ -2,9 +2,9 @@
 
 #include "base/machine.h"
 #include "base/ranks.h"
+#include "base/sized.h"
 
 #include <math.h>
-#include <omp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,18 +12,10 @@
 #include <sys/mman.h>
 #include <time.h>
 
-enum { MOST_THREADS = 1024 };
 static const double POLL_SECONDS = 0.05;
 
 const char *mercer_version(void) {
     return MERCER_VERSION;
-}
-
-void copy_sized(void *to, const void *from) {
-    const size_t shared = MIN(*(size_t *)to, *(const size_t *)from);
-    if (shared > sizeof(size_t)) {
-        memcpy((size_t *)to + 1, (const size_t *)from + 1, shared - sizeof(size_t));
-    }
 }
 
 void mercer_context_options_init(mercer_context_options *options, size_t size) {
@@ -51,25 +43,11 @@ static void default_release(void *user, void *memory) {
     free(memory);
 }
 
-/* A forked child has none of its parent's threads, yet GCC's OpenMP would wait for them. So they
- * are ended before a fork, and both processes start new ones when they next need them. */
-static void end_threads(void) {
-    (void)omp_pause_resource_all(omp_pause_soft);
-}
-
-static void watch_forks(void) {
-    (void)pthread_atfork(end_threads, NULL, NULL);
-}
-
 mercer_status mercer_context_create(const mercer_context_options *options,
                                     mercer_context **context) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    (void)pthread_once(&once, watch_forks);
     *context = NULL;
     mercer_context_options chosen = {.size = sizeof chosen};
-    if (options) {
-        copy_sized(&chosen, options);
-    }
+    TRY(read_sized(NULL, "mercer_context_options", &chosen, options));
     if (chosen.threads < 0 || chosen.memory < 0 || !chosen.allocate != !chosen.release) {
         return MERCER_ERROR_OPTION;
     }
@@ -82,9 +60,8 @@ mercer_status mercer_context_create(const mercer_context_options *options,
         chosen.allocate = default_allocate;
         chosen.release = default_release;
     }
-    chosen.threads =
-        chosen.threads ? MIN(chosen.threads, MOST_THREADS) : machine_processors(CONTROL_GROUPS);
-    chosen.memory = chosen.memory ? chosen.memory : machine_memory(CONTROL_GROUPS) / 5 * 4;
+    chosen.threads = chosen.threads ? MIN(chosen.threads, MOST_THREADS) : machine_threads();
+    chosen.memory = chosen.memory ? chosen.memory : machine_memory() / 5 * 4;
 
     mercer_context *made = chosen.allocate(chosen.user, sizeof *made);
     REQUIRE_MEMORY(made);
@@ -103,6 +80,10 @@ void mercer_context_destroy(mercer_context *context) {
 
 const char *mercer_context_error(const mercer_context *context) {
     return context->error;
+}
+
+int mercer_context_threads(const mercer_context *context) {
+    return context->options.threads;
 }
 
 int64_t mercer_context_memory(const mercer_context *context) {

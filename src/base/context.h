@@ -24,7 +24,7 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-enum { MESSAGE_SIZE = 1024, SPARE_BLOCKS = 128 };
+enum { MESSAGE_SIZE = 1024, SPARE_BLOCKS = 128, MOST_THREADS = 1024 };
 
 struct mercer_context {
     mercer_context_options options; /* resolved; `memory` is what the job in hand may still take */
@@ -32,13 +32,13 @@ struct mercer_context {
      * the fields below them here. */
     mercer_context *root;
     char error[MESSAGE_SIZE];
-    atomic_int *idle; /* inside a team (base/team.h): its threads with nothing to do */
     struct block *spare[SPARE_BLOCKS]; /* see pool_recycle */
     int spare_count;
     size_t spare_bytes;
     bool together; /* whether every rank is doing this same work: see base/ranks.h */
 
     int64_t budget;
+    atomic_int helpers; /* the threads at work for it, less one: see base/team.h */
     pthread_t caller;
     atomic_bool cancelled;
     double deadline; /* on clock_seconds() */
@@ -72,9 +72,5 @@ mercer_status context_poll(mercer_context *context);
 bool context_expired(mercer_context *context);
 
 double clock_seconds(void);
-
-/* Copies between two versions of a struct that starts with its size: as much as both hold,
- * leaving the size of `to` as it is. */
-void copy_sized(void *to, const void *from);
 
 #endif

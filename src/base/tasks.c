@@ -1,10 +1,11 @@
 #include "base/tasks.h"
 
 #include "base/ranks.h"
+#include "base/team.h"
 
 #include <math.h>
-#include <omp.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct entry {
     double cost;
@@ -25,9 +26,11 @@ typedef struct queue {
     task_function function;
     void *shared;
     const entry *entries;
-    int64_t next, end;
-    mercer_status status;
-    atomic_int idle;
+    bool side_by_side;
+    int64_t end;
+    atomic_int_fast64_t next;
+    _Atomic mercer_status status;
+    char error[MESSAGE_SIZE];
 } queue;
 
 static int dearest_first(const void *left, const void *right) {
@@ -37,39 +40,32 @@ static int dearest_first(const void *left, const void *right) {
                               : (a->task > b->task) - (a->task < b->task);
 }
 
-/* Records how the worker's last task ended, and hands out the next, or NULL. */
-static const entry *next_entry(queue *tasks, const mercer_context *worker, mercer_status last) {
-    const entry *next = NULL;
-#pragma omp critical(mercer_tasks)
-    {
-        if (last != MERCER_OK && tasks->status == MERCER_OK) {
-            tasks->status = last;
-            if (last != MERCER_CANCELLED) {
-                context_set_error(tasks->context, "%s", worker->error);
-            }
-        }
-        if (tasks->status == MERCER_OK && tasks->next < tasks->end) {
-            next = &tasks->entries[tasks->next++];
-        }
+/* The first failure is the one reported. */
+static void record_failure(queue *tasks, const mercer_context *worker, mercer_status status) {
+    mercer_status none = MERCER_OK;
+    if (atomic_compare_exchange_strong(&tasks->status, &none, status)) {
+        memcpy(tasks->error, worker->error, sizeof tasks->error);
     }
-    return next;
 }
 
-/* A thread that runs out of tasks helps the others with their bursts (base/team.h). In those the
- * calling thread also goes on polling. */
-static void work(queue *tasks, bool side_by_side, bool is_caller) {
+/* A thread that runs out of tasks is free to help with the others' products (base/team.h). */
+static void work(void *argument, int member) {
+    queue *tasks = argument;
     mercer_context worker = {.options = tasks->context->options, .root = tasks->context->root};
-    worker.options.threads = side_by_side ? 1 : worker.options.threads;
+    worker.options.threads = tasks->side_by_side ? 1 : worker.options.threads;
     worker.options.log = NULL;
-    worker.together = tasks->context->together && !side_by_side;
-    worker.idle = side_by_side ? &tasks->idle : tasks->context->idle;
-    mercer_status status = MERCER_OK;
-    for (const entry *next; (next = next_entry(tasks, &worker, status));) {
-        status = is_caller ? context_progress(tasks->context, next->done_before) : MERCER_OK;
+    worker.together = tasks->context->together && !tasks->side_by_side;
+    for (int64_t i; atomic_load(&tasks->status) == MERCER_OK &&
+                    (i = atomic_fetch_add(&tasks->next, 1)) < tasks->end;) {
+        const entry *next = &tasks->entries[i];
+        mercer_status status =
+            member == 0 ? context_progress(tasks->context, next->done_before) : MERCER_OK;
         status = status == MERCER_OK ? tasks->function(&worker, tasks->shared, next->task) : status;
+        if (status != MERCER_OK) {
+            record_failure(tasks, &worker, status);
+        }
     }
     pool_release_spares(&worker);
-    atomic_fetch_add(&tasks->idle, side_by_side);
 }
 
 /* How many entries, from the first, are each too dear to balance among so many hands. */
@@ -89,20 +85,26 @@ static mercer_status run_entries(const batch *job, const entry *entries, int64_t
     mercer_context *context = job->context;
     const int threads = context->options.threads;
     /* Side by side, each rank would stop by its own clock. */
-    const bool in_turn = job->in_turn || threads == 1 || context->idle ||
-                         (context->together && isfinite(context->root->deadline));
+    const bool in_turn =
+        job->in_turn || threads == 1 || (context->together && isfinite(context->root->deadline));
     queue tasks = {.context = context,
                    .function = job->function,
                    .shared = job->shared,
                    .entries = entries,
                    .end = in_turn ? count : count_dear(entries, count, threads)};
-    work(&tasks, false, true);
+    work(&tasks, 0);
     if (tasks.end < count) {
+        const int members = (int)MIN(threads, count - tasks.end);
+        atomic_store(&tasks.next, tasks.end);
         tasks.end = count;
-#pragma omp parallel num_threads(threads)
-        work(&tasks, true, omp_get_thread_num() == 0);
+        tasks.side_by_side = true;
+        team_share(context, members, work, &tasks);
     }
-    return tasks.status == MERCER_OK ? context_poll(context) : tasks.status;
+    const mercer_status status = atomic_load(&tasks.status);
+    if (status == MERCER_OK || status == MERCER_CANCELLED) {
+        return status == MERCER_OK ? context_poll(context) : status;
+    }
+    return FAIL(context, status, "%s", tasks.error);
 }
 
 static mercer_status deal_entries(const batch *job, pool *scratch, const entry *entries,

@@ -1,24 +1,25 @@
-/* Short bursts of parallel work.
+/* Parallel work, on worker threads that the whole process shares (base/workers.h).
  *
- * A parallel region waits for every thread, so on a busy machine each burst waits for the
- * scheduler. Within a team a burst is offered to idle threads as OpenMP tasks instead, and whatever
- * they have not begun is done by the thread that offered it. */
+ * The calling thread always works too, and does whatever no worker has begun. So it never waits for
+ * a thread to be scheduled, only for work in hand. At most `threads` threads run for a context at a
+ * time, however its calls here are nested. */
 #ifndef MERCER_BASE_TEAM_H
 #define MERCER_BASE_TEAM_H
 
 #include "base/context.h"
 
-/* Runs a function on the calling thread, with the context's other threads standing by. BLAS uses
- * one thread inside a team. */
-mercer_status team_run(mercer_context *context, mercer_status (*function)(void *), void *argument);
-
-/* How many threads a burst could have now. */
+/* How many threads the context could have now, with the calling one. */
 int team_available(const mercer_context *context);
 
-/* Calls function(argument, member) for each member below `members`, side by side where it can.
- * The members should draw their work from a common supply. Member 0 is the calling thread, and may
- * start bursts of its own. */
-void team_share(const mercer_context *context, int members, void (*function)(void *, int),
+/* Calls function(argument, 0) on the calling thread, and offers the other numbers below `members`
+ * to workers. An offer lapses when that call returns, so the members must draw their work from a
+ * common supply. */
+void team_share(mercer_context *context, int members, void (*function)(void *, int),
                 void *argument);
+
+/* Calls function(argument, piece) once for each piece below `count`, unless the work is cancelled.
+ * Pieces start in order, and run side by side. */
+mercer_status team_for(mercer_context *context, int64_t count, void (*function)(void *, int64_t),
+                       void *argument);
 
 #endif

@@ -1,6 +1,7 @@
 #include "data/data.h"
 
 #include "base/number.h"
+#include "base/sized.h"
 
 #include <float.h>
 #include <math.h>
@@ -99,7 +100,7 @@ mercer_status mercer_data_set_column(mercer_context *context, mercer_data *data,
                                      const mercer_column *description) {
     context_begin(context);
     mercer_column copy = {.size = sizeof copy};
-    copy_sized(&copy, description);
+    TRY(read_sized(context, "mercer_column", &copy, description));
     if (data->offsets || column < 0 || column >= data->columns || !is_sound(&copy)) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "cannot describe column %lld: it needs dense data that has the column, a known "

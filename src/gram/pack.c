@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BYTES_FOR_THREADS = 1 << 17 };
+enum { BYTES_IN_A_PIECE = 1 << 16 };
 
 /* Interleaves the group of `count` points from `first`, in which the last point stands for any that
  * are missing. Norms cover the inputs alone, which come before the maps' features. */
@@ -155,14 +155,12 @@ typedef struct packing {
     const gram *plan;
     const selection *chosen;
     char *panels;
-    int64_t count;
-    atomic_int_fast64_t next;
+    int64_t count, step; /* of panels in all, and in a piece */
 } packing;
 
-static void pack_panels(void *argument, int member) {
-    (void)member;
-    packing *job = argument;
-    for (int64_t i; (i = atomic_fetch_add(&job->next, 1)) < job->count;) {
+static void pack_panels(void *argument, int64_t piece) {
+    const packing *job = argument;
+    for (int64_t i = piece * job->step; i < MIN((piece + 1) * job->step, job->count); i++) {
         const panel made = panel_at(job->plan, job->chosen, i * panel_width(job->plan));
         fill_dense(job->plan, &made, job->panels + i * dense_panel_bytes(job->chosen->points));
     }
@@ -188,8 +186,8 @@ mercer_status gram_pack_queries(mercer_context *context, pool *owner, const gram
     }
     char *panels = NULL;
     ALLOCATE_RAW(context, owner, panels, count * bytes);
-    const int threads = count * bytes > BYTES_FOR_THREADS ? team_available(context) : 1;
-    team_share(context, threads, pack_panels, &(packing){plan, chosen, panels, count, 0});
     queries->panels = panels;
-    return context_poll(context);
+    const int64_t step = BYTES_IN_A_PIECE / MAX(bytes, 1) + 1;
+    return team_for(context, round_up(count, step) / step, pack_panels,
+                    &(packing){plan, chosen, panels, count, step});
 }

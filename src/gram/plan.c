@@ -267,10 +267,9 @@ static mercer_status plan_single(mercer_context *context, pool *owner, const sel
 mercer_status gram_plan(mercer_context *context, pool *owner, const kernel *function,
                         const selection *chosen, gram *result) {
     const matrix *points = chosen->points;
-    const char *name = getenv("MERCER_ISA");
     *result = (gram){
         .function = function,
-        .routines = tile_routines_find(name && *name ? name : NULL, false),
+        .routines = tile_routines_chosen(false),
         .sparse = points->offsets != NULL,
         .expand = points->offsets != NULL,
         .precomputed = kernel_uses(function, KERNEL_PRECOMPUTED),
@@ -281,7 +280,7 @@ mercer_status gram_plan(mercer_context *context, pool *owner, const kernel *func
         return FAIL(context, MERCER_ERROR_OPTION,
                     "MERCER_ISA=%s names no instruction set that this processor runs; unset it to "
                     "use %s, or set it to plain",
-                    name, tile_routines_find(NULL, false)->name);
+                    getenv("MERCER_ISA"), tile_routines_find(NULL, false)->name);
     }
     if (result->precomputed) {
         result->cost = GRAM_LOOKUP_COST;

@@ -1,5 +1,6 @@
-/* Dense linear algebra, over BLAS and LAPACK on the context's threads. Matrices are float64, unless
- * a call says that it takes either precision. */
+/* Dense linear algebra on the context's threads, with the same result on any number of them. Every
+ * call can be cancelled part way. Matrices are float64, unless a call says that it takes either
+ * precision. */
 #ifndef MERCER_LINALG_LINALG_H
 #define MERCER_LINALG_LINALG_H
 
@@ -82,14 +83,18 @@ static inline double dot_product(const double *a, const double *b, int64_t count
     return sum;
 }
 
-/* c = alpha a b + beta c, in pieces between which it can be cancelled. `c` is not transposed.
- * The product is formed in the precision of `b`. `a` and `c` share that precision, or are both
- * float64. */
+/* c = alpha a b + beta c, where `c` is not transposed. The product is formed in the precision of
+ * `b`. `a` and `c` share that precision, or are both float64. */
 mercer_status linalg_multiply(mercer_context *context, double alpha, dense a, dense b, double beta,
                               dense c);
 
-/* c = a b, where `b` is symmetric and given by its lower triangle. Precisions are as above. */
-mercer_status linalg_multiply_symmetric(mercer_context *context, dense a, dense b, dense c);
+/* The same, where `b` is symmetric and given by its lower triangle, and `a` is not transposed. */
+mercer_status linalg_multiply_symmetric(mercer_context *context, double alpha, dense a, dense b,
+                                        double beta, dense c);
+
+/* The lower triangle of c = alpha (a' b + b' a) + beta c, where neither factor is transposed. */
+mercer_status linalg_update_triangle(mercer_context *context, double alpha, dense a, dense b,
+                                     double beta, dense c);
 
 /* Sets the lower triangle of c to that of a' a. Both have one precision, which may be either. */
 mercer_status linalg_square(mercer_context *context, dense a, dense c);
@@ -111,15 +116,16 @@ mercer_status linalg_solve_triangle(mercer_context *context, dense l, dense rows
 mercer_status linalg_solve_cholesky(mercer_context *context, dense l, dense rows);
 
 /* Replaces a symmetric matrix, given by its lower triangle, with its eigenvectors as rows, in
- * rising order of `values`. LAPACK's workspace is twice the matrix. It cannot be cancelled. */
-mercer_status linalg_eigen(mercer_context *context, dense a, double *values);
+ * rising order of `values`. LAPACK's workspace is twice the matrix. Unless `out_of_time` is NULL,
+ * it stops at the time limit, sets that to true, and leaves nothing of use. */
+mercer_status linalg_eigen(mercer_context *context, dense a, double *values, bool *out_of_time);
 
 /* a = left diag(values) right, with k = min(rows, columns) falling values. `left` is rows by k, and
- * `right` k by columns. It destroys `a`, and cannot be cancelled. */
-mercer_status linalg_svd(mercer_context *context, dense a, dense left, double *values, dense right);
+ * `right` k by columns. It destroys `a`, and stops as linalg_eigen does. */
+mercer_status linalg_svd(mercer_context *context, dense a, dense left, double *values, dense right,
+                         bool *out_of_time);
 
-/* Replaces a by an upper trapezoid R with
- * R'R = a'a, and zeros below. It cannot be cancelled. */
+/* Replaces a by an upper trapezoid R with R'R = a'a, and zeros below. */
 mercer_status linalg_triangulate(mercer_context *context, dense a);
 
 #endif

@@ -1,4 +1,5 @@
 /* Tables with a named column for each feature: design matrices, weights and support vectors. */
+#include "base/sized.h"
 #include "model/model.h"
 #include "model/space.h"
 

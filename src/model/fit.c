@@ -138,8 +138,9 @@ mercer_status fit_model(mercer_context *context, const mercer_data *data,
 static mercer_status check_and_fit(mercer_context *context, const mercer_data *data,
                                    const mercer_fit_options *options, mercer_model **model) {
     TRY(ranks_begin(context));
-    const mercer_fit_options given = fit_options_read(options);
+    mercer_fit_options given;
     settings chosen;
+    TRY(fit_options_read(context, options, &given));
     TRY(data_check(context, data));
     TRY(data_check_ranks(context, data));
     TRY(settings_resolve(context, &given, data, &chosen));

@@ -1,6 +1,7 @@
 #include "model/metrics.h"
 
 #include "base/number.h"
+#include "base/sized.h"
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -200,7 +201,7 @@ mercer_status mercer_evaluate(mercer_context *context, const mercer_model *model
                               const char *metric, double *value) {
     context_begin(context);
     mercer_prediction given = {.size = sizeof given};
-    copy_sized(&given, prediction);
+    TRY(read_sized(context, "mercer_prediction", &given, prediction));
     metric_kind kind = METRIC_ACCURACY;
     TRY(metric_find(context, metric, model->chosen.task, &kind));
     const bool scores = kind == METRIC_AUC;

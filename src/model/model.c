@@ -1,6 +1,7 @@
 /* Reading a model's parts, and getting it ready to predict. */
 #include "model/model.h"
 
+#include "base/sized.h"
 #include "linalg/linalg.h"
 
 #include <math.h>

@@ -1,4 +1,5 @@
 /* Shows a model's parts, and builds a model from such parts. */
+#include "base/sized.h"
 #include "model/fit.h"
 #include "model/save.h"
 
@@ -164,10 +165,11 @@ static mercer_status take_support(mercer_context *context, pool *scratch, const 
 }
 
 /* The caller's array is spaced by the caller's version of the struct. */
-static mercer_function function_at(const mercer_parts *parts, int64_t index) {
-    mercer_function function = {.size = sizeof function};
-    copy_sized(&function, (const char *)parts->functions + (size_t)index * parts->functions->size);
-    return function;
+static mercer_status read_function(mercer_context *context, const mercer_parts *parts,
+                                   int64_t index, mercer_function *function) {
+    *function = (mercer_function){.size = sizeof *function};
+    return read_sized(context, "mercer_function", function,
+                      (const char *)parts->functions + (size_t)index * parts->functions->size);
 }
 
 static mercer_status take_coefficients(mercer_context *context, const mercer_parts *parts,
@@ -175,7 +177,8 @@ static mercer_status take_coefficients(mercer_context *context, const mercer_par
     const int64_t count = parts->function_count;
     int64_t entries = 0;
     for (int64_t f = 0; f < count; f++) {
-        const mercer_function given = function_at(parts, f);
+        mercer_function given;
+        TRY(read_function(context, parts, f, &given));
         if (given.count < 0 || given.count > model->support.rows ||
             (given.count > 0 && (!given.support || !given.coefficients))) {
             return refuse(context, "its coefficients do not follow its support vectors");
@@ -189,7 +192,8 @@ static mercer_status take_coefficients(mercer_context *context, const mercer_par
     ALLOCATE_RAW(context, &model->memory, sources, entries);
     ALLOCATE_RAW(context, &model->memory, values, entries);
     for (int64_t f = 0, next = 0; f < count; f++) {
-        const mercer_function given = function_at(parts, f);
+        mercer_function given;
+        TRY(read_function(context, parts, f, &given));
         for (int64_t i = 0; i < given.count; i++) {
             sources[next] = given.support[i];
             values[next] = given.coefficients[i];
@@ -216,7 +220,8 @@ static mercer_status take_functions(mercer_context *context, const mercer_parts 
     ALLOCATE_RAW(context, &model->memory, curves, count);
     ALLOCATE_RAW(context, &model->memory, reports, count);
     for (int64_t f = 0; f < count; f++) {
-        const mercer_function given = function_at(parts, f);
+        mercer_function given;
+        TRY(read_function(context, parts, f, &given));
         intercepts[f] = given.intercept;
         curves[f] = (sigmoid){given.slope, given.offset};
         reports[f] = UNKNOWN_REPORT;
@@ -246,7 +251,8 @@ mercer_status mercer_model_create(mercer_context *context, const mercer_parts *p
                                   mercer_model **model) {
     context_begin(context);
     mercer_parts given = {.size = sizeof given};
-    copy_sized(&given, parts);
+    *model = NULL;
+    TRY(read_sized(context, "mercer_parts", &given, parts));
     pool memory = {0};
     ALLOCATE(context, &memory, *model, 1);
     (*model)->memory = memory;

@@ -1,4 +1,5 @@
 /* Evaluates a model's functions on data, a batch at a time. */
+#include "base/sized.h"
 #include "linalg/linalg.h"
 #include "model/space.h"
 #include "model/stream.h"
@@ -161,7 +162,7 @@ mercer_status mercer_predict(mercer_context *context, const mercer_model *model,
                              const mercer_data *data, const mercer_prediction *prediction) {
     context_begin(context);
     mercer_prediction wanted = {.size = sizeof wanted};
-    copy_sized(&wanted, prediction);
+    TRY(read_sized(context, "mercer_prediction", &wanted, prediction));
     mercer_stream whole = {.model = model};
     const mercer_status status = stream_predict(context, &whole, data, &wanted);
     if (status == MERCER_OK) {

@@ -1,6 +1,7 @@
 #include "model/settings.h"
 
 #include "base/number.h"
+#include "base/sized.h"
 #include "data/share.h"
 
 #include <math.h>
@@ -31,13 +32,12 @@ void mercer_fit_options_init(mercer_fit_options *options, size_t size) {
     copy_sized(options, &DEFAULTS);
 }
 
-mercer_fit_options fit_options_read(const mercer_fit_options *given) {
-    mercer_fit_options options = DEFAULTS;
-    if (given) {
-        copy_sized(&options, given);
-    }
-    options.kernel = options.kernel ? options.kernel : "rbf";
-    return options;
+mercer_status fit_options_read(mercer_context *context, const mercer_fit_options *given,
+                               mercer_fit_options *options) {
+    *options = DEFAULTS;
+    TRY(read_sized(context, "mercer_fit_options", options, given));
+    options->kernel = options->kernel ? options->kernel : "rbf";
+    return MERCER_OK;
 }
 
 int find_name(const char *const *names, int count, const char *name) {

@@ -43,7 +43,8 @@ typedef struct settings {
 } settings;
 
 /* Reads options of any version. `given` may be NULL. */
-mercer_fit_options fit_options_read(const mercer_fit_options *given);
+mercer_status fit_options_read(mercer_context *context, const mercer_fit_options *given,
+                               mercer_fit_options *options);
 
 /* Checks the options against each other and against the data's target. */
 mercer_status settings_resolve(mercer_context *context, const mercer_fit_options *options,

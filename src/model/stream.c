@@ -1,5 +1,6 @@
 #include "model/stream.h"
 
+#include "base/sized.h"
 #include "model/metrics.h"
 
 #include <math.h>
@@ -45,7 +46,7 @@ mercer_status mercer_stream_predict(mercer_context *context, mercer_stream *stre
                                     const mercer_data *data, const mercer_prediction *prediction) {
     context_begin(context);
     mercer_prediction wanted = {.size = sizeof wanted};
-    copy_sized(&wanted, prediction);
+    TRY(read_sized(context, "mercer_prediction", &wanted, prediction));
     mercer_data batch = *data;
     batch.rows_before = stream->rows;
     stream->rows += data->rows;

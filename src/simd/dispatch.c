@@ -1,6 +1,6 @@
 #include "simd/tile.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 #include <strings.h>
 
 static bool wanted(const char *name, const tile_routines *routines) {
@@ -27,4 +27,9 @@ const tile_routines *tile_routines_find(const char *name, bool single) {
         return single ? &plain_single : &plain_double;
     }
     return NULL;
+}
+
+const tile_routines *tile_routines_chosen(bool single) {
+    const char *name = getenv("MERCER_ISA");
+    return tile_routines_find(name && *name ? name : NULL, single);
 }

@@ -13,6 +13,7 @@
 #include "simd/tile_smo.h"
 #include "simd/tile_sparse.h"
 #include "simd/tile_sum.h"
+#include "simd/tile_triangle.h"
 
 static void measure_tile(tile_measure measure, const tile_points *points, const tile *out) {
     (points->layout == LAYOUT_DENSE ? measure_dense : measure_sparse)(measure, points, out);
@@ -29,6 +30,7 @@ const tile_routines TABLE = {
     .accumulate = accumulate_tile,
     .accumulate_runs = accumulate_runs,
     .accumulate_across = accumulate_across,
+    .multiply_triangle = multiply_triangle,
     .smo_step = smo_step,
     .smo_partner = smo_partner,
 };

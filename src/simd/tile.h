@@ -129,6 +129,10 @@ typedef struct tile_routines {
     void (*accumulate_runs)(const tile *values, const tile_runs *runs, double *sums);
     /* sums[row] += the tile's row times `coefficients`, which has one for each lane. */
     void (*accumulate_across)(const tile *values, const void *coefficients, double *sums);
+    /* y += A x, for the part of a symmetric A that lies in these rows of its lower triangle, and in
+     * their mirror image. */
+    void (*multiply_triangle)(const void *triangle, int64_t stride, int64_t first, int64_t end,
+                              const void *x, void *y);
     /* gradient -= step * (raised - lowered). Returns the variable that gains most by rising. */
     smo_choice (*smo_step)(const smo_span *span, const void *raised, const void *lowered,
                            double step);
@@ -141,6 +145,9 @@ typedef struct tile_routines {
 /* The routines named avx512, avx2, neon or plain, or with a NULL name the fastest. NULL if this
  * processor cannot run them. */
 const tile_routines *tile_routines_find(const char *name, bool single);
+
+/* Those that MERCER_ISA names, or without it the fastest. NULL likewise. */
+const tile_routines *tile_routines_chosen(bool single);
 
 extern const tile_routines avx512_single, avx512_double, avx2_single, avx2_double, neon_single,
     neon_double, plain_single, plain_double;

@@ -7,7 +7,10 @@
 #include <string.h>
 
 /* A block is used twice while it stays in the second-level cache. */
-enum { BLOCK_BYTES = 600000, BLOCK_STEP = 24, MOST_BLOCK_ROWS = 1200, SHARES_A_THREAD = 8 };
+enum { BLOCK_BYTES = 600000, BLOCK_STEP = 24, MOST_BLOCK_ROWS = 1200 };
+/* Each share of the rows has sums of its own. Their number follows from the size of the sums and
+ * not from the threads, so that the total is rounded the same way on any number of those. */
+enum { FEWEST_SHARES = 16, MOST_SHARES = 128, BYTES_OF_SUMS = 16 << 20 };
 
 enum { FOLD_BAND = 128 }; /* centres for each thread */
 
@@ -171,15 +174,16 @@ static mercer_status run_sweep(mercer_context *context, pool *scratch, sweep *jo
     const int64_t size = parameters.rows * parameters.columns;
     const int64_t fitting = BLOCK_BYTES / (columns->width * real_size(job->single));
     job->block_rows = MIN(MAX(fitting / BLOCK_STEP, 1) * BLOCK_STEP, MOST_BLOCK_ROWS);
+    const int64_t length = size + parameters.rows;
+    const int64_t affordable = BYTES_OF_SUMS / (length * (int64_t)sizeof(double));
     job->share_rows =
-        round_up(n / ((int64_t)SHARES_A_THREAD * context->options.threads) + 1, job->block_rows);
+        round_up(n / MIN(MAX(affordable, FEWEST_SHARES), MOST_SHARES) + 1, job->block_rows);
     const int64_t shares = round_up(n, job->share_rows) / job->share_rows;
     TRY(dense_allocate(context, scratch, parameters.rows, parameters.columns, false,
                        &job->parameters));
     dense_copy(parameters, job->parameters);
     TRY(whiten(context, dense_transpose(columns->triangle), job->parameters));
     TRY(ranks_check_values(columns->rows->sharers, job->parameters.values, size));
-    const int64_t length = size + parameters.rows;
     ALLOCATE(context, scratch, job->totals, shares * length);
     TRY(run_shares(context, shares, job));
     if (!job->summed) {

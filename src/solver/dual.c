@@ -1,5 +1,4 @@
 /* The outer loop of block SMO. */
-#include "base/team.h"
 #include "solver/smo.h"
 
 #include <float.h>
@@ -168,17 +167,7 @@ static mercer_status descend(smo *state, working_set *set, double tolerance) {
     return MERCER_OK;
 }
 
-typedef struct dual_job {
-    smo *state;
-    pool *scratch;
-    dual_solution *solution;
-} dual_job;
-
-static mercer_status solve(void *argument) {
-    const dual_job *job = argument;
-    smo *state = job->state;
-    pool *scratch = job->scratch;
-    dual_solution *solution = job->solution;
+static mercer_status solve(smo *state, pool *scratch, dual_solution *solution) {
     const dual_problem *problem = state->problem;
     working_set *set = NULL;
     ALLOCATE_RAW(state->context, scratch, set, 1);
@@ -226,7 +215,7 @@ mercer_status dual_solve_distinct(mercer_context *context, const dual_problem *p
                  .plan = choose_precision(problem),
                  .count = problem->points.count,
                  .alpha = solution->alpha};
-    const mercer_status status = team_run(context, solve, &(dual_job){&state, &scratch, solution});
+    const mercer_status status = solve(&state, &scratch, solution);
     pool_recycle(context, &state.query_memory);
     pool_recycle(context, &state.epoch_memory);
     pool_recycle(context, &scratch);

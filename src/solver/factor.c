@@ -48,7 +48,9 @@ mercer_status factor_find(mercer_context *context, pool *owner, const ridge_prob
             return status;
         }
     }
-    return spectrum_find(context, owner, problem, &result->directions);
+    TRY(spectrum_find(context, owner, problem, &result->directions));
+    result->out_of_time = result->directions.out_of_time;
+    return MERCER_OK;
 }
 
 static void scale_by_roots(const spectrum *directions, dense rows) {

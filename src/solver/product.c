@@ -28,7 +28,7 @@ mercer_status product_store(mercer_context *context, pool *owner, kernel_product
 mercer_status product_apply(mercer_context *context, const kernel_product *product, dense vectors,
                             dense results) {
     if (product->triangle.values) {
-        return linalg_multiply_symmetric(context, vectors, product->triangle, results);
+        return linalg_multiply_symmetric(context, 1, vectors, product->triangle, 0, results);
     }
     pool scratch = {0};
     dense sums = dense_of(NULL, vectors.columns, vectors.rows);

@@ -107,7 +107,10 @@ static mercer_status of_kernel(mercer_context *context, pool *owner, const ridge
         result->largest = fabs(a.values[n * n - 1]);
     }
     const int64_t count = result->dimension;
-    TRY(linalg_eigen(context, dense_part(a, 0, 0, count, count), values));
+    TRY(linalg_eigen(context, dense_part(a, 0, 0, count, count), values, &result->out_of_time));
+    if (result->out_of_time) {
+        return MERCER_OK;
+    }
     result->vectors = dense_part(a, 0, 0, count, n);
     /* The sum bounds the unrestricted matrix, whose size sets the rounding error. */
     result->largest += count ? fmax(fabs(values[0]), fabs(values[count - 1])) : 0;
@@ -156,7 +159,11 @@ static mercer_status of_features(mercer_context *context, pool *owner, pool *scr
     ALLOCATE_RAW(context, scratch, left.values, n * count);
     ALLOCATE_RAW(context, owner, result->vectors.values, count * n);
     ALLOCATE_RAW(context, owner, result->right.values, count * p);
-    TRY(linalg_svd(context, dense_part(z, 0, 0, left.rows, p), left, values, result->right));
+    TRY(linalg_svd(context, dense_part(z, 0, 0, left.rows, p), left, values, result->right,
+                   &result->out_of_time));
+    if (result->out_of_time) {
+        return MERCER_OK;
+    }
     for (int64_t k = 0; k < count; k++) {
         values[k] *= values[k];
         for (int64_t i = 0; i < left.rows; i++) {
@@ -190,7 +197,7 @@ mercer_status spectrum_find(mercer_context *context, pool *owner, const ridge_pr
             ? of_features(context, owner, &scratch, problem, v, values, result)
             : of_kernel(context, owner, problem, v, values, result);
     pool_release(&scratch);
-    if (status == MERCER_OK && v) {
+    if (status == MERCER_OK && v && !result->out_of_time) {
         reflect_back(result->vectors, v);
     }
     return status;

@@ -19,6 +19,7 @@ typedef struct spectrum {
     /* Values no larger are rounding noise: max(n, p) roundoffs of the largest singular value, of Z
      * if there is one and otherwise of K. */
     double cutoff;
+    bool out_of_time; /* if so, nothing else here is of use */
 } spectrum;
 
 /* Whether the problem is better solved on its design matrix. That keeps the digits that forming

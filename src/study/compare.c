@@ -1,4 +1,5 @@
 /* The public calls of a comparison, and the checks of what it is asked. */
+#include "base/sized.h"
 #include "data/share.h"
 #include "study/score.h"
 
@@ -65,7 +66,7 @@ static mercer_status check_strengths(mercer_context *context, const mercer_compa
 
 static mercer_status resolve_variant(mercer_context *context, mercer_comparison *study,
                                      const mercer_fit_options *given, variant *fit) {
-    fit->options = fit_options_read(given);
+    TRY(fit_options_read(context, given, &fit->options));
     if (given && (given->kernel || !isnan(fit->options.C) || !isnan(fit->options.lambda))) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "a comparison takes kernels, C and lambda from its lists, not from its fits");
@@ -140,12 +141,14 @@ static mercer_status compare(mercer_context *context, pool *scratch, mercer_comp
 }
 
 static mercer_status make_comparison(mercer_context *context, const mercer_data *data,
-                                     const mercer_compare_options *request,
+                                     const mercer_compare_options *options,
                                      mercer_comparison **comparison) {
     TRY(ranks_begin(context));
+    mercer_compare_options request = {.size = sizeof request};
+    TRY(read_sized(context, "mercer_compare_options", &request, options));
     pool memory = {0};
     ALLOCATE(context, &memory, *comparison, 1);
-    **comparison = (mercer_comparison){.memory = memory, .data = data, .request = request};
+    **comparison = (mercer_comparison){.memory = memory, .data = data, .request = &request};
     pool scratch = {0};
     const mercer_status status = compare(context, &scratch, *comparison);
     (*comparison)->request = NULL;
@@ -158,13 +161,9 @@ mercer_status mercer_compare(mercer_context *context, const mercer_data *data,
                              const mercer_compare_options *options,
                              mercer_comparison **comparison) {
     context_begin(context);
-    mercer_compare_options request = {.size = sizeof request};
-    if (options) {
-        copy_sized(&request, options);
-    }
     *comparison = NULL;
     const mercer_status status =
-        ranks_end(context, make_comparison(context, data, &request, comparison));
+        ranks_end(context, make_comparison(context, data, options, comparison));
     if (status != MERCER_OK) {
         mercer_comparison_destroy(*comparison);
         *comparison = NULL;

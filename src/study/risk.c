@@ -1,8 +1,10 @@
 /* The risk study: lists the candidates, measures each kernel, and compares the results. */
+#include "base/sized.h"
 #include "base/tasks.h"
 #include "study/risk_measure.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { DEFAULT_SAMPLES = 10000 };
 
@@ -24,6 +26,7 @@ typedef struct study {
 } study;
 
 void mercer_risk_options_init(mercer_risk_options *options, size_t size) {
+    memset(options, 0, size);
     options->size = size;
     copy_sized(options, &(mercer_risk_options){.size = sizeof *options, .noise = NAN});
 }
@@ -43,17 +46,17 @@ void mercer_risk_result_destroy(mercer_risk_result *result) {
     }
 }
 
-static void take_options(const mercer_risk_options *given, mercer_risk_options *options) {
+static mercer_status take_options(mercer_context *context, const mercer_risk_options *given,
+                                  mercer_risk_options *options) {
     static const double interpolant = 0;
     mercer_risk_options_init(options, sizeof *options);
-    if (given) {
-        copy_sized(options, given);
-    }
+    TRY(read_sized(context, "mercer_risk_options", options, given));
     if (options->lambda_count <= 0) {
         options->lambda_count = 1;
         options->lambdas = &interpolant;
     }
     options->samples = options->samples ? options->samples : DEFAULT_SAMPLES;
+    return MERCER_OK;
 }
 
 static mercer_status list_kernels(study *job) {
@@ -239,7 +242,7 @@ mercer_status mercer_risk(mercer_context *context, const mercer_data *data,
     context_begin(context);
     *result = NULL;
     study job = {.context = context};
-    take_options(options, &job.setting.options);
+    TRY(take_options(context, options, &job.setting.options));
     const mercer_status status = run_study(&job, data, result);
     pool_release(&job.scratch);
     if (status != MERCER_OK) {

@@ -45,7 +45,7 @@ mercer_status rule_gauss(mercer_context *context, pool *owner, mercer_distributi
     for (int64_t k = 1; k < count; k++) {
         steps[k * count + k - 1] = recurrence_step(family, k);
     }
-    TRY(linalg_eigen(context, dense_of(steps, count, count), rule->nodes));
+    TRY(linalg_eigen(context, dense_of(steps, count, count), rule->nodes, NULL));
     for (int64_t i = 0; i < count; i++) {
         rule->weights[i] = christoffel_weight(family, count, rule->nodes[i]);
     }

@@ -1,6 +1,7 @@
 #include "study/risk_smoother.h"
 
 #include "base/team.h"
+#include "linalg/blas.h"
 
 #include <float.h>
 #include <math.h>
@@ -195,59 +196,37 @@ static mercer_status find_basis(mercer_context *context, const smoother *self, c
 }
 
 typedef struct projection {
-    mercer_context *context;
     const smoother *fitted;
     dense basis, squares; /* of the coordinates c */
-    atomic_int_fast64_t next_row;
 } projection;
 
-/* Each thread takes whole bands, which are too small for BLAS to split well. */
-static void project_bands(void *argument, int member) {
-    (void)member;
-    projection *job = argument;
+static void project_band(void *argument, int64_t piece) {
+    const projection *job = argument;
     const dense all = job->fitted->projector;
     const int64_t points = job->basis.columns;
-    for (int64_t first; (first = atomic_fetch_add(&job->next_row, BAND)) < all.rows;) {
-        const int64_t rows = MIN(BAND, all.rows - first);
-        const int64_t zeros = job->fitted->triangular ? first : 0;
-        const int64_t width = all.columns - zeros;
-        const dense band = dense_part(job->squares, first, 0, rows, points);
-        if (linalg_multiply(job->context, 1, dense_part(all, first, zeros, rows, width),
-                            dense_part(job->basis, zeros, 0, width, points), 0,
-                            band) != MERCER_OK) {
-            return;
-        }
+    const int64_t first = piece * BAND;
+    const int64_t rows = MIN(BAND, all.rows - first);
+    const int64_t zeros = job->fitted->triangular ? first : 0;
+    const int64_t width = all.columns - zeros;
+    const dense band = dense_part(job->squares, first, 0, rows, points);
+    blas_multiply(1, dense_part(all, first, zeros, rows, width),
+                  dense_part(job->basis, zeros, 0, width, points), 0, band);
 #pragma omp simd
-        for (int64_t at = 0; at < rows * points; at++) {
-            band.values[at] *= band.values[at];
-        }
+    for (int64_t at = 0; at < rows * points; at++) {
+        band.values[at] *= band.values[at];
     }
 }
 
 static mercer_status find_spreads(mercer_context *context, const smoother *self, dense basis,
                                   double *room, dense spreads) {
     const int64_t rows = self->projector.rows;
-    projection job = {context, self, basis, dense_of(room, rows, basis.columns), 0};
-    team_share(context, (int)MIN(team_available(context), (rows + BAND - 1) / BAND), project_bands,
-               &job);
-    TRY(context_poll(context));
+    projection job = {self, basis, dense_of(room, rows, basis.columns)};
+    TRY(team_for(context, round_up(rows, BAND) / BAND, project_band, &job));
     return linalg_multiply(context, 1, self->squared_gains, job.squares, 0, spreads);
 }
 
-typedef struct passage {
-    mercer_context *context;
-    const smoother *fitted;
-    const test_set *set;
-    batch_visitor visit;
-    void *user;
-    pool scratch;
-} passage;
-
-static mercer_status stream(void *argument) {
-    passage *job = argument;
-    mercer_context *context = job->context;
-    const smoother *self = job->fitted;
-    const test_set *set = job->set;
+static mercer_status stream(mercer_context *context, pool *scratch, const smoother *self,
+                            const test_set *set, batch_visitor visit, void *user) {
     const int64_t total = set->points.rows;
     const int64_t lambdas = self->squared_gains.rows;
     const int64_t numbers = self->fits.columns + self->projector.rows + (TARGETS + 1) * lambdas;
@@ -256,7 +235,7 @@ static mercer_status stream(void *argument) {
         bytes / 8 / (numbers + self->known.function.lifted * !set->points.offsets);
     const int64_t batch = MIN(MAX(1, MIN(BATCH_POINTS, fitting)), total);
     double *room = NULL;
-    ALLOCATE_RAW(context, &job->scratch, room, batch * numbers);
+    ALLOCATE_RAW(context, scratch, room, batch * numbers);
     for (int64_t first = 0; first < total; first += batch) {
         const int64_t count = MIN(batch, total - first);
         const dense fits = dense_of(room + batch * self->fits.columns, TARGETS * lambdas, count);
@@ -268,15 +247,15 @@ static mercer_status stream(void *argument) {
             TRY(find_spreads(context, self, basis, spreads.values + batch * lambdas, spreads));
             TRY(context_progress(context, (double)(first + count) / (double)total));
         }
-        job->visit(job->user, first, fits, spreads);
+        visit(user, first, fits, spreads);
     }
     return MERCER_OK;
 }
 
 mercer_status smoother_stream(mercer_context *context, const smoother *self, const test_set *set,
                               batch_visitor visit, void *user) {
-    passage job = {context, self, set, visit, user, {0}};
-    const mercer_status status = team_run(context, stream, &job);
-    pool_release(&job.scratch);
+    pool scratch = {0};
+    const mercer_status status = stream(context, &scratch, self, set, visit, user);
+    pool_release(&scratch);
     return status;
 }

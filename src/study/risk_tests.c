@@ -114,7 +114,7 @@ static mercer_status add_covariance(const builder *job) {
     ALLOCATE_RAW(job->context, job->owner, roots, p);
     ALLOCATE_RAW(job->context, job->owner, truth, p);
     TRY(equilibrate(job, dense_of(vectors, p, p), roots));
-    TRY(linalg_eigen(job->context, dense_of(vectors, p, p), weights));
+    TRY(linalg_eigen(job->context, dense_of(vectors, p, p), weights, NULL));
     if (weights[0] < -COVARIANCE_SLACK * fabs(weights[p - 1])) {
         return FAIL(job->context, MERCER_ERROR_INPUT,
                     "the covariance is not positive semidefinite: it gives some combination of the "

@@ -16,6 +16,7 @@ typedef struct path {
     candidate **steps; /* by rising C */
     int64_t count;
     int64_t fold;
+    pthread_mutex_t *lock; /* on the candidates, which every fold writes to */
 } path;
 
 /* A path, prepared. It points into itself. */
@@ -35,17 +36,16 @@ static const settings *settings_of(const path *plan) {
  */
 static mercer_status record(mercer_context *context, const path *plan, candidate *entry,
                             mercer_status status, const outcome *result) {
-#pragma omp critical(mercer_trials)
-    {
-        if (status != MERCER_OK && (!entry->failure[0] || plan->fold < entry->failed_fold)) {
-            memcpy(entry->failure, context->error, sizeof entry->failure);
-            entry->failed_fold = plan->fold;
-            entry->failure_status = status;
-        } else if (status == MERCER_OK && result) {
-            entry->converged &= result->converged;
-            entry->iterations = MAX(entry->iterations, result->iterations);
-        }
+    (void)pthread_mutex_lock(plan->lock);
+    if (status != MERCER_OK && (!entry->failure[0] || plan->fold < entry->failed_fold)) {
+        memcpy(entry->failure, context->error, sizeof entry->failure);
+        entry->failed_fold = plan->fold;
+        entry->failure_status = status;
+    } else if (status == MERCER_OK && result) {
+        entry->converged &= result->converged;
+        entry->iterations = MAX(entry->iterations, result->iterations);
     }
+    (void)pthread_mutex_unlock(plan->lock);
     return status == MERCER_CANCELLED ? status : MERCER_OK;
 }
 
@@ -361,6 +361,7 @@ static mercer_status run_paths(mercer_context *context, pool *scratch,
     REQUIRE_MEMORY(order);
     path *paths = NULL;
     ALLOCATE_RAW(context, scratch, paths, checked_product(count, held_out->folds + 1));
+    pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     int64_t tasks = 0;
     bool factorises = false;
     for (int64_t start = 0, end = 0; start < count; start = end) {
@@ -368,7 +369,7 @@ static mercer_status run_paths(mercer_context *context, pool *scratch,
             end++;
         }
         qsort((void *)(order + start), (size_t)(end - start), sizeof(void *), by_rising_strength);
-        path plan = {study, order + start, end - start, WHOLE_SAMPLE};
+        path plan = {study, order + start, end - start, WHOLE_SAMPLE, &lock};
         const bool folded = held_out->kind == SPLIT_FOLDS;
         factorises |= !loss_is_dual(settings_of(&plan)->loss);
         plan.fold += folded && !is_smoother(settings_of(&plan));

@@ -29,5 +29,5 @@ set(wrapped abandon archive_read_new archive_read_free iconv_open iconv_close al
             release_for_library)
 list(TRANSFORM wrapped PREPEND -Wl,--wrap=)
 foreach(name libsvm_data libsvm_model npy table)
-  add_fuzz_target(${name} command.c cli_objects OpenMP::OpenMP_C ${wrapped})
+  add_fuzz_target(${name} command.c cli_objects ${wrapped})
 endforeach()

@@ -6,7 +6,6 @@
 
 #include <archive.h>
 #include <iconv.h>
-#include <omp.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,7 +77,7 @@ static void attempt(int count, char **words) {
 }
 
 void run_on_bytes(const uint8_t *bytes, size_t size, const char *line) {
-    omp_set_num_threads(1);
+    setenv("OMP_NUM_THREADS", "1", 1);
     memory_set_budget(BUDGET);
     feed(bytes, size);
     const int first_free = dup(STDIN_FILENO);

@@ -39,6 +39,6 @@ if "manylinux" in sys.argv[1]:
     assert len(programs) == 2
     for program in programs:
         needed = [Path(path).resolve() for path in re.findall(r"=> (\S+)", run("ldd", program))]
-        assert any("openblas" in path.name for path in needed)
+        assert any("jansson" in path.name for path in needed)
         outside = {path.name.split(".")[0] for path in needed if not path.is_relative_to(prefix)}
         assert outside <= {"libc", "libm", "libgcc_s", "libstdc++", "libz"}, outside

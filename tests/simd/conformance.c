@@ -25,6 +25,7 @@ static const check CHECKS[] = {
     {ROUTINE(accumulate), check_accumulate, 1},
     {ROUTINE(accumulate_runs), check_accumulate_runs, 1},
     {ROUTINE(accumulate_across), check_accumulate_across, 1},
+    {ROUTINE(multiply_triangle), check_multiply_triangle, 1},
     {ROUTINE(smo_step), check_smo_step, 2},
     {ROUTINE(smo_partner), check_smo_partner, 2},
 };

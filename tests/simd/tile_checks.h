@@ -114,6 +114,22 @@ static void check_accumulate_across(trial *t) {
     }
 }
 
+static void check_multiply_triangle(trial *t) {
+    const int first = t->features;
+    const int n = first + t->height;
+    const void *a = new_array(t, n * (n + 1), -1, 1, 0);
+    const void *x = new_array(t, n, -1, 1, 0);
+    void *y = new_array(t, n, 0.5, 0.5, 0.5);
+    t->routines->multiply_triangle(a, n + 1, first, n, x, y);
+    for (int i = 0; i < n; i++) {
+        double sum = 0.5;
+        for (int j = i < first ? first : 0; j < n; j++) {
+            sum += get(t, a, j < i ? i * (n + 1) + j : j * (n + 1) + i) * get(t, x, j);
+        }
+        record(t, get(t, y, i), sum, n + 1);
+    }
+}
+
 /* Variant 1 starts past 16 variables that would win if they were looked at. */
 static smo_span new_span(trial *t) {
     const int first = 16 * t->variant;
