@@ -105,6 +105,8 @@ void context_begin(mercer_context *context) {
     context->caller = pthread_self();
     atomic_store_explicit(&context->cancelled, false, memory_order_relaxed);
     context->deadline = INFINITY;
+    atomic_store_explicit(&context->overrun_step, NULL, memory_order_relaxed);
+    atomic_store_explicit(&context->overrun_seconds, 0, memory_order_relaxed);
     context->stage = "working";
     context->fraction = 0;
 }
@@ -175,4 +177,17 @@ mercer_status context_progress(mercer_context *context, double fraction) {
 bool context_expired(mercer_context *context) {
     const double deadline = context->root->deadline;
     return isfinite(deadline) && ranks_total(context, clock_seconds() > deadline) > 0;
+}
+
+double context_lateness(const mercer_context *context) {
+    const double deadline = context->root->deadline;
+    return isfinite(deadline) ? fmax(clock_seconds() - deadline, 0) : 0;
+}
+
+void context_record_overrun(mercer_context *context, const char *step, double seconds) {
+    mercer_context *root = context->root;
+    if (seconds > atomic_load(&root->overrun_seconds)) {
+        atomic_store(&root->overrun_seconds, seconds);
+        atomic_store(&root->overrun_step, step);
+    }
 }

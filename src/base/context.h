@@ -16,6 +16,15 @@
         }                                                                                          \
     } while (0)
 
+/* The same, for a call that cannot stop at the time limit. Should it run far past that, the warning
+ * will name it as `step`. */
+#define TRY_UNSTOPPABLE(context, step, call)                                                       \
+    do {                                                                                           \
+        const double late_before = context_lateness(context);                                      \
+        TRY(call);                                                                                 \
+        context_record_overrun((context), (step), context_lateness(context) - late_before);        \
+    } while (0)
+
 /* Records a message and has the value `status`: `return FAIL(context, status, format, ...)`. */
 #define FAIL(context, status, ...) (context_set_error((context), __VA_ARGS__), (status))
 
@@ -41,7 +50,9 @@ struct mercer_context {
     atomic_int helpers; /* the threads at work for it, less one: see base/team.h */
     pthread_t caller;
     atomic_bool cancelled;
-    double deadline; /* on clock_seconds() */
+    double deadline;                    /* on clock_seconds() */
+    _Atomic(const char *) overrun_step; /* NULL, or the step that ran longest past the deadline */
+    _Atomic double overrun_seconds;
     double last_poll;
     const char *stage;
     double fraction;
@@ -70,6 +81,11 @@ mercer_status context_poll(mercer_context *context);
 /* Whether the time limit has passed. Solvers then return what they have. Ranks that are together
  * must all ask, and get one answer. */
 bool context_expired(mercer_context *context);
+
+/* The seconds since the deadline by this rank's clock, or 0. */
+double context_lateness(const mercer_context *context);
+
+void context_record_overrun(mercer_context *context, const char *step, double seconds);
 
 double clock_seconds(void);
 

@@ -197,7 +197,10 @@ mercer_status sweep_run(mercer_context *context, const sweep *job) {
         return MERCER_OK;
     }
     pool scratch = {0};
+    const double late_before = context_lateness(context);
     const mercer_status status = share_out(context, &scratch, job);
+    context_record_overrun(context, "a pass over the kernel matrix",
+                           context_lateness(context) - late_before);
     pool_recycle(context, &scratch);
     return status;
 }

@@ -76,7 +76,7 @@ static mercer_status score_rows(mercer_context *context, pool *scratch, const ca
 }
 
 /* Fold -1 scores the rows that cannot be held out, by the model itself. So does a fold for which nu
- * has become infeasible, as it may with tiny classes. */
+ * has become infeasible, as it may with tiny classes, or for which no time is left. */
 static mercer_status score_fold(mercer_context *context, pool *scratch, const calibration *work,
                                 int fold) {
     fit_job job = *work->job;
@@ -92,7 +92,7 @@ static mercer_status score_fold(mercer_context *context, pool *scratch, const ca
     }
     const int64_t held_count = work->job->count - held;
     mercer_model model = {0};
-    const mercer_status status = fold < 0 || held_count == 0
+    const mercer_status status = fold < 0 || held_count == 0 || context_expired(context)
                                      ? MERCER_ERROR_INPUT
                                      : fit_solve(context, scratch, &job, work->model, &model);
     TRY(status == MERCER_ERROR_INPUT ? MERCER_OK : status);

@@ -7,6 +7,8 @@
 
 /* Many classes, of fewer rows each than this, suggest a quantity taken for a label. */
 enum { FEW_CLASSES = 20, ROWS_A_CLASS = 4 };
+/* How far a fit may pass its time limit unremarked: this share of the limit, and these seconds. */
+static const double OVERRUN_SHARE = 0.2, OVERRUN_SECONDS = 0.3;
 
 static mercer_status summarise(mercer_context *context, const fitted_function *functions,
                                mercer_model *model) {
@@ -41,7 +43,9 @@ static mercer_status solve(mercer_context *context, pool *owner, const fit_job *
     TRY(loss_is_dual(model->chosen.loss) ? fit_duals(context, job, warm, functions, model)
                                          : fit_smooth(context, owner, job, functions, model));
     TRY(summarise(context, functions, model));
-    return fit_assemble(context, owner, job, functions, model);
+    TRY_UNSTOPPABLE(context, "assembling the model",
+                    fit_assemble(context, owner, job, functions, model));
+    return MERCER_OK;
 }
 
 mercer_status fit_solve(mercer_context *context, pool *owner, const fit_job *job,
@@ -63,6 +67,19 @@ mercer_status fit_solve(mercer_context *context, pool *owner, const fit_job *job
     return status;
 }
 
+/* A fit that has not converged says that its time ran out, so a short overrun needs no more words.
+ */
+static void warn_of_overrun(mercer_context *context, double limit, bool converged) {
+    const double late = context_lateness(context);
+    const char *step = atomic_load(&context->overrun_step);
+    if (late > OVERRUN_SHARE * limit + (converged ? 0 : OVERRUN_SECONDS)) {
+        const bool known = step && atomic_load(&context->overrun_seconds) >= late / 4;
+        context_warn(context,
+                     "the fit overran its time limit by %.2g s, since %s cannot stop part way",
+                     late, known ? step : "a step of the solver");
+    }
+}
+
 static void warn_of_outcome(mercer_context *context, const mercer_model *model) {
     const outcome *result = &model->result;
     if (!result->converged) {
@@ -79,9 +96,6 @@ static void warn_of_outcome(mercer_context *context, const mercer_model *model) 
                 ? "scale the data (--scale standard), lower C, or raise the tolerance (--tol)"
                 : "lower C, or raise the tolerance (--tol)";
         context_warn(context, "the fit did not converge: its gap is %.3g; %s", result->gap, advice);
-    } else if (context_expired(context) && result->rank >= 0) {
-        context_warn(context, "the fit overran its time limit, since at lambda = 0 it is one "
-                              "decomposition, which cannot stop part way");
     } else if (model->chosen.loss == LOSS_EPSILON && model->nonzero_rows == 0) {
         context_warn(context,
                      "epsilon covers all the targets, so the model is a constant; lower epsilon "
@@ -104,11 +118,15 @@ static mercer_status fit(mercer_context *context, pool *scratch, const mercer_da
                          mercer_model *model) {
     fit_job job;
     TRY(context_stage(context, "preparing"));
-    TRY(fit_prepare_once(context, &model->memory, scratch, data, options, chosen, &job));
+    TRY_UNSTOPPABLE(
+        context, "preparing the data",
+        fit_prepare_once(context, &model->memory, scratch, data, options, chosen, &job));
     warn_of_classes(context, &job);
     context->options.memory = MAX(context->options.memory - pool_bytes(scratch), 1);
     TRY(fit_solve(context, &model->memory, &job, NULL, model));
-    TRY(fit_calibrate(context, &model->memory, &job, model));
+    TRY_UNSTOPPABLE(context, "scoring the rows for calibration",
+                    fit_calibrate(context, &model->memory, &job, model));
+    warn_of_overrun(context, options->time_limit, model->result.converged);
     warn_of_outcome(context, model);
     return MERCER_OK;
 }

@@ -213,7 +213,8 @@ static mercer_status fit(mercer_context *context, pool *scratch, duals *all, int
     if (worth_storing(context, job)) {
         const gram computed = all->plan;
         const selection by_class = {points, all->lists.rows, job->count, 0};
-        TRY(gram_store(context, scratch, &computed, &by_class, &all->plan));
+        TRY_UNSTOPPABLE(context, "filling the kernel matrix",
+                        gram_store(context, scratch, &computed, &by_class, &all->plan));
     }
     if (!all->plan.precomputed) {
         ALLOCATE_RAW(context, scratch, all->prints, job->data->rows);

@@ -43,7 +43,7 @@ static mercer_status find_largest(mercer_context *context, descent *state) {
     for (int64_t i = 0; i < problem->points.count; i++) {
         vector[i] = random_normal(&stream);
     }
-    for (int step = 0; step <= POWER_STEPS; step++) {
+    for (int step = 0; step <= POWER_STEPS && (step < 2 || !context_expired(context)); step++) {
         ridge_centre(problem, vector);
         const double size = state->largest = ridge_weighted_norm(problem, vector);
         for (int64_t i = 0; i < problem->points.count; i++) {
@@ -162,7 +162,9 @@ static mercer_status solve(mercer_context *context, pool *owner, pool *scratch,
                          "gradient descent on the design matrix",
                          "use fewer features or rows, or raise the budget (--memory)"));
         TRY(dense_allocate(context, scratch, n, p, false, &state.z));
-        TRY(kernel_features(context, problem->plan->function, &problem->inputs, state.z.values));
+        TRY_UNSTOPPABLE(
+            context, "computing the features",
+            kernel_features(context, problem->plan->function, &problem->inputs, state.z.values));
         ALLOCATE(context, owner, solution->feature_weights, targets.rows * p);
     }
     const double a_step = 10.0 * (double)(n * targets.rows) +

@@ -185,7 +185,7 @@ static mercer_status run_sweep(mercer_context *context, pool *scratch, sweep *jo
     TRY(whiten(context, dense_transpose(columns->triangle), job->parameters));
     TRY(ranks_check_values(columns->rows->sharers, job->parameters.values, size));
     ALLOCATE(context, scratch, job->totals, shares * length);
-    TRY(run_shares(context, shares, job));
+    TRY_UNSTOPPABLE(context, "a pass over the rows", run_shares(context, shares, job));
     if (!job->summed) {
         return MERCER_OK;
     }

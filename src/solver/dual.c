@@ -145,7 +145,8 @@ static mercer_status descend(smo *state, working_set *set, double tolerance) {
         if (behind && (done || restore || shrink || !can_overlap(state, set))) {
             TRY(backlog_clear(state, NULL));
         } else if (restore) {
-            TRY(smo_restore(state));
+            TRY_UNSTOPPABLE(state->context, "rebuilding the gradient after shrinking",
+                            smo_restore(state));
             smo_survey(state);
             due = (timetable){state->gap / RESTORE_RATIO, state->effort};
             stuck = false;
@@ -172,7 +173,8 @@ static mercer_status solve(smo *state, pool *scratch, dual_solution *solution) {
     working_set *set = NULL;
     ALLOCATE_RAW(state->context, scratch, set, 1);
     TRY(working_set_reserve(state->context, scratch, state->count, set));
-    TRY(start(state, scratch, solution));
+    TRY_UNSTOPPABLE(state->context, "computing the first gradient",
+                    start(state, scratch, solution));
     smo_survey(state);
     const int64_t limit = problem->iteration_limit > 0
                               ? problem->iteration_limit
@@ -184,7 +186,10 @@ static mercer_status solve(smo *state, pool *scratch, dual_solution *solution) {
     state->iteration_limit = limit;
     for (int attempt = 1; attempt <= MOST_ATTEMPTS; attempt++) {
         TRY(descend(state, set, problem->tolerance));
-        TRY(smo_check(state));
+        if (state->gap > problem->tolerance && context_expired(state->context)) {
+            break; /* there is no claim to check */
+        }
+        TRY_UNSTOPPABLE(state->context, "the closing check", smo_check(state));
         if (!(state->gap > problem->tolerance) || must_stop(state)) {
             break;
         }

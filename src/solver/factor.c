@@ -7,6 +7,10 @@ static mercer_status try_cholesky(mercer_context *context, pool *owner, ridge_fa
                      "fit with --solver cg or on fewer rows, or raise the budget (--memory)"));
     dense a;
     TRY(kernel_triangle(context, owner, problem->plan, &problem->points, &a));
+    result->out_of_time = !a.values;
+    if (result->out_of_time) {
+        return MERCER_OK;
+    }
     for (int64_t i = 0; i < n; i++) {
         a.values[i * n + i] += problem->penalty / problem->weights[i];
     }

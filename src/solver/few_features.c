@@ -90,8 +90,10 @@ mercer_status ridge_few_features(mercer_context *context, pool *owner, pool *scr
     columns known;
     TRY(dense_allocate(context, scratch, n + p, p + targets.rows, false, &stacked));
     TRY(dense_allocate(context, owner, targets.rows, p, false, &weights));
-    TRY(find_columns(context, scratch, problem, stacked, &known));
-    TRY(find_weights(context, problem, known.z, targets, stacked, weights));
+    TRY_UNSTOPPABLE(context, "computing the features",
+                    find_columns(context, scratch, problem, stacked, &known));
+    TRY_UNSTOPPABLE(context, "the QR factorisation",
+                    find_weights(context, problem, known.z, targets, stacked, weights));
     TRY(linalg_multiply(context, 1, weights, known.z, 0,
                         dense_of(solution->values, targets.rows, n)));
     solution->feature_weights = weights.values;

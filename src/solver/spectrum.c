@@ -40,6 +40,10 @@ mercer_status kernel_triangle(mercer_context *context, pool *owner, const gram *
     const int64_t n = points->count;
     TRY(dense_allocate(context, owner, n, n, plan->routines->single, triangle));
     for (int64_t first = 0; first < n; first += BAND) {
+        if (first > 0 && context_expired(context)) {
+            *triangle = (dense){0};
+            break;
+        }
         const int64_t end = MIN(first + BAND, n);
         const selection band = select_part(points, first, end - first);
         TRY(gram_block(context, plan, &band, &(gram_queries){.chosen = select_part(points, 0, end)},
@@ -95,6 +99,10 @@ static mercer_status of_kernel(mercer_context *context, pool *owner, const ridge
                      "use a lambda above 0 or fewer rows, or raise the budget (--memory)"));
     dense a;
     TRY(kernel_triangle(context, owner, problem->plan, &problem->points, &a));
+    result->out_of_time = !a.values;
+    if (result->out_of_time) {
+        return MERCER_OK;
+    }
     for (int64_t i = 0; i < n; i++) {
         for (int64_t j = 0; j <= i; j++) {
             a.values[i * n + j] *= result->roots[i] * result->roots[j];
@@ -107,7 +115,9 @@ static mercer_status of_kernel(mercer_context *context, pool *owner, const ridge
         result->largest = fabs(a.values[n * n - 1]);
     }
     const int64_t count = result->dimension;
-    TRY(linalg_eigen(context, dense_part(a, 0, 0, count, count), values, &result->out_of_time));
+    TRY_UNSTOPPABLE(
+        context, "the eigendecomposition",
+        linalg_eigen(context, dense_part(a, 0, 0, count, count), values, &result->out_of_time));
     if (result->out_of_time) {
         return MERCER_OK;
     }
@@ -149,7 +159,8 @@ static mercer_status of_features(mercer_context *context, pool *owner, pool *scr
     TRY(memory_admit(context, feature_bytes(n, p), "a decomposition of the design matrix",
                      "use fewer features or rows, or raise the budget (--memory)"));
     dense z;
-    TRY(weighted_design(context, scratch, problem, v, result->roots, &z));
+    TRY_UNSTOPPABLE(context, "computing the features",
+                    weighted_design(context, scratch, problem, v, result->roots, &z));
     const double *last = z.values + (n - 1) * p;
     result->largest = v ? dot_product(last, last, p) : 0;
 
@@ -159,8 +170,9 @@ static mercer_status of_features(mercer_context *context, pool *owner, pool *scr
     ALLOCATE_RAW(context, scratch, left.values, n * count);
     ALLOCATE_RAW(context, owner, result->vectors.values, count * n);
     ALLOCATE_RAW(context, owner, result->right.values, count * p);
-    TRY(linalg_svd(context, dense_part(z, 0, 0, left.rows, p), left, values, result->right,
-                   &result->out_of_time));
+    TRY_UNSTOPPABLE(context, "the singular value decomposition",
+                    linalg_svd(context, dense_part(z, 0, 0, left.rows, p), left, values,
+                               result->right, &result->out_of_time));
     if (result->out_of_time) {
         return MERCER_OK;
     }
