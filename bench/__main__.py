@@ -6,6 +6,7 @@ import sys
 
 from bench.settings import PEERS, Settings
 from bench.suites import (
+    busy,
     command,
     fashion,
     grid,
@@ -19,6 +20,7 @@ from bench.suites import (
     risk,
     svm,
     tile,
+    time_limit,
 )
 
 SUITES = {
@@ -35,6 +37,8 @@ SUITES = {
     "large": large,
     "risk": risk,
     "python": python,
+    "busy": busy,
+    "time-limit": time_limit,
 }
 
 
