@@ -13,6 +13,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 VENV := build/venv
 PIP := $(VENV)/bin/pip --quiet --disable-pip-version-check
 CONFIGURE = cmake --log-level=WARNING $(CMAKE_FLAGS) --preset
+RACE_TESTS := planted_race test_team test_threads test_linalg test_ranks test_risk
 C_FILES = $(shell find bench cli examples include mpi src tests -name '*.[ch]')
 
 # Tests run side by side, and the idle threads of scikit-learn and NumPy would spin. A sanitiser's
@@ -31,7 +32,7 @@ define run_tests
 		$(VENV)/bin/pytest --quiet --numprocesses $$(($(JOBS) + 1)) $3
 endef
 
-.PHONY: all mpi demo figures install python wheel test test-sanitize test-neon test-wheel coverage fuzz lint format bench clean
+.PHONY: all mpi demo figures install python wheel test test-sanitize test-races test-conda test-neon test-wheel coverage fuzz lint format bench clean
 .NOTPARALLEL:
 
 all: packages-build
@@ -68,11 +69,21 @@ wheel: packages-build $(VENV)/wheel.installed
 test-wheel: wheel
 	PYTHON=$(PYTHON) scripts/check-wheel build/wheel/plain/*.whl build/wheel/repaired/*.whl
 
+test-conda: wheel
+	scripts/check-conda build/wheel/plain/*.whl
+
 test: python packages-mpi packages-test $(VENV)/test.installed
 	$(call run_tests,release,build,tests)
 
 test-sanitize: packages-build packages-test $(VENV)/test.installed
 	$(call run_tests,sanitize,build/sanitize,tests/cli -k "not mpi and not tutorial" $(SANITIZE_FLAGS))
+
+# Some kernels scatter addresses further than ThreadSanitizer allows, so stop that where possible.
+test-races: packages-build packages-test
+	$(CONFIGURE) races
+	cmake --build build/races --target $(RACE_TESTS)
+	$$(setarch -R true && echo setarch -R) ctest --test-dir build/races --parallel $(JOBS) \
+		--output-on-failure --no-tests=error --tests-regex "$$(echo $(RACE_TESTS) | tr ' ' '|')"
 
 coverage: packages-build packages-test $(VENV)/test.installed
 	$(CONFIGURE) coverage

@@ -32,10 +32,15 @@ foreach(source ${unit_sources})
   add_c_test(${name} ${source} ${support} PkgConfig::CMOCKA)
 endforeach()
 
+target_link_options(test_threads PRIVATE LINKER:--wrap=gram_apply_beside)
+
 add_c_test(simd_conformance simd/conformance.c)
 add_c_test(planted_overrun sanitize/overrun.c)
 set_tests_properties(planted_overrun PROPERTIES PASS_REGULAR_EXPRESSION "AddressSanitizer.*WRITE"
                                                 DISABLED $<NOT:$<BOOL:${MERCER_SANITIZE}>>)
+add_c_test(planted_race sanitize/race.c)
+set_tests_properties(planted_race PROPERTIES PASS_REGULAR_EXPRESSION "ThreadSanitizer: data race"
+                                             DISABLED $<NOT:$<BOOL:${MERCER_SANITIZE_THREADS}>>)
 add_subdirectory(fuzz)
 
 # tests/install builds the example, and bench its own helpers. This only tells the linter how.

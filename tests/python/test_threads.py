@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import mercer
 from mercer._context import Context, Listener
@@ -68,35 +68,93 @@ def test_ctrl_c_does_not_wait_for_work_that_cannot_be_cancelled():
     wait_for_workers()
 
 
-def test_a_forked_child_can_fit_after_its_parent_used_threads(interpreter):
+def test_a_child_forked_during_a_fit_can_fit(interpreter):
     interpreter("""
-        import os, signal
-        X = np.random.default_rng(0).random((3000, 8))
+        import os, signal, threading, time
+        X = np.random.default_rng(0).random((700, 8))
         def fit():
-            kinds = mercer.KernelClassifier, mercer.KernelRegressor
-            return [kind(threads=2).fit(X, X[:, 0] > 0.5).score(X, X[:, 0] > 0.5) for kind in kinds]
-        scores = fit()
-        if (child := os.fork()) == 0:
-            signal.alarm(60)
-            os._exit(0 if np.allclose(fit(), scores) else 1)
-        assert os.waitpid(child, 0)[1] == 0
+            ridge = mercer.KernelRegressor(solver="direct", threads=2).fit(X, X[:, 0])
+            return ridge.predict(X), mercer.SVR().fit(X, X[:, 0]).predict(X)
+        def keep_fitting():
+            while not done.is_set():
+                fit()
+        expected, done = fit(), threading.Event()
+        threading.Thread(target=keep_fitting).start()
+        try:
+            for _ in range(12):
+                time.sleep(0.003)
+                if (child := os.fork()) == 0:
+                    signal.alarm(30)
+                    os._exit(0 if np.array_equal(fit(), expected) else 1)
+                assert os.waitpid(child, 0)[1] == 0
+        finally:
+            done.set()
     """)
 
 
-@pytest.mark.parametrize("limit", [1, 2])
-def test_threadpoolctl_sets_the_number_of_threads(monkeypatch, limit):
-    if joblib.cpu_count() < limit:
+# Workers never end, so a new process counts them.
+FIT_AND_LIST_WORKERS = """
+import os, pathlib
+def workers(**options):
+    X = np.random.default_rng(0).random((1000, 8))
+    mercer.KernelRegressor(solver="direct", **options).fit(X, X[:, 0])
+    threads = pathlib.Path("/proc/self/task").iterdir()
+    return [int(each.name) for each in threads if name_of(each) == "mercer-worker"]
+def name_of(thread):
+    try:
+        return (thread / "comm").read_text().strip()
+    except OSError:  # it has ended
+        return None
+"""
+
+
+def test_each_way_to_set_the_number_of_threads(interpreter, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "64")
+    monkeypatch.setenv("OMP_THREAD_LIMIT", "1")
+    interpreter(
+        FIT_AND_LIST_WORKERS
+        + """
+from threadpoolctl import threadpool_limits
+assert len(workers()) == 0
+with threadpool_limits(2, "openmp"):
+    assert len(workers(threads=1)) == 0
+    assert len(workers()) == 1
+assert len(workers(threads=3)) == 2
+"""
+    )
+
+
+def default_threads():
+    import mercer  # noqa: F401 - a worker of joblib has yet to load it
+
+    return next(each["num_threads"] for each in threadpool_info() if each["prefix"] == "libmercer")
+
+
+def test_joblib_limits_the_threads_of_its_workers():
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        assert joblib.Parallel(2)([joblib.delayed(default_threads)()]) == [1]
+
+
+def test_a_limit_ends_with_its_block():
+    before = default_threads()
+    with threadpool_limits(before + 1):
+        assert default_threads() == before + 1
+    assert default_threads() == before
+
+
+def test_workers_escape_the_binding_of_another_library(interpreter, monkeypatch):
+    """As it loads, scikit-learn's OpenMP binds the main thread to one processor."""
+    if default_threads() < 2:
         pytest.skip("too few processors")
-    call, before, seen = Context.call, set(os.listdir("/proc/self/task")), set()
-
-    def count_threads(*arguments):
-        call(*arguments)
-        seen.update(os.listdir("/proc/self/task"))
-
-    monkeypatch.setattr(Context, "call", count_threads)
-    with threadpool_limits(limit, "openmp"):
-        mercer.KernelRegressor(solver="direct").fit(*noise(1500))
-    assert len(seen - before) == limit
+    monkeypatch.setenv("OMP_PROC_BIND", "true")
+    interpreter(
+        FIT_AND_LIST_WORKERS
+        + f"""
+assert len(os.sched_getaffinity(0)) == 1
+found = workers()
+assert found and all(os.sched_getaffinity(each) == {os.sched_getaffinity(0)} for each in found)
+"""
+    )
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -219,6 +219,51 @@ static void test_an_older_struct_is_not_overrun(void **state) {
     mercer_data_destroy(data);
 }
 
+static void test_a_struct_must_have_a_size(void **state) {
+    (void)state;
+    mercer_context *made = (mercer_context *)&stale;
+    assert_int_equal(mercer_context_create(&(mercer_context_options){.threads = 1}, &made),
+                     MERCER_ERROR_OPTION);
+    assert_null(made);
+    EXPECT_BAD_OPTION(CLASSES, "mercer_fit_options has the size 0", o.size = 0);
+    EXPECT_BAD_OPTION(CLASSES, "_init", o.size = SIZE_MAX);
+
+    mercer_data *data = data_of(&QUANTITIES);
+    mercer_comparison *comparison = NULL;
+    mercer_risk_result *risks = NULL;
+    mercer_model *model = (mercer_model *)&stale;
+    expect_error(mercer_compare(context, data, &(mercer_compare_options){0}, &comparison),
+                 MERCER_ERROR_OPTION, "size 0");
+    expect_error(mercer_risk(context, data, &(mercer_risk_options){0}, &risks), MERCER_ERROR_OPTION,
+                 "size 0");
+    expect_error(mercer_data_set_column(context, data, 0, &(mercer_column){.name = "a"}),
+                 MERCER_ERROR_OPTION, "size 0");
+    expect_error(mercer_model_create(context, &(mercer_parts){0}, &model), MERCER_ERROR_OPTION,
+                 "size 0");
+    assert_null(model);
+    double values[RECIPE_ROWS];
+    expect_ok(mercer_fit(context, data, NULL, &model));
+    expect_error(mercer_predict(context, model, data, &(mercer_prediction){.values = values}),
+                 MERCER_ERROR_OPTION, "size 0");
+    mercer_model_destroy(model);
+    mercer_data_destroy(data);
+}
+
+static void test_a_newer_struct_serves_until_a_new_field_is_set(void **state) {
+    (void)state;
+    struct {
+        mercer_fit_options known;
+        double added;
+    } options = {.added = 1};
+    mercer_fit_options_init(&options.known, sizeof options);
+    mercer_data *data = data_of(&CLASSES);
+    mercer_model *model = NULL;
+    expect_ok(mercer_fit(context, data, &options.known, &model));
+    mercer_model_destroy(model);
+    options.added = 2;
+    expect_no_fit(data, &options.known, MERCER_ERROR_OPTION, "newer library");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         KERNEL_TEST(test_options_out_of_range),
@@ -230,6 +275,8 @@ int main(void) {
         KERNEL_TEST(test_the_memory_budget),
         KERNEL_TEST(test_the_time_limit_gives_a_marked_model),
         KERNEL_TEST(test_an_older_struct_is_not_overrun),
+        KERNEL_TEST(test_a_struct_must_have_a_size),
+        KERNEL_TEST(test_a_newer_struct_serves_until_a_new_field_is_set),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
