@@ -111,7 +111,9 @@ static void parse_shape(array *in, const char *header) {
     if (shape[0] == 0 || shape[1] == 0) {
         fail("%s has no data", in->name);
     }
-    const bool by_column = *value_of(in, header, "fortran_order") == 'T';
+    /* One row or one column lies alike in both orders, and is taken as C order. */
+    const bool by_column =
+        *value_of(in, header, "fortran_order") == 'T' && shape[0] > 1 && shape[1] > 1;
     in->rows = shape[0];
     in->columns = shape[1];
     in->row_stride = by_column ? 1 : in->columns;

@@ -26,6 +26,14 @@ def test_one_dimension_is_one_column(mercer):
     assert mercer.matrix("gram", data, *LINEAR).tolist() == [[1, 3], [3, 9]]
 
 
+def test_a_compressed_single_row_in_fortran_order(mercer):
+    row = np.arange(60000.0).reshape(1, -1) % 7
+    twin = (mercer.folder / mercer.npy("a.npy", row)).read_bytes()
+    assert b"False" in twin  # NumPy itself calls a single row C order
+    data = mercer.write("packed", gzip.compress(twin.replace(b"False", b"True ", 1), 1))
+    assert mercer.matrix("gram", data, *LINEAR).tolist() == (row @ row.T).tolist()
+
+
 def test_ways_to_give_the_target_agree(mercer):
     assert mercer.fit(mercer.npy("whole.npy", ROWS * 1.0))["scale"] == "none"
     inputs = mercer.npy("x.npy", ROWS[:, :2])
