@@ -28,13 +28,34 @@ void parser_add(parser *line, const char *title, const option *options, int coun
     APPEND(line->groups, line->group_count, group);
 }
 
+/* popt replaces "!#:+" in a value with a later argument, or loops for ever, and cannot be told not
+ * to. So the words that it sees have a space after each '!'. */
+static const char *mask(const char *word) {
+    char *masked = allocate(2 * (int64_t)strlen(word) + 1, 1);
+    for (char *end = masked; *word; word++) {
+        *end++ = *word;
+        if (*word == '!') {
+            *end++ = ' ';
+        }
+    }
+    return masked;
+}
+
+static const char *unmask(const char *masked) {
+    char *word = allocate((int64_t)strlen(masked) + 1, 1);
+    for (char *end = word; *masked; masked += *masked == '!' ? 2 : 1) {
+        *end++ = *masked;
+    }
+    return word;
+}
+
 static void store(const option *given, poptContext popt) {
     if (given->flag) {
         *given->flag = true;
         return;
     }
     char *argument = poptGetOptArg(popt);
-    const char *value = text_format("%s", argument);
+    const char *value = unmask(argument);
     free(argument);
     if (given->list) {
         APPEND(given->list->items, given->list->count, value);
@@ -48,13 +69,14 @@ static void store(const option *given, poptContext popt) {
 
 static text_list take_arguments(const parser *line, poptContext popt) {
     text_list arguments = {0};
-    for (const char *argument = poptGetArg(popt); argument; argument = poptGetArg(popt)) {
+    while (poptPeekArg(popt)) {
+        const char *argument = unmask(poptGetArg(popt));
         if (arguments.count == line->most_arguments) {
             fail_usage("unexpected argument '%s'. Usage: mercer %s %s%s", argument, line->command,
                        line->synopsis,
                        strstr(argument, ".npy") ? "; a file of targets goes after --labels" : "");
         }
-        APPEND(arguments.items, arguments.count, text_format("%s", argument));
+        APPEND(arguments.items, arguments.count, argument);
     }
     if (arguments.count < line->fewest_arguments) {
         fail_usage("an argument is missing. Usage: mercer %s %s", line->command, line->synopsis);
@@ -84,15 +106,19 @@ text_list parser_run(parser *line, int argc, const char **argv) {
     parser_add(line, "Help", options, COUNT_OF(options));
     APPEND(line->groups, line->group_count, (struct poptOption){0});
 
-    argv[0] = "mercer";
-    poptContext popt = poptGetContext(NULL, argc, argv, line->groups, POPT_CONTEXT_NO_EXEC);
+    const char **words = allocate(argc + 1, sizeof *words);
+    for (int i = 0; i < argc; i++) {
+        words[i] = i == 0 ? "mercer" : mask(argv[i]);
+    }
+    poptContext popt = poptGetContext(NULL, argc, words, line->groups, POPT_CONTEXT_NO_EXEC);
     int code = poptGetNextOpt(popt);
     for (; code > 0; code = poptGetNextOpt(popt)) {
         store(&line->options[code - 1], popt);
     }
     if (code != -1) {
-        fail_usage("%s: %s; %ssee 'mercer %s --help'", poptBadOption(popt, 0), poptStrerror(code),
-                   hint_for(line, poptBadOption(popt, 0)), line->command);
+        const char *flag = unmask(poptBadOption(popt, 0));
+        fail_usage("%s: %s; %ssee 'mercer %s --help'", flag, poptStrerror(code),
+                   hint_for(line, flag), line->command);
     }
     if (help) {
         poptSetOtherOptionHelp(popt, text_format("%s %s [OPTION...]\n\n%s", line->command,

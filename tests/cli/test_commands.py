@@ -89,6 +89,14 @@ def test_failures_name_the_cause(mercer, binary, line, cause):
     assert cause in mercer.error(*line.split())
 
 
+@pytest.mark.parametrize("flag", [["-o", "a!#:+.st"], ["-oa!#:+.st"], ["--output=a!#:+.st"]])
+def test_values_are_taken_as_typed(mercer, flag):
+    data = mercer.table("!data!.csv", **{"!#:+": X, "x": [1, 0] * 4})
+    command = [mercer.binary, "fit", *flag, "--target", "!#:+", data]
+    subprocess.run(command, cwd=mercer.folder, capture_output=True, check=True, timeout=20)
+    assert mercer.json("inspect", "a!#:+.st")["targets"] == ["!#:+"]
+
+
 def test_fit_and_inspect_give_one_summary(mercer, binary):
     fitted = mercer.fit(binary, "-C", 4, "--kernel", "linear")
     assert set(fitted.pop("seconds")) == {"read", "fit"}
