@@ -2,8 +2,8 @@
 
 #include "common/memory.h"
 #include "common/output.h"
+#include "read/unpack.h"
 
-#include <archive.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
@@ -13,13 +13,11 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 enum { CHUNK = 1 << 16, LONGEST_LINE_MB = 64, MAGIC_SIZE = 6, FEWEST_LINES = 16 };
 
 typedef struct inflow {
-    struct archive *reader; /* NULL once the file is used up */
-    gzFile stream;          /* which the reader owns */
+    unpacker *reader; /* NULL once the file is used up */
     int64_t packed_size;
     int64_t held; /* bytes in the window and beyond it */
     char covered; /* the byte under the window's NUL */
@@ -31,7 +29,6 @@ typedef struct inflow {
     bool after_return;
     int64_t pending; /* the start of a character that the last chunk cut, kept at the front */
     char chunk[CHUNK + MB_LEN_MAX];
-    char unzipped[CHUNK];
 } inflow;
 
 bool source_is_npy(const source *file) {
@@ -154,31 +151,16 @@ static void end_decoding(const source *file) {
     iconv_close(file->inflow->converter);
 }
 
-static _Noreturn void fail_to_unpack(const source *file) {
-    const char *cause = archive_error_string(file->inflow->reader);
-    fail("cannot read %s, which may be damaged or cut short: %s", file->name,
-         cause ? cause : "decompression failed");
-}
-
-static void close_inflow(const source *file) {
-    inflow *in = file->inflow;
-    archive_read_free(in->reader);
-    in->reader = NULL;
-    if (in->converter) {
-        end_decoding(file);
-    }
-}
-
 /* Holds one more chunk, or finds the end of the file. */
 static void pull(source *file) {
     inflow *in = file->inflow;
     char *fresh = in->chunk + in->pending;
-    const int64_t count = archive_read_data(in->reader, fresh, CHUNK);
-    if (count < 0) {
-        fail_to_unpack(file);
-    }
+    const int64_t count = unpack_read(in->reader, fresh, CHUNK);
     if (count == 0) {
-        close_inflow(file);
+        in->reader = NULL;
+        if (in->converter) {
+            end_decoding(file);
+        }
         return;
     }
     const bool broken = memchr(fresh, '\n', (size_t)count) || memchr(fresh, '\r', (size_t)count);
@@ -191,7 +173,7 @@ static void pull(source *file) {
     } else {
         append_bytes(file, fresh, count);
     }
-    const double read = (double)gzoffset(in->stream);
+    const double read = (double)unpack_offset(in->reader);
     progress_show("reading", in->packed_size ? read / (double)in->packed_size : 0);
 }
 
@@ -203,50 +185,11 @@ static void end_window(source *file, int64_t size) {
     file->bytes[size] = '\0';
 }
 
-/* libarchive ignores gzip's checksum, and would pass damage on. So zlib comes first, which leaves
- * anything else as it is. */
-static la_ssize_t read_unzipped(struct archive *reader, void *argument, const void **bytes) {
-    inflow *in = argument;
-    *bytes = in->unzipped;
-    const int count = gzread(in->stream, in->unzipped, CHUNK);
-    int code = Z_OK;
-    const char *cause = gzerror(in->stream, &code);
-    if (code != Z_OK) {
-        const char *reason = strchr(cause, ' '); /* after the name that zlib gives the stream */
-        archive_set_error(reader, EIO, "%s", reason ? reason + 1 : cause);
-    }
-    return code == Z_OK ? count : -1;
-}
-
-static int close_unzipped(struct archive *reader, void *argument) {
-    (void)reader;
-    gzclose(((inflow *)argument)->stream);
-    return ARCHIVE_OK;
-}
-
 static void start_unpacking(source *file, int descriptor, int64_t packed_size) {
     inflow *in = file->inflow = allocate(1, sizeof *in);
-    in->stream = gzdopen(descriptor, "rb");
+    in->reader = unpack_open(file->name, descriptor);
     in->packed_size = packed_size;
-    in->reader = archive_read_new();
-    if (!in->stream || !in->reader) {
-        fail("out of memory");
-    }
-    archive_read_support_filter_bzip2(in->reader);
-    archive_read_support_filter_xz(in->reader);
-    archive_read_support_filter_zstd(in->reader);
-    archive_read_support_format_raw(in->reader);
-    archive_read_support_format_empty(in->reader);
-    struct archive_entry *entry = NULL;
-    int status = archive_read_open(in->reader, in, NULL, read_unzipped, close_unzipped);
-    status = status == ARCHIVE_OK ? archive_read_next_header(in->reader, &entry) : status;
-    if (status == ARCHIVE_EOF) {
-        fail("%s is empty", file->name);
-    }
-    if (status != ARCHIVE_OK) {
-        fail_to_unpack(file);
-    }
-    in->is_compressed = !gzdirect(in->stream) || archive_filter_count(in->reader) > 1;
+    in->is_compressed = unpack_is_compressed(in->reader);
     file->bytes = allocate(1, 1);
     pull(file);
     end_window(file, in->held);

@@ -1,9 +1,8 @@
-"""LIBSVM text, and what all formats share: compression and pipes."""
+"""LIBSVM text, also compressed or piped."""
 
 import bz2
 import gzip
 import lzma
-from functools import partial
 
 import numpy as np
 import pytest
@@ -107,19 +106,3 @@ def test_precomputed_rows_are_placed_by_serial_number(mercer):
 def test_column_flags_are_refused(mercer):
     data = mercer.write("data", CLEAN)
     assert "LIBSVM text" in mercer.error("fit", data, "--ignore", 2, "-o", "model", status=2)
-
-
-@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
-def test_a_file_cut_short_is_refused(mercer, compress):
-    packed = compress("".join(f"{i % 2} 1:{i}\n" for i in range(50000)).encode())
-    data = mercer.write("cut", packed[: len(packed) * 3 // 4])
-    assert "cut short" in mercer.error("fit", data, "-o", "model")
-
-
-@pytest.mark.parametrize(
-    "compress", [partial(gzip.compress, compresslevel=0), bz2.compress, lzma.compress]
-)
-def test_a_changed_bit_in_a_compressed_file_is_refused(mercer, compress):
-    packed = bytearray(compress("".join(f"{i % 2} 1:{i}00000\n" for i in range(500)).encode()))
-    packed[packed.find(b"0000\n") if b"0000\n" in packed else len(packed) // 2] ^= 1
-    assert "damaged" in mercer.error("fit", mercer.write("changed", packed), "-o", "model")
