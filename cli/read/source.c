@@ -81,19 +81,26 @@ static void append_bytes(source *file, const char *bytes, int64_t count) {
     in->held += count;
 }
 
-/* Appends the chunk's whole characters as UTF-8. False at one that is invalid. */
-static bool convert_chunk(source *file, int64_t count) {
+/* Appends what iconv gives for this input, and returns its errno or 0. */
+static int convert(source *file, char **from, size_t *left) {
     inflow *in = file->inflow;
-    char *from = in->chunk;
-    size_t left = (size_t)count;
     int error = E2BIG;
     while (error == E2BIG) {
         size_t room = 2 * (size_t)CHUNK;
         file->bytes = reserve(file->bytes, in->held + (int64_t)room + 1, 1);
         char *to = file->bytes + in->held;
-        error = iconv(in->converter, &from, &left, &to, &room) == SIZE_MAX ? errno : 0;
+        error = iconv(in->converter, from, left, &to, &room) == SIZE_MAX ? errno : 0;
         in->held = to - file->bytes;
     }
+    return error;
+}
+
+/* Appends the chunk's whole characters as UTF-8. False at one that is invalid. */
+static bool convert_chunk(source *file, int64_t count) {
+    inflow *in = file->inflow;
+    char *from = in->chunk;
+    size_t left = (size_t)count;
+    const int error = convert(file, &from, &left);
     memmove(in->chunk, from, left);
     in->pending = (int64_t)left;
     return error == 0 || (error == EINVAL && left <= MB_LEN_MAX);
@@ -144,11 +151,14 @@ static void decode_chunk(source *file, int64_t fresh) {
     }
 }
 
-static void end_decoding(const source *file) {
-    if (file->inflow->pending > 0) {
+/* Some converters, such as windows-1258's, hold each letter back in case an accent follows. A call
+ * without input makes them give it up. */
+static void end_decoding(source *file) {
+    const inflow *in = file->inflow;
+    if (in->pending > 0 || (in->encoding && convert(file, NULL, NULL) != 0)) {
         fail_to_decode(file);
     }
-    iconv_close(file->inflow->converter);
+    iconv_close(in->converter);
 }
 
 /* Holds one more chunk, or finds the end of the file. */

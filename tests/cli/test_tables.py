@@ -69,6 +69,17 @@ def test_resaved_tables_give_the_clean_predictions(mercer, way):
     assert mercer.values(clean) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "last"), [("windows-1258", "yes"), ("windows-1255", "\u05db\u05df")]
+)
+@pytest.mark.parametrize("rows", [2, 20000])
+def test_the_last_letter_of_a_file_without_a_final_line_end(mercer, encoding, last, rows):
+    """These converters hold a letter back in case an accent follows."""
+    text = "x,y" + f"\n0,no\n1,{last}" * (rows // 2)
+    data = mercer.write("data.csv", text.encode(encoding))
+    assert mercer.fit(data, "--encoding", encoding, *LINEAR)["classes"] == ["no", last]
+
+
 @pytest.mark.parametrize("encoding", ["windows-1252", "utf-16"])
 def test_other_encodings_must_be_named(mercer, encoding):
     data = mercer.write("data.csv", CLEAN.encode(encoding))
