@@ -165,7 +165,7 @@ static ranking read_ranking(const mercer_comparison *comparison, const request *
         next->size = sizeof *next;
         mercer_comparison_candidate(comparison, i, next);
         result.labels[i] =
-            text_format("%s%s", next->options->kernel, wanted->fit_labels[next->fit]);
+            text_escape(text_format("%s%s", next->options->kernel, wanted->fit_labels[next->fit]));
     }
     return result;
 }
@@ -180,7 +180,7 @@ static bool refit(const session *run, const mercer_data *data, const mercer_comp
     if (report) {
         put_json(report, "model", summary_to_json(model));
     } else {
-        print(stdout, "wrote %s: the best, refitted on all %lld rows\n", path,
+        print(stdout, "wrote %s: the best, refitted on all %lld rows\n", text_escape(path),
               (long long)summary.rows);
     }
     mercer_model_destroy(model);

@@ -43,7 +43,7 @@ static void print_row(const ranking *result, int64_t index, const columns *shape
         print_cell(10, 3, row->noise_gain);
     }
     print(stdout, "%s\n",
-          row->failure     ? text_format("  failed: %s", row->failure)
+          row->failure     ? text_format("  failed: %s", text_escape(row->failure))
           : row->converged ? ""
                            : "  not converged");
 }

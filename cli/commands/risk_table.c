@@ -45,7 +45,7 @@ static const char *remark(const mercer_risk_candidate *candidate) {
 
 static void fill_row(const mercer_risk_candidate *candidate, int64_t index, const char **row) {
     const char *const cells[COLUMNS] = {text_format("%" PRId64, index + 1),
-                                        candidate->kernel,
+                                        text_escape(candidate->kernel),
                                         figure(candidate->lambda, 6),
                                         text_format("%" PRId64, candidate->rank),
                                         figure(candidate->norm, 6),
@@ -80,8 +80,8 @@ static void print_sample(const dataset *data) {
         APPEND(names.items, names.count, input_name(&data->schema, j));
     }
     print(stdout, "%" PRId64 " rows; inputs: %s; target: %s\n\n", data->rows,
-          text_join(names.items, names.count),
-          data->has_target ? target_name(&data->schema, 0) : "none");
+          text_escape(text_join(names.items, names.count)),
+          data->has_target ? text_escape(target_name(&data->schema, 0)) : "none");
 }
 
 void risk_print(const dataset *data, const mercer_risk_candidate *candidates, int64_t count) {

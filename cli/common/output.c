@@ -1,5 +1,6 @@
 #include "common/output.h"
 
+#include "common/escape.h"
 #include "common/interrupt.h"
 #include "common/memory.h"
 
@@ -127,6 +128,9 @@ void output_flush_standard(void) {
 void write_text_cell(FILE *stream, int64_t column, const char *text) {
     char *guarded = looks_like_formula(text) ? text_format("'%s", text) : NULL;
     text = guarded ? guarded : text;
+    char *escaped =
+        needs_escape(text, strlen(text)) && isatty(fileno(stream)) ? text_escape(text) : NULL;
+    text = escaped ? escaped : text;
     const size_t length = strlen(text);
     if (column > 0) {
         (void)putc(',', stream);
@@ -137,6 +141,7 @@ void write_text_cell(FILE *stream, int64_t column, const char *text) {
         (void)fputs(text, stream);
     }
     release(guarded);
+    release(escaped);
 }
 
 void write_number_cell(FILE *stream, int64_t column, double value) {
@@ -193,9 +198,19 @@ void put_json(json_t *object, const char *key, json_t *value) {
     require_json(json_object_set_new(object, key, value));
 }
 
+/* Jansson leaves DEL and the C1 controls in strings as they are. Escaping them keeps the value. */
+static int write_json_piece(const char *text, size_t length, void *stream) {
+    char *escaped =
+        needs_escape(text, length) ? allocate(LONGEST_ESCAPE * (int64_t)length + 1, 1) : NULL;
+    length = escaped ? escape_controls(escaped, text, length) : length;
+    const bool written = fwrite(escaped ? escaped : text, 1, length, stream) == length;
+    release(escaped);
+    return written ? 0 : -1;
+}
+
 void write_json(FILE *stream, json_t *value) {
     progress_clear();
-    const int status = json_dumpf(value, stream, 0);
+    const int status = json_dump_callback(value, write_json_piece, stream, 0);
     require_json(ferror(stream) ? 0 : status); /* a write error is reported on closing */
     print(stream, "\n");
     json_decref(value);

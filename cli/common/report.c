@@ -1,10 +1,12 @@
 #include "common/report.h"
 
+#include "common/escape.h"
 #include "common/interrupt.h"
 #include "common/process.h"
 
 #include <math.h>
 #include <stdarg.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -60,15 +62,12 @@ void progress_clear(void) {
     }
 }
 
-/* Messages quote files, whose control characters must not reach the terminal. */
+/* Allocates nothing, since the message may be that memory has run out. */
 static void say(const char *kind, const char *format, va_list arguments) {
-    char message[MESSAGE_SIZE];
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    for (char *at = message; *at; at++) {
-        if ((unsigned char)*at < ' ' && *at != '\n') {
-            *at = '?';
-        }
-    }
+    char raw[MESSAGE_SIZE];
+    char message[LONGEST_ESCAPE * MESSAGE_SIZE];
+    (void)vsnprintf(raw, sizeof raw, format, arguments);
+    escape_controls(message, raw, strlen(raw));
     progress_clear();
     if (process.rank == 0) {
         print(stderr, "mercer: %s: %s\n", kind, message);

@@ -1,5 +1,5 @@
-/* Everything that goes to standard error. A failure ends the process, so callers need no cleanup.
- */
+/* Everything that goes to standard error. A message is one line, with its control characters
+ * escaped. A failure ends the process, so callers need no cleanup. */
 #ifndef MERCER_CLI_REPORT_H
 #define MERCER_CLI_REPORT_H
 

@@ -42,12 +42,10 @@ const char *target_heading(const mercer_summary *summary, const char *stem, int6
 }
 
 void summary_line(const char *label, const char *format, ...) {
-    print(stdout, "%-11s", label);
     va_list arguments;
     va_start(arguments, format);
-    (void)vprintf(format, arguments);
+    print(stdout, "%-11s%s\n", label, text_escape(text_vformat(format, arguments)));
     va_end(arguments);
-    print(stdout, "\n");
 }
 
 static void print_data(const mercer_model *model, const mercer_summary *summary) {

@@ -1,10 +1,10 @@
 #include "common/text.h"
 
+#include "common/escape.h"
 #include "common/memory.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,16 +14,29 @@ bool text_equal(const char *a, const char *b) {
     return a && b && strcmp(a, b) == 0;
 }
 
+char *text_vformat(const char *format, va_list arguments) {
+    va_list trial;
+    va_copy(trial, arguments);
+    const int size = vsnprintf(NULL, 0, format, trial) + 1;
+    va_end(trial);
+    char *text = allocate(size, 1);
+    (void)vsnprintf(text, (size_t)size, format, arguments);
+    return text;
+}
+
 char *text_format(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    const int size = vsnprintf(NULL, 0, format, arguments) + 1;
-    va_end(arguments);
-    char *text = allocate(size, 1);
-    va_start(arguments, format);
-    (void)vsnprintf(text, (size_t)size, format, arguments);
+    char *text = text_vformat(format, arguments);
     va_end(arguments);
     return text;
+}
+
+char *text_escape(const char *text) {
+    const size_t length = strlen(text);
+    char *escaped = allocate(LONGEST_ESCAPE * (int64_t)length + 1, 1);
+    escape_controls(escaped, text, length);
+    return escaped;
 }
 
 int text_find(const char *text, const char *const *choices, int count) {

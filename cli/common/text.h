@@ -5,6 +5,7 @@
 #include "common/digits.h"
 #include "common/report.h"
 
+#include <stdarg.h>
 #include <stdint.h>
 
 typedef struct text_list {
@@ -14,6 +15,10 @@ typedef struct text_list {
 
 bool text_equal(const char *a, const char *b);
 char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
+char *text_vformat(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
+
+/* A copy for standard output, with its control characters escaped. */
+char *text_escape(const char *text);
 
 /* The position of `text` among `count` choices, or -1. */
 int text_find(const char *text, const char *const *choices, int count);

@@ -80,7 +80,11 @@ static void run_gnuplot(FILE *script, FILE *picture) {
         char text[2048] = "";
         rewind(messages);
         text[fread(text, 1, sizeof text - 1, messages)] = '\0';
-        fail("gnuplot could not draw the picture:\n%s", text);
+        char *rest = NULL;
+        for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+            warning("gnuplot: %s", line);
+        }
+        fail("gnuplot could not draw the picture");
     }
     (void)fclose(messages);
     (void)fclose(script);
