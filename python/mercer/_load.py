@@ -10,6 +10,7 @@ from ._library import Array
 from ._machines import KernelClassifier, KernelRegressor
 from ._model import Model
 from ._svm import OneClassSVM
+from ._tables import header_names
 
 INTEGER = r"[+-]?(0|[1-9]\d*)"  # 007 is a code, and stays text
 NUMBER = INTEGER + r"(\.\d*)?([eE][+-]?\d+)?"
@@ -56,7 +57,6 @@ def load(path: str | os.PathLike[str]) -> KernelClassifier | KernelRegressor | O
     estimator._reads_tables, estimator._training = True, None
     estimator._adopt(model)
     estimator.n_features_in_ = model.summary.columns
-    names = [column.name for column in model.columns()]
-    if names and all(names):
+    if names := header_names(model.columns()):
         estimator.feature_names_in_ = np.array(names, object)
     return estimator

@@ -1,5 +1,6 @@
 """pandas DataFrames as described columns: numbers, categories and dates."""
 
+import re
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,6 +28,13 @@ def is_table(X: Matrix) -> bool:
 
 def has_names(frame: Any) -> bool:
     return all(isinstance(name, str) for name in frame.columns)
+
+
+def header_names(columns: list[Column]) -> list[str]:
+    """A model's column names; none if it lacks any, or they are all positions such as "2 of 3"."""
+    names = [column.name for column in columns if column.name]
+    positions = all(re.fullmatch(r"\d+ of \d+", name) for name in names)
+    return [] if positions or len(names) < len(columns) else names
 
 
 def spell(value: Any) -> str:
@@ -72,7 +80,9 @@ def read_table(frame: Any, known: list[Column] | None = None) -> tuple[Array, li
     if named and frame.columns.has_duplicates:
         raise ValueError(f"two columns are named {frame.columns[frame.columns.duplicated()][0]!r}")
     kinds: Mapping[object, str] = dict(enumerate(column.kind for column in known or []))
-    if by_name := bool(known and named and all(column.name for column in known)):
+    if known and not header_names(known):  # then columns go by position, unless named for theirs
+        named = named and all(column.name in frame.columns for column in known)
+    if by_name := bool(known and named):
         kinds = {column.name: column.kind for column in known or []}
         used = frame.columns.isin(kinds)
         frame = frame if used.all() else frame.loc[:, used]  # which may copy

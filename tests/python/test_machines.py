@@ -76,6 +76,19 @@ def test_a_one_class_file_loads(command, penguins):
     assert_array_equal(mercer.load("model").predict(X), expected)
 
 
+def test_a_model_of_a_file_without_a_header_has_no_names(command):
+    frame = pd.DataFrame({"y": [0.5, 1.5, 4, 2], "x": [1, 2, 4, 3], "colour": list("abab")})
+    frame.to_csv("data.csv", index=False, header=False)
+    command("fit", "data.csv", "--target", "1", "-o", "model")
+    expected = output(command("predict", "model", "data.csv")).prediction
+    model = mercer.load("model")
+    assert not hasattr(model, "feature_names_in_")
+    inputs = frame.drop(columns="y")
+    assert_allclose(model.predict(inputs), expected)
+    assert_allclose(model.predict(inputs.set_axis([0, 1], axis=1)), expected)
+    assert_allclose(model.predict(frame.set_axis(["1 of 3", "2 of 3", "3 of 3"], axis=1)), expected)
+
+
 def test_pandas_types_do_not_change_the_model(table):
     X, y = table.drop(columns="species"), table.species
     expected = mercer.KernelClassifier(loss="squared").fit(X, y).decision_function(X)
