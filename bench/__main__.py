@@ -7,6 +7,7 @@ import sys
 from bench.settings import PEERS, Settings
 from bench.suites import (
     busy,
+    categories,
     command,
     fashion,
     grid,
@@ -28,6 +29,7 @@ SUITES = {
     "tile": tile,
     "fashion": fashion,
     "command": command,
+    "categories": categories,
     "one-row": one_row,
     "nu": nu,
     "probability": probability,

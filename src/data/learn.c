@@ -196,14 +196,26 @@ static mercer_status learn_layout(const lesson *from, encoder *result) {
 
 static mercer_status find_ranges(const lesson *from, const selection *chosen, double *lows,
                                  double *ranges) {
-    const int64_t features = chosen->points->columns;
-    double *values = NULL;
-    ALLOCATE_RAW(from->context, from->scratch, values, features);
+    const matrix *points = chosen->points;
+    const int64_t features = points->columns;
+    int64_t *stored = NULL;
+    ALLOCATE(from->context, from->scratch, stored, features);
+    /* For now, `lows` are negated and `ranges` are the highest values. */
     for (int64_t i = 0; i < chosen->count; i++) {
-        matrix_expand_row(chosen->points, selected_row(chosen, i), values);
-        for (int64_t j = 0; j < features; j++) {
-            lows[j] = i == 0 ? -values[j] : MAX(lows[j], -values[j]); /* negated for now */
-            ranges[j] = i == 0 ? values[j] : MAX(ranges[j], values[j]);
+        const int64_t start = matrix_start(points, selected_row(chosen, i));
+        const int64_t end = matrix_end(points, selected_row(chosen, i));
+        for (int64_t at = start; at < end; at++) {
+            const int64_t j = points->offsets ? points->indices[at] : at - start;
+            const double value = matrix_value(points, at);
+            lows[j] = stored[j] == 0 ? -value : MAX(lows[j], -value);
+            ranges[j] = stored[j] == 0 ? value : MAX(ranges[j], value);
+            stored[j]++;
+        }
+    }
+    for (int64_t j = 0; j < features; j++) {
+        if (stored[j] < chosen->count) { /* the other rows hold zeros */
+            lows[j] = lows[j] > 0 ? lows[j] : -0.0;
+            ranges[j] = MAX(ranges[j], 0);
         }
     }
     TRY(ranks_max(from->sharers, lows, features));

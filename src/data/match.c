@@ -18,15 +18,53 @@ static bool all_named(const mercer_column *columns, int64_t count) {
     return columns != NULL;
 }
 
-/* Looks from the same position on, which is quick for the usual order and pairs repeated names. */
-static int64_t find_column(const mercer_data *data, const char *name, int64_t start) {
-    for (int64_t step = 0; step < data->columns; step++) {
-        const int64_t j = (start + step) % data->columns;
-        if (strcmp(data->described[j].name, name) == 0) {
-            return j;
-        }
+typedef struct named_column {
+    const char *name;
+    int64_t position;
+} named_column;
+
+static int by_name_then_position(const void *a, const void *b) {
+    const named_column *left = a;
+    const named_column *right = b;
+    const int order = strcmp(left->name, right->name);
+    return order ? order : (left->position > right->position) - (left->position < right->position);
+}
+
+/* The position of the first column that sorts at or after `wanted`, or -1 if its name differs. */
+static int64_t search_columns(const named_column *sorted, int64_t count, named_column wanted) {
+    int64_t low = 0;
+    for (int64_t high = count; low < high;) {
+        const int64_t middle = (low + high) / 2;
+        const bool before = by_name_then_position(&sorted[middle], &wanted) < 0;
+        low = before ? middle + 1 : low;
+        high = before ? high : middle;
     }
-    return -1;
+    return low < count && strcmp(sorted[low].name, wanted.name) == 0 ? sorted[low].position : -1;
+}
+
+/* Sets the source of each learned column to the data's column of that name, or to -1. Where a name
+ * is repeated, it is the first from the same position on. Columns in order need no sorting. */
+static mercer_status find_columns(mercer_context *context, pool *owner, encoding *result) {
+    const mercer_data *data = result->data;
+    named_column *sorted = NULL;
+    for (int64_t j = 0; j < result->learned->columns; j++) {
+        const char *name = result->learned->described[j].name;
+        if (j < data->columns && strcmp(data->described[j].name, name) == 0) {
+            result->sources[j] = j;
+            continue;
+        }
+        if (!sorted) {
+            ALLOCATE_RAW(context, owner, sorted, data->columns);
+            for (int64_t k = 0; k < data->columns; k++) {
+                sorted[k] = (named_column){data->described[k].name, k};
+            }
+            qsort(sorted, (size_t)data->columns, sizeof *sorted, by_name_then_position);
+        }
+        const int64_t later = search_columns(sorted, data->columns, (named_column){name, j});
+        result->sources[j] =
+            later >= 0 ? later : search_columns(sorted, data->columns, (named_column){name, 0});
+    }
+    return MERCER_OK;
 }
 
 static int by_text(const void *a, const void *b) {
@@ -50,7 +88,7 @@ static mercer_status match_column(mercer_context *context, pool *owner, encoding
     const mercer_data *data = result->data;
     const mercer_column *known =
         result->learned->described ? &result->learned->described[j] : &PLAIN_COLUMN;
-    const int64_t source = by_name ? find_column(data, known->name, j) : j;
+    const int64_t source = by_name ? result->sources[j] : j;
     if (source < 0) {
         return FAIL(context, MERCER_ERROR_INPUT,
                     "the data has no column '%s', which the model was trained with", known->name);
@@ -83,6 +121,7 @@ mercer_status encoding_open(mercer_context *context, pool *owner, const encoder 
     if (learned->described || data->described) {
         ALLOCATE(context, owner, result->sources, learned->columns);
         ALLOCATE(context, owner, result->codes, learned->columns);
+        TRY(by_name ? find_columns(context, owner, result) : MERCER_OK);
         for (int64_t j = 0; j < learned->columns; j++) {
             TRY(match_column(context, owner, result, j, by_name));
         }
