@@ -7,7 +7,7 @@
 static dataset read_other(const session *run, const dataset *data, data_flags flags) {
     flags.target = flags.labels = flags.weights = NULL;
     const data_request request = {
-        .path = run->arguments.items[1], .flags = &flags, .like = &data->schema};
+        .path = run->arguments.items[1], .flags = &flags, .like = &data->schema, .every_row = true};
     return dataset_read(run, &request);
 }
 

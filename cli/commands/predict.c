@@ -196,7 +196,8 @@ int command_predict(int argc, const char **argv) {
     }
 
     mercer_model *model = load_model(&run, run.arguments.items[0]);
-    const data_request request = data_request_for_model(model, &reading, run.arguments.items[1]);
+    data_request request = data_request_for_model(model, &reading, run.arguments.items[1]);
+    request.every_row = true;
     predict(&run, model, &request, &flags);
 
     mercer_model_destroy(model);

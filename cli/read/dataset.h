@@ -38,6 +38,7 @@ typedef struct data_request {
     bool no_target;     /* not even the labels of LIBSVM text */
     bool any_labels;    /* a target may mix numbers and words */
     bool keep_columns;  /* identifiers and free text are inputs too */
+    bool every_row;     /* the caller answers row by row, so no guess may leave one out */
     bool precomputed;   /* the inputs are kernel values */
     aside_column *aside;
     int aside_count;

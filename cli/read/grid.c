@@ -17,7 +17,8 @@ typedef struct splitter {
     int64_t line;                /* where that row began */
     int64_t offset, last_offset; /* of that row and the one before, in the window */
     bool filled;                 /* whether it has any text */
-    int64_t bare_line;           /* the first row of bare separators */
+    int64_t bare_line;           /* the first row of bare separators that was skipped */
+    int64_t blank_line;          /* the first blank line below a row */
 } splitter;
 
 static size_t space_at(const char *text, size_t length) {
@@ -54,14 +55,18 @@ static void end_row(int terminator, void *user) {
     (void)terminator;
     splitter *state = user;
     const grid_row row = {state->row_start, state->cell_count - state->row_start, state->line};
-    /* In a lone column, "" is a missing cell. A blank line has no cell at all. */
     const int64_t rows = state->table.row_count;
-    if (state->filled ||
-        (row.count == 1 && (rows == 0 || state->table.all_rows[rows - 1].count == 1))) {
+    /* A row of empty cells may be one of missing cells, if it is as long as the row above. In a
+     * lone column it is written "", and always is. A blank line has no cell at all. */
+    const bool as_long =
+        row.count > 0 && (rows == 0 || state->table.all_rows[rows - 1].count == row.count);
+    if (state->filled || (as_long && (row.count == 1 || state->table.every_row))) {
         APPEND(state->table.all_rows, state->table.row_count, row);
         state->last_offset = state->offset;
-    } else if (row.count > 1 && state->table.row_count > 0 && !state->bare_line) {
+    } else if (row.count > 1 && rows > 0 && !state->bare_line) {
         state->bare_line = row.line;
+    } else if (row.count == 0 && rows > 0 && !state->blank_line) {
+        state->blank_line = row.line;
     }
     state->row_start = state->cell_count;
     state->filled = false;
@@ -184,6 +189,24 @@ static splitter split_window(const grid *table, source *file, window_size batch)
     }
 }
 
+/* Tells of the empty rows that were skipped between others, once for each kind. */
+static void report_gaps(grid *table, const splitter *state) {
+    const int64_t last_line = table->rows[table->row_count - 1].line;
+    if (state->bare_line && state->bare_line < last_line && !table->met_bare_row) {
+        (table->every_row ? warning
+                          : note)("%s: skipped rows that hold only separators, from line %" PRId64,
+                                  table->file, state->bare_line);
+        table->met_bare_row = true;
+    }
+    /* A spreadsheet saves an empty cell of a lone column as a blank line. */
+    if (state->blank_line && state->blank_line < last_line && table->width == 1 &&
+        table->every_row && !table->met_blank_line) {
+        warning("%s: skipped blank lines, from line %" PRId64 "; write a missing cell as NA",
+                table->file, state->blank_line);
+        table->met_blank_line = true;
+    }
+}
+
 void grid_split(grid *table, source *file, window_size batch) {
     table->rows_before += table->row_count;
     table->row_count = 0;
@@ -194,18 +217,13 @@ void grid_split(grid *table, source *file, window_size batch) {
     if (table->row_count == 0) {
         fail("%s has no data rows", file->name);
     }
-    if (state.bare_line && state.bare_line < table->rows[table->row_count - 1].line &&
-        !table->met_bare_row) {
-        note("%s: skipped rows that hold only separators, from line %" PRId64, file->name,
-             state.bare_line);
-        table->met_bare_row = true;
-    }
     if (table->rows_before == 0) {
         int64_t agreeing = 0;
         table->width = common_width(table, 2, &agreeing);
         table->marks = allocate(1, sizeof *table->marks);
         table->habits = allocate(table->width, sizeof *table->habits);
     }
+    report_gaps(table, &state);
     table->marks->weighed = false;
     /* The window's last row may turn out to be the file's, so it waits for the next batch. */
     table->is_last = file->ended;
@@ -217,6 +235,14 @@ void grid_release(const grid *table) {
     release(table->text);
     release((void *)table->cells);
     release(table->all_rows);
+}
+
+int64_t grid_count_filled(const grid *table, int64_t row) {
+    int64_t filled = 0;
+    for (int64_t j = 0; j < table->rows[row].count; j++) {
+        filled += *grid_cell(table, row, j) != '\0';
+    }
+    return filled;
 }
 
 const char *grid_column_label(const grid *table, int64_t column) {

@@ -24,16 +24,17 @@ typedef struct grid_marks {
     char assumed; /* for a column that could not tell, if any */
 } grid_marks;
 
-/* Holds one batch of rows. It starts as zeros, but for `file` and `flags`. */
+/* Holds one batch of rows. It starts as zeros, but for `file`, `flags` and `every_row`. */
 typedef struct grid {
     const char *file;
     const data_flags *flags;
+    bool every_row; /* rows of totals or of bare separators are data too */
     char separator;
     int64_t width;      /* the most common count of cells in a row */
     const char **names; /* NULL without a header */
     grid_marks *marks;
     column_habits *habits;
-    bool met_bare_row;
+    bool met_bare_row, met_blank_line;
 
     int64_t rows_before; /* of data, in earlier batches */
     bool is_last;
@@ -62,6 +63,9 @@ static inline const char *grid_cell(const grid *table, int64_t row, int64_t colu
     const grid_row *cells = &table->rows[row];
     return column < cells->count ? table->cells[cells->first + column] : "";
 }
+
+/* How many of a row's cells are not empty. */
+int64_t grid_count_filled(const grid *table, int64_t row);
 
 /* "column 'age'", or "column 3". */
 const char *grid_column_label(const grid *table, int64_t column);

@@ -9,7 +9,8 @@
 
 enum { SAMPLED_ROWS = 200, MOST_TITLE_ROWS = 50, RARE_AFTER = 20 };
 
-typedef enum verdict { DATA, HEADER, UNCLEAR } verdict;
+/* NEW_WORDS is a row of text alone that mostly does not recur: a header, as a rule. */
+typedef enum verdict { DATA, HEADER, NEW_WORDS, UNCLEAR } verdict;
 
 /* How a row's cells compare with the columns below them. */
 typedef struct contrast {
@@ -22,14 +23,6 @@ typedef struct contrast {
 
 static bool is_value(const char *cell) {
     return cell_is_number(cell) || cell_is_date(cell);
-}
-
-static int64_t count_filled(const grid *table, int64_t row) {
-    int64_t filled = 0;
-    for (int64_t j = 0; j < table->rows[row].count; j++) {
-        filled += *grid_cell(table, row, j) != '\0';
-    }
-    return filled;
 }
 
 static void contrast_cell(const grid *table, int64_t row, int64_t column, contrast *out) {
@@ -90,15 +83,36 @@ static bool names_columns(const grid *table, const finder *cells, const schema *
     return found == like->column_count || (worded && 2 * found >= like->column_count);
 }
 
-static bool holds_category(const finder *cells, const schema *like) {
-    for (int64_t j = 0; like->columns && j < like->column_count; j++) {
-        for (int64_t k = 0; k < like->columns[j].category_count; k++) {
-            if (finder_find(cells, like->columns[j].categories[k]) != NOT_FOUND) {
-                return true;
-            }
+static bool holds_any(const finder *cells, text_list words) {
+    for (int64_t k = 0; k < words.count; k++) {
+        if (finder_find(cells, words.items[k]) != NOT_FOUND) {
+            return true;
         }
     }
     return false;
+}
+
+/* Whether any cell is one of the model's categories or classes. */
+static bool holds_known_word(const finder *cells, const schema *like) {
+    for (int64_t j = 0; like->columns && j < like->column_count; j++) {
+        const mercer_column *column = &like->columns[j];
+        if (holds_any(cells,
+                      (text_list){(const char **)column->categories, column->category_count})) {
+            return true;
+        }
+    }
+    return holds_any(cells, like->classes);
+}
+
+/* Whether the row's words could all be the model's categories, with a number or a gap left for each
+ * of its other inputs. */
+static bool could_be_inputs(const grid *table, contrast seen, const schema *like) {
+    int64_t categorical = 0;
+    for (int64_t j = 0; like && like->columns && j < like->column_count; j++) {
+        categorical += like->columns[j].kind == MERCER_COLUMN_CATEGORY;
+    }
+    const int64_t words = seen.words_over_numbers + seen.known_words + seen.new_words;
+    return categorical > 0 && table->width - words >= like->column_count - categorical;
 }
 
 static verdict judge(const grid *table, int64_t row, const schema *like) {
@@ -108,13 +122,21 @@ static verdict judge(const grid *table, int64_t row, const schema *like) {
         return HEADER;
     }
     const contrast seen = contrast_row(table, row);
-    if (seen.words_over_numbers > 0) {
+    const int64_t unknown_words = seen.words_over_numbers + seen.new_words;
+    /* A word above numbers is a name, unless it is a level of a scale such as 2, 4, 5+. */
+    if (seen.words_over_numbers > 0 && seen.known_words <= unknown_words &&
+        !could_be_inputs(table, seen, like)) {
         return seen.words_over_numbers > seen.numbers ? HEADER : UNCLEAR;
     }
-    if (seen.numbers > 0 || seen.known_words >= seen.new_words) {
+    if (seen.numbers > 0 || seen.known_words >= unknown_words) {
         return DATA;
     }
-    return like && holds_category(&cells, like) ? DATA : HEADER;
+    return like && holds_known_word(&cells, like) ? DATA : NEW_WORDS;
+}
+
+static bool is_like_header(const grid *table, int64_t row, const schema *like) {
+    const verdict found = judge(table, row, like);
+    return found == HEADER || found == NEW_WORDS;
 }
 
 static void skip_rows(grid *table, int64_t count) {
@@ -122,20 +144,27 @@ static void skip_rows(grid *table, int64_t count) {
     table->row_count -= count;
 }
 
+/* Whether the first row could be a header that leaves some columns unnamed. */
+static bool is_header_with_gaps(const grid *table, const schema *like) {
+    return table->rows[0].count == table->width && grid_count_filled(table, 0) > 1 &&
+           judge(table, 0, like) == HEADER;
+}
+
 /* How many rows lie above a header. A title is too short or too empty to be the header, and starts
  * with no number, as a short row of data might. */
 static int64_t count_title_rows(const grid *table, const schema *like) {
     int64_t fullest = 0;
     for (int64_t i = 0; i < table->row_count && i < SAMPLED_ROWS; i++) {
-        const int64_t filled = count_filled(table, i);
+        const int64_t filled = grid_count_filled(table, i);
         fullest = filled > fullest && filled <= table->width ? filled : fullest;
     }
     for (int64_t i = 0; i < table->row_count && i <= MOST_TITLE_ROWS; i++) {
-        const int64_t filled = count_filled(table, i);
+        const int64_t filled = grid_count_filled(table, i);
         const bool index_unnamed = *grid_cell(table, i, 0) == '\0' && filled > 1;
         if (filled + index_unnamed >= fullest && filled <= table->width &&
             !(*grid_cell(table, i, 0) == '#' && table->rows[i].count != table->width)) {
-            return i > 0 && (table->flags->header || judge(table, i, like) == HEADER) ? i : 0;
+            const bool promised = table->flags->header && !is_header_with_gaps(table, like);
+            return i > 0 && (promised || is_like_header(table, i, like)) ? i : 0;
         }
         if (cell_is_number(grid_cell(table, i, 0)) && filled > 1) {
             break;
@@ -145,16 +174,18 @@ static int64_t count_title_rows(const grid *table, const schema *like) {
 }
 
 /* A comment, or Excel's sep= line: all that is safe to skip above data without a header. */
-static bool is_remark(const grid *table, int64_t row) {
+static bool is_remark(const grid *table, int64_t row, const schema *like) {
     const char *first = grid_cell(table, row, 0);
-    const bool comment = text_equal(first, "#") || strncmp(first, "# ", 2) == 0;
-    return text_equal(first, "sep=") ||
-           (comment && (table->rows[row].count != table->width || table->flags->no_header));
+    if (!text_equal(first, "#") && strncmp(first, "# ", 2) != 0) {
+        return text_equal(first, "sep=");
+    }
+    return table->rows[row].count != table->width ||
+           (table->flags->no_header && judge(table, row, like) != DATA);
 }
 
 static void skip_title(grid *table, const schema *like) {
     int64_t count = table->flags->no_header ? 0 : count_title_rows(table, like);
-    while (count < table->row_count - 1 && is_remark(table, count)) {
+    while (count < table->row_count - 1 && is_remark(table, count, like)) {
         count++;
     }
     if (count > 0) {
@@ -187,6 +218,20 @@ static void warn_of_numeric_header(const grid *table) {
     }
 }
 
+/* A model with names would miss them in a row of data. Without names, nothing checks the guess. */
+static void report_guessed_header(const grid *table, const schema *like) {
+    if (like && schema_is_named(like)) {
+        return;
+    }
+    if (table->every_row) {
+        fail("%s, line %" PRId64 " may be a header, or a row of new categories; give --header or "
+             "--no-header",
+             table->file, table->rows[0].line);
+    }
+    note("%s: line %" PRId64 " is read as the header; if it is data, give --no-header", table->file,
+         table->rows[0].line);
+}
+
 static bool has_header(const grid *table, const schema *like) {
     if (table->flags->header || table->flags->no_header) {
         return table->flags->header;
@@ -200,7 +245,15 @@ static bool has_header(const grid *table, const schema *like) {
     if (first == DATA) {
         warn_of_numeric_header(table);
     }
-    return first == HEADER;
+    if (first == NEW_WORDS) {
+        report_guessed_header(table, like);
+    }
+    if (first == HEADER && contrast_row(table, 0).numbers == table->width) {
+        warning("%s: line %" PRId64 " is read as the header, since its numbers name the model's "
+                "columns; if it is data, give --no-header",
+                table->file, table->rows[0].line);
+    }
+    return first != DATA;
 }
 
 /* Drops the empty columns that trailing separators make. Data without a header keeps those that the
@@ -250,8 +303,13 @@ static unsigned total_words_above(const grid *table, int64_t column, int64_t end
     return words;
 }
 
-/* A last row with such a word is no data, unless the word occurs above it too. */
-static void skip_totals(grid *table) {
+static bool is_known_word(const char *cell, const schema *like) {
+    const finder cells = finder_make(&cell, 1, fold_text);
+    return like && holds_known_word(&cells, like);
+}
+
+/* A last row with such a word is one of totals, unless the word occurs above it or in training. */
+static void find_totals(grid *table, const schema *like) {
     if (!table->is_last) {
         for (int64_t j = 0; j < table->width; j++) {
             table->habits[j].total_words = total_words_above(table, j, table->row_count);
@@ -262,12 +320,33 @@ static void skip_totals(grid *table) {
     bool totals = false;
     for (int64_t j = 0; j < table->rows[last].count && !totals; j++) {
         const unsigned title = total_word(grid_cell(table, last, j));
-        totals = title && !(title & total_words_above(table, j, last));
+        totals = title && !(title & total_words_above(table, j, last)) &&
+                 !is_known_word(grid_cell(table, last, j), like);
     }
-    if (totals && table->rows_before + last > 1) {
-        warning("%s: skipped line %" PRId64 ", a row of totals", table->file,
-                table->rows[last].line);
+    if (!totals || table->rows_before + last <= 1) {
+        return;
+    }
+    if (table->every_row) {
+        warning("%s: line %" PRId64 " is read as data, but looks like a row of totals; if so, "
+                "delete it",
+                table->file, table->rows[last].line);
+    } else {
+        warning("%s: skipped line %" PRId64 ", a row of totals; if it is data, move it up",
+                table->file, table->rows[last].line);
         table->row_count--;
+    }
+}
+
+/* Spreadsheets leave such rows too, where there is no data. */
+static void warn_of_bare_rows(grid *table) {
+    for (int64_t i = 0; table->every_row && !table->met_bare_row && i < table->row_count; i++) {
+        if (table->rows[i].count > 1 && !*grid_cell(table, i, 0) &&
+            grid_count_filled(table, i) == 0) {
+            warning("%s: rows that hold only separators, from line %" PRId64 ", are read as rows "
+                    "of missing cells",
+                    table->file, table->rows[i].line);
+            table->met_bare_row = true;
+        }
     }
 }
 
@@ -291,8 +370,8 @@ static void head_row_names(grid *table, const schema *like) {
     const int64_t width = table->width;
     if (!strchr(" \t", table->separator) || table->flags->no_header || width < 3 ||
         table->row_count < 2 || table->rows[0].count != width - 1 ||
-        count_filled(table, 0) != width - 1 || count_filled(table, 1) != width ||
-        is_remark(table, 0) || judge(table, 1, like) != DATA) {
+        grid_count_filled(table, 0) != width - 1 || grid_count_filled(table, 1) != width ||
+        is_remark(table, 0, like) || judge(table, 1, like) != DATA) {
         return;
     }
     for (int64_t j = 0; j < width - 1; j++) {
@@ -319,14 +398,15 @@ static int64_t width_needed(const schema *like) {
 
 void grid_find_data(grid *table, const schema *like) {
     if (table->rows_before > 0) {
-        skip_totals(table);
+        find_totals(table, like);
         grid_check_lengths(table);
         refuse_repeated_header(table);
+        warn_of_bare_rows(table);
         return;
     }
     head_row_names(table, like);
     skip_title(table, like);
-    skip_totals(table);
+    find_totals(table, like);
     const int64_t full_width = table->width;
     trim_width(table, 1);
     grid_check_lengths(table);
@@ -341,4 +421,5 @@ void grid_find_data(grid *table, const schema *like) {
         fail("%s has a header but no data rows; if its one line is data, give --no-header",
              table->file);
     }
+    warn_of_bare_rows(table);
 }

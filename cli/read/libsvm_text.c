@@ -25,7 +25,7 @@ typedef struct reader {
     const char **labels;
     int64_t lowest_index, highest_index;
     int64_t numeric_labels, word_labels;
-    int64_t first_word_line;
+    int64_t first_word_line, first_blank_line;
     const char *first_word;
 } reader;
 
@@ -187,6 +187,9 @@ static char *read_label(reader *in, const char *token, char *store) {
     } else if (strpbrk(store, ",:") || isinf(value) ||
                text_find(store, not_finite, COUNT_OF(not_finite)) >= 0) {
         fail_at(in, store, "is not a label: one word, or one finite number such as 0.5");
+    } else if (token[length] == '#') {
+        fail_at(in, store,
+                "runs into a #, which makes the rest of the line a comment; rename the class");
     } else if (in->word_labels++ == 0) {
         in->first_word = store;
         in->first_word_line = in->line;
@@ -216,6 +219,9 @@ static void read_lines(reader *in, char *store) {
     for (const char *at = in->file->bytes; *at; at = next_line(at)) {
         in->line++;
         at = skip_spaces(at);
+        if (*at == '\n' && !in->first_blank_line) {
+            in->first_blank_line = in->line;
+        }
         if (ends_line(*at)) {
             continue;
         }
@@ -331,6 +337,17 @@ libsvm_rows read_libsvm_rows(const source *file, int64_t leading, bool placehold
     return take_rows(&in);
 }
 
+/* Where rows have no labels, a row of zeros would be a blank line. */
+static void warn_of_blank_lines(reading *text, const reader *in) {
+    bool *warned = text->state = text->state ? text->state : allocate(1, sizeof *warned);
+    const bool unlabelled = in->rows > 0 && in->numeric_labels + in->word_labels == 0;
+    if (in->request->every_row && unlabelled && in->first_blank_line && !*warned) {
+        warning("%s: skipped blank lines, from line %" PRId64 "; write a row of zeros as 1:0",
+                in->file->name, in->first_blank_line);
+        *warned = true;
+    }
+}
+
 void read_libsvm_text(reading *text, dataset *out) {
     static const char *const unnamed[] = {NULL};
     const data_request *request = text->request;
@@ -357,6 +374,7 @@ void read_libsvm_text(reading *text, dataset *out) {
         fail_at(&in, in.first_word,
                 "is not a number, as other labels are; if it is a class, give --task classify");
     }
+    warn_of_blank_lines(text, &in);
     out->rows = in.rows;
     out->schema.target_count =
         request->like ? request->like->target_count == 1 : !request->no_target;

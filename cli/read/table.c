@@ -271,7 +271,9 @@ static table_state *next_batch(reading *in) {
     table_state *state = in->state;
     if (!state) {
         in->state = state = allocate(1, sizeof *state);
-        state->table = (grid){.file = in->file.name, .flags = in->request->flags};
+        state->table = (grid){.file = in->file.name,
+                              .flags = in->request->flags,
+                              .every_row = in->request->every_row};
     }
     grid *table = &state->table;
     grid_split(table, &in->file, in->batch);

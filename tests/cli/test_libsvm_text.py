@@ -53,6 +53,11 @@ def test_a_bad_label_is_named_with_its_line(mercer, label):
     assert f"bad.svm, line 5: '{label}'" in mercer.error("fit", data, "-o", "model")
 
 
+def test_a_class_is_not_cut_at_a_comment_sign(mercer):
+    data = mercer.write("data", "C 1:1\nJava 2:1\nC# 3:1\n")
+    assert "line 3: 'C' runs into a #" in mercer.error("fit", data, "-o", "model")
+
+
 def test_numbers_are_correctly_rounded(mercer):
     random = np.random.default_rng(1)
     sizes = random.normal(size=3000) * 10.0 ** random.integers(-30, 30, 3000)

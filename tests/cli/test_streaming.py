@@ -52,14 +52,20 @@ def test_each_warning_comes_once(tabled):
     lines = lines_of()
     for at in (1500, 2500):
         lines[at : at + 4] = ["1,pink,a\n", "1,Pink,a\n", "1,red,c\n", ",,\n"]
-    messages = agree(tabled, tabled.write("new.csv", "".join(lines) + "Total,,\n")).stderr
-    for part in ("in 4 rows", "row 1502 ", "has both", "only separators", "a row of totals"):
+    messages = agree(tabled, tabled.write("new.csv", "".join(lines) + "1,Total,\n")).stderr
+    for part in ("in 5 rows", "row 1502 ", "has both", "only separators", "a row of totals"):
         assert messages.count(part) == 1
 
 
 def test_totals_alone_in_the_last_batch(tabled):
-    text = "".join(lines_of()) + "Total,,\n" + "\n" * 20000
-    assert f"{ROWS} rows" in agree(tabled, tabled.write("new.csv", text)).stderr
+    text = "".join(lines_of()) + "1,Total,\n" + "\n" * 20000
+    found = agree(tabled, tabled.write("new.csv", text))
+    assert len(found.stdout.split()) == 1 + ROWS + 1 and "a row of totals" in found.stderr
+
+
+def test_rows_of_bare_separators_at_the_ends_of_batches(tabled):
+    text = "".join(lines_of(10)) + ",,\n" * 4 * ROWS
+    assert len(agree(tabled, tabled.write("new.csv", text)).stdout.split()) == 1 + 10 + 4 * ROWS
 
 
 @pytest.mark.parametrize(

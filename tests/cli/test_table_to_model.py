@@ -53,7 +53,7 @@ def resavings(rows, has_header):
     yield "tabs", saved(rows, delimiter="\t"), has_header
     yield "quotes", saved(rows, quoting=csv.QUOTE_ALL), has_header
     yield "windows", "\ufeff" + saved(rows, lineterminator="\r\n"), has_header
-    yield "blank rows", saved([[], *rows[:9], [], [""] * len(rows[0]), *rows[9:], []]), has_header
+    yield "blank lines", saved([[], *rows[:9], [], *rows[9:], []]), has_header
     if has_header:
         yield "title", "Survey results\n\n" + saved(rows), True
         yield "no header", saved(rows[1:]), False

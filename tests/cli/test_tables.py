@@ -37,7 +37,7 @@ RESAVED = {
     "minus sign": CLEAN.replace("-2.25", "\u22122.25"),
     "quotes": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
-    "blank rows": "\n" + CLEAN.replace("\n4,", "\n \n,,,\n4,") + ",,,\n",
+    "blank lines": "\n" + CLEAN.replace("\n4,", "\n \n4,") + "\n",
     "title": "Prices, as sold\nExported,2024-07-01\n\n" + CLEAN,
     "padded title": "Prices,,,\n,,,\n" + CLEAN,
     "separator line": "sep=;\n" + SEMICOLONS,
@@ -48,7 +48,6 @@ RESAVED = {
     "header spelling": "Unit_Size,COLOUR,Day,Price\n" + BODY,
     "category spelling": CLEAN.replace("8,red", "8,ＲED.").replace("4,crème", "4,CRE\u0300ME"),
     "other missing mark": CLEAN.replace("NA", "?"),
-    "totals": CLEAN + "Total,,,181\n",
     "row numbers": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
     "day first": with_dates("%d/%m/%Y"),
     "month first": with_dates("%m/%d/%Y"),
@@ -66,6 +65,17 @@ def test_resaved_tables_give_the_clean_predictions(mercer, way):
     assert len(set(expected)) == 6
     assert mercer.values(resaved) == pytest.approx(expected)
     mercer.fit(resaved)
+    assert mercer.values(clean) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "content", [CLEAN + "Total,,,181\n", CLEAN.replace("\n4,", "\n,,,\n4,") + ",,,\n"]
+)
+def test_fit_skips_totals_and_bare_separators(mercer, content):
+    clean = mercer.write("clean.csv", CLEAN)
+    mercer.fit(clean)
+    expected = mercer.values(clean)
+    assert "skipped" in mercer("fit", mercer.write("data.csv", content), "-o", "model").stderr
     assert mercer.values(clean) == pytest.approx(expected)
 
 
