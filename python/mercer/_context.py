@@ -1,6 +1,7 @@
 """Calls the library, and turns its statuses and messages into exceptions and warnings."""
 
 import inspect
+import re
 import sys
 import threading
 import time
@@ -27,6 +28,11 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     while frame and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def message_of(pointer: Pointer) -> str:
+    """It may quote the user's names, whose control characters must not act on a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text(pointer))
 
 
 def seed_of(random_state: Any) -> int:
@@ -62,7 +68,7 @@ class Listener:
 
 @ffi.callback("void(void *, mercer_log_level, const char *)")  # type: ignore[untyped-decorator]
 def on_log(user: Pointer, level: int, message: Pointer) -> None:
-    ffi.from_handle(user).log(level, text(message))
+    ffi.from_handle(user).log(level, message_of(message))
 
 
 @ffi.callback("bool(void *, const char *, double)", error=True)  # type: ignore[untyped-decorator]
@@ -101,7 +107,7 @@ class Context:
     def call(self, function: Any, *arguments: object) -> None:
         """Calls a function that takes the context and returns a status."""
         if status := function(self.pointer, *arguments):
-            raise ERRORS.get(status, ValueError)(text(lib.mercer_context_error(self.pointer)))
+            raise ERRORS.get(status, ValueError)(message_of(lib.mercer_context_error(self.pointer)))
 
     def make(self, kind: str, destroy: Any, function: Any, *arguments: object) -> Pointer:
         """Calls a function whose last argument receives a new handle."""

@@ -156,3 +156,8 @@ def test_stopping_early_is_a_warning_at_the_callers_line(real):
         model = mercer.SVC(max_iter=3).fit(*real("breast_cancer"))
     assert model.fit_status_ == 1
     assert caught[0].filename == __file__
+
+
+def test_control_characters_in_messages_are_escaped():
+    with pytest.raises(ValueError, match=r"\\x1b\[2J"):
+        mercer.KernelClassifier(loss="\x1b[2J").fit(X, Y)
