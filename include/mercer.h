@@ -13,7 +13,8 @@
  * Threads    A context serves one call at a time. Models, and data that is no longer being
  *            described, may be shared between threads that each have a context.
  * Structs    A struct that starts with `size` can grow in later releases. Prepare an options
- *            struct with its _init call, and any other as `{.size = sizeof value}`.
+ *            struct with its _init call, and any other as `{.size = sizeof value}`. It is an
+ *            error to pass one in with no size, or with a field set that the library lacks.
  * Text       Text is UTF-8. Numbers in it have a decimal point, whatever the locale.
  * Positions  Rows, columns and classes count from 0 in arguments, and from 1 in messages.
  *

@@ -31,7 +31,7 @@ COMMANDS = {
     "fit-svr": "fit 6000.npy --loss epsilon -o out",
     "fit-centres": "fit 6000.npy --centers 500 -o out",
     "predict": "predict model 6000.npy -o out",
-    "risk": "risk 1000.npy --target 11 --kernel rbf --noise 1",
+    "risk": "risk 1000.npy --kernel rbf --noise 1 --truth x1 --test-dist normal(0,1)",
     "compare": "compare 300.npy",
 }
 ESTIMATORS: dict[str, Callable[[], Any]] = {

@@ -133,7 +133,7 @@ typedef struct gram_errand {
     void *argument;
 } gram_errand;
 
-/* gram_apply for one function. The calling thread first runs the errand, while the rest of its team
+/* gram_apply for one function. The calling thread first runs the errand, while any workers
  * (base/team.h) start on the product. */
 mercer_status gram_apply_beside(mercer_context *context, const gram *plan, const selection *sources,
                                 const double *coefficients, const gram_queries *queries,

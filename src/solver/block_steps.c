@@ -83,7 +83,8 @@ static int iterate(block *work, double aim, int most) {
 
 double smo_rows_that_fit(const smo *state, int64_t length) {
     const mercer_context *context = state->context;
-    const double share = (double)context->options.memory / 4 / context->root->options.threads;
+    const int side_by_side = context->root->options.threads / context->options.threads;
+    const double share = (double)context->options.memory / 4 / side_by_side;
     return fmin(MOST_ROW_BYTES, share) / (double)length / real_size(state->plan->routines->single);
 }
 

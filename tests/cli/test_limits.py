@@ -35,7 +35,7 @@ LIMITS = {
 
 
 def run_capped(mercer, *arguments):
-    """The system ends it if it takes five seconds of a processor, or much memory."""
+    """The system ends it if it takes more than a few seconds of a processor, or much memory."""
 
     def cap():
         seconds = 30 if mercer.sanitised else 5  # the sanitiser is several times slower
