@@ -72,7 +72,11 @@ test-wheel: wheel
 test-conda: wheel
 	scripts/check-conda build/wheel/plain/*.whl
 
-test: python packages-mpi packages-test $(VENV)/test.installed
+# Python's packages are installed while the C is compiled.
+test: packages-build packages-mpi packages-python packages-test
+	$(CONFIGURE) release -DMERCER_TESTS=ON
+	$(MAKE) $(VENV)/test.installed & cmake --build build; built=$$?; wait $$! && exit $$built
+	$(MAKE) python
 	$(call run_tests,release,build,tests)
 
 test-sanitize: packages-build packages-test $(VENV)/test.installed
@@ -131,8 +135,10 @@ clean:
 packages-%:
 	@$(INSTALL_PACKAGES) $*
 
+# Most of an install is compiling the packages' own tests, which nothing here imports.
 $(VENV)/%.installed: requirements/%.txt requirements/numeric.txt | $(VENV)/bin/pip
-	$(PIP) install --requirement $<
+	$(PIP) install --no-compile --requirement $<
+	@$(VENV)/bin/python -m compileall -qq -x /tests/ $(VENV)/lib || true
 	@touch $@
 
 $(VENV)/bin/pip:

@@ -7,19 +7,14 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 # A shared BLAS is whichever one the host program loaded first, with that one's threads. So the
 # library holds a copy of OpenBLAS's build without threads: see src/linalg/openblas.
-function(check_serial result archive)
-  execute_process(COMMAND ${CMAKE_NM} --defined-only ${archive} OUTPUT_VARIABLE symbols ERROR_QUIET)
-  if(symbols MATCHES "T blas_thread_init" OR NOT symbols MATCHES "T dsyevd_")
-    set(${result} FALSE PARENT_SCOPE)
-  endif()
-endfunction()
-
 if(NOT BLA_VENDOR)
   find_library(MERCER_OPENBLAS libopenblas.a PATH_SUFFIXES openblas-serial
                DOC "A static OpenBLAS, built with LAPACK and without threads")
-  set(serial ${MERCER_OPENBLAS})
-  if(serial)
-    check_serial(serial ${MERCER_OPENBLAS})
+  if(MERCER_OPENBLAS)
+    # An archive starts with an index of its symbols.
+    file(STRINGS ${MERCER_OPENBLAS} symbols LIMIT_INPUT 2000000
+         REGEX "^(blas_thread_init|dsyevd_)$")
+    string(COMPARE EQUAL "${symbols}" dsyevd_ serial)
   endif()
   if(NOT serial)
     unset(MERCER_OPENBLAS CACHE)

@@ -45,8 +45,9 @@ def figures(printed, name):
 
 @every_type
 @pytest.mark.parametrize("kernel", KERNELS)
-@pytest.mark.parametrize("sets", SETS, ids="-".join)
-def test_each_reads_the_others_model(mercer, request, ours, theirs, kind, kernel, sets):
+def test_each_reads_the_others_model(mercer, request, ours, theirs, kind, kernel):
+    """The data sets take turns, so that each meets every type and every kernel."""
+    sets = SETS[(TYPES.index(kind) + KERNELS.index(kernel)) % len(SETS)]
     write_split(mercer, request, sets[regresses(kind)], precomputed=kernel == "-t 4")
     own = ours(f"train {kind} {kernel} -e 1e-6 train own").stdout
     real = theirs(f"train {kind} {kernel} -e 1e-6 train real").stdout

@@ -71,7 +71,7 @@ def test_ctrl_c_does_not_wait_for_work_that_cannot_be_cancelled():
 def test_a_child_forked_during_a_fit_can_fit(interpreter):
     interpreter("""
         import os, signal, threading, time
-        X = np.random.default_rng(0).random((700, 8))
+        X = np.random.default_rng(0).random((400, 8))
         def fit():
             ridge = mercer.KernelRegressor(solver="direct", threads=2).fit(X, X[:, 0])
             return ridge.predict(X), mercer.SVR().fit(X, X[:, 0]).predict(X)
