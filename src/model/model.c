@@ -7,9 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-/* A smaller model is quick enough in float64. */
-enum { FEWEST_FOR_SINGLE = 500 };
-
 void mercer_model_destroy(mercer_model *model) {
     if (model) {
         pool_release(&model->memory);
@@ -165,27 +162,6 @@ mercer_status model_sum_features(mercer_context *context, const mercer_model *mo
     return status;
 }
 
-/* Kernels of distance alone can predict in float32: a query that is too large for it is also too
- * far away to matter. Each function's likely error must then be within the slack. */
-static bool single_suffices(const mercer_model *model, const gram *fast) {
-    const gram_coefficients *all = &model->coefficients;
-    if (!fast || !gram_is_shift_invariant(&model->function) ||
-        model->support.rows < FEWEST_FOR_SINGLE) {
-        return false;
-    }
-    for (int64_t f = 0; f < all->functions; f++) {
-        double squares = 0;
-        for (int64_t at = all->offsets[f]; at < all->offsets[f + 1]; at++) {
-            const double error = all->values[at] * gram_rounding(fast, all->sources[at]);
-            squares += error * error;
-        }
-        if (!(sqrt(squares) <= model->result.slack) || model->result.slack > 1e12) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static mercer_status count_nonzero_rows(mercer_context *context, mercer_model *model) {
     const gram_coefficients *all = &model->coefficients;
     pool scratch = {0};
@@ -207,16 +183,7 @@ mercer_status model_prepare(mercer_context *context, pool *owner, mercer_model *
         return MERCER_OK;
     }
     matrix *lifted = NULL;
-    gram *plan = NULL;
     ALLOCATE(context, owner, lifted, 1);
-    ALLOCATE(context, owner, plan, 1);
     TRY(kernel_lift(context, owner, &model->function, &model->support, lifted));
-    selection all = select_all(lifted);
-    TRY(gram_plan(context, owner, &model->function, &all, plan));
-    TRY(plan->fast ? gram_survey(context, owner, &all, plan) : MERCER_OK);
-    all.rows = plan->precomputed ? model->support_rows : NULL;
-    model->plan = single_suffices(model, plan->fast) ? plan->fast : plan;
-    TRY(gram_pack_coefficients(context, owner, model->plan, all.count, &model->coefficients,
-                               &model->runs));
-    return gram_pack_sources(context, owner, model->plan, &all, &model->sources);
+    return model_pack(context, owner, lifted, model);
 }

@@ -69,6 +69,11 @@ int64_t model_function_count(const mercer_model *model);
 /* Gets a model whose stored parts are complete ready to predict. It must not move afterwards. */
 mercer_status model_prepare(mercer_context *context, pool *owner, mercer_model *model);
 
+/* The part of that which makes `plan`, `sources` and `runs`, from the lifted support. They are in
+ * float32 only where that keeps every score within `slack`. */
+mercer_status model_pack(mercer_context *context, pool *owner, const matrix *lifted,
+                         mercer_model *model);
+
 /* Sums coefficients times features, into a row for each function. The kernel has a dimension. */
 mercer_status model_sum_features(mercer_context *context, const mercer_model *model,
                                  double *weights);

@@ -3,12 +3,13 @@
 enum { SHAPE_VECTORS = 4 };
 
 #ifndef HAS_EXP2
-/* 2^f on [-1/2, 1/2], interpolated at Chebyshev points and exactly 1 at 0. The relative error is
- * 2.0e-7 in float32 and 2.0e-17 in float64. */
+/* 2^f on [-1/2, 1/2], exactly 1 at 0. The relative error is 1.0e-7 in float32 and 2.0e-17 in
+ * float64. In float32 it is also the same at both ends, so that 2^x has no steps: all the sources
+ * on one side of a step would err alike, and a sum over thousands of them would show it. */
 static const real EXP2_SERIES[] = {
 #if SINGLE
-    1.0F,          0.69314718F,  0.24022349F, 0.05550381F,
-    0.0096663685F, 0.0013381303F
+    1.0F,         0.693147F,    0.24022242F, 0.055507336F,
+    0.009671513F, 0.0013260717F
 #else
     1.0,
     0.6931471805599453,
