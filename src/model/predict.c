@@ -7,8 +7,9 @@
 #include <math.h>
 #include <string.h>
 
-/* A batch holds about this many numbers, in whole panels for several threads. */
-enum { BATCH_VALUES = 1 << 19, BATCH_STEP = 64 };
+/* A batch holds about this many numbers, in whole panels for each thread, unless the memory budget
+ * would then hold fewer than this many batches. */
+enum { BATCH_VALUES = 1 << 19, BATCH_STEP = 64, BATCHES_IN_BUDGET = 2 };
 
 static double sparse_dot(const matrix *points, int64_t row, const double *weights) {
     double sum = 0;
@@ -111,6 +112,23 @@ static mercer_status check_request(mercer_context *context, const mercer_model *
     return data_check(context, data);
 }
 
+/* A row takes room for its features, its functions, and the sums of those that a thread keeps. */
+static int64_t batch_rows(const mercer_context *context, const mercer_model *model) {
+    const int64_t width = model->coefficients.functions;
+    const bool stays_sparse = model->columns.sparse && !kernel_uses(&model->function, KERNEL_MAP);
+    const int64_t features = model->feature_weights && model->function.terms->kind != KERNEL_LINEAR
+                                 ? kernel_dimension(&model->function)
+                             : stays_sparse ? BATCH_STEP
+                                            : model->function.lifted;
+    const int64_t step = features > BATCH_VALUES / 8 ? 1 : BATCH_STEP * context->options.threads;
+    const int64_t values = MIN(BATCH_VALUES, context->options.memory / 64);
+    const int64_t wanted = round_up(values / MAX(width, features) + 1, step);
+    const int64_t affordable = context->options.memory / BATCHES_IN_BUDGET /
+                               (int64_t)sizeof(double) / (features + 2 * width);
+    return MIN(wanted,
+               affordable < BATCH_STEP ? MAX(affordable, 1) : affordable - affordable % BATCH_STEP);
+}
+
 static mercer_status predict(mercer_context *context, pool *scratch, mercer_stream *stream,
                              const mercer_data *data, const mercer_prediction *prediction) {
     const mercer_model *model = stream->model;
@@ -126,14 +144,7 @@ static mercer_status predict(mercer_context *context, pool *scratch, mercer_stre
     TRY(context_stage(context, "predicting"));
 
     const int64_t width = model->coefficients.functions;
-    const bool stays_sparse = model->columns.sparse && !kernel_uses(&model->function, KERNEL_MAP);
-    const int64_t features = model->feature_weights && model->function.terms->kind != KERNEL_LINEAR
-                                 ? kernel_dimension(&model->function)
-                             : stays_sparse ? BATCH_STEP
-                                            : model->function.lifted;
-    const int64_t step = features > BATCH_VALUES / 8 ? 1 : BATCH_STEP * context->options.threads;
-    const int64_t values = MIN(BATCH_VALUES, context->options.memory / 64);
-    const int64_t batch = MIN(round_up(values / MAX(width, features) + 1, step), data->rows);
+    const int64_t batch = MIN(batch_rows(context, model), data->rows);
     double *buffer = NULL;
     ALLOCATE_RAW(context, scratch, buffer, prediction->functions ? 0 : batch * width);
     for (int64_t first = 0; first < data->rows; first += batch) {

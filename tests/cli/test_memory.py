@@ -25,10 +25,10 @@ def peak(mercer, *arguments):
     return int(result.stdout.split()[-1])
 
 
-def assert_within(mercer, megabytes, *arguments):
+def assert_within(mercer, megabytes, *arguments, threads=2):
     if mercer.sanitised:
         pytest.skip("the address sanitiser keeps freed memory")
-    used = peak(mercer, *arguments, "--memory", f"{megabytes}M", "--threads", 2)
+    used = peak(mercer, *arguments, "--memory", f"{megabytes}M", "--threads", threads)
     assert used - peak(mercer, "--version") <= megabytes * MB + LIBRARY_BUFFERS
 
 
@@ -84,6 +84,18 @@ def test_predict(mercer, form):
             mercer.write(name, "".join(line.format(*row) for row in rows.round(5)) * copies)
     mercer.fit("train")
     assert_within(mercer, 4, "predict", "model", "long", "-o", "/dev/null")
+
+
+@pytest.mark.parametrize(("threads", "megabytes"), [(32, 500), (32, 100), (1, 30)])
+def test_predict_sizes_its_batch_for_many_classes(mercer, threads, megabytes):
+    """Their 44,850 pairs take 360 kB for each row of a batch."""
+    x = np.random.default_rng(0).normal(size=(2100, 2))
+    train = mercer.npy("train.npy", np.column_stack([x[:600], np.arange(600) // 2]))
+    mercer.fit(train, "--task", "classify")
+    data = mercer.npy("data.npy", x)
+    assert_within(mercer, megabytes, "predict", "model", data, "-o", "found.csv", threads=threads)
+    expected = mercer("predict", "model", data, "--threads", 1).stdout
+    assert (mercer.folder / "found.csv").read_text() == expected
 
 
 def test_the_data_counts_against_a_solvers_estimate(mercer):
