@@ -1,14 +1,10 @@
-/* A whole fit: prepare, solve, calibrate, and say how it ended. */
+/* A whole fit: prepare, solve and calibrate. */
 #include "model/fit.h"
 
 #include "data/share.h"
+#include "model/advice.h"
 
 #include <math.h>
-
-/* Many classes, of fewer rows each than this, suggest a quantity taken for a label. */
-enum { FEW_CLASSES = 20, ROWS_A_CLASS = 4 };
-/* How far a fit may pass its time limit unremarked: this share of the limit, and these seconds. */
-static const double OVERRUN_SHARE = 0.2, OVERRUN_SECONDS = 0.3;
 
 static mercer_status summarise(mercer_context *context, const fitted_function *functions,
                                mercer_model *model) {
@@ -64,53 +60,7 @@ mercer_status fit_solve(mercer_context *context, pool *owner, const fit_job *job
         pool_release(&functions[f].memory);
     }
     pool_release(&scratch);
-    return status;
-}
-
-/* A fit that has not converged says that its time ran out, so a short overrun needs no more words.
- */
-static void warn_of_overrun(mercer_context *context, double limit, bool converged) {
-    const double late = context_lateness(context);
-    const char *step = atomic_load(&context->overrun_step);
-    if (late > OVERRUN_SHARE * limit + (converged ? 0 : OVERRUN_SECONDS)) {
-        const bool known = step && atomic_load(&context->overrun_seconds) >= late / 4;
-        context_warn(context,
-                     "the fit overran its time limit by %.2g s, since %s cannot stop part way",
-                     late, known ? step : "a step of the solver");
-    }
-}
-
-static void warn_of_outcome(mercer_context *context, const mercer_model *model) {
-    const outcome *result = &model->result;
-    if (!result->converged) {
-        const char *advice =
-            context_expired(context) ? "the time limit ran out; allow more (--time-limit), or ease "
-                                       "the problem with a lower C or, under poly, a lower gamma"
-            : model->chosen.iteration_limit > 0 &&
-                    result->iterations >= model->chosen.iteration_limit
-                ? "the iteration limit was reached; allow more"
-            : model->chosen.solver == SOLVER_GD
-                ? "the problem is too ill-conditioned for gradient descent; use --solver direct, "
-                  "or allow more steps (--time-limit)"
-            : model->columns.scale == MERCER_SCALE_NONE
-                ? "scale the data (--scale standard), lower C, or raise the tolerance (--tol)"
-                : "lower C, or raise the tolerance (--tol)";
-        context_warn(context, "the fit did not converge: its gap is %.3g; %s", result->gap, advice);
-    } else if (model->chosen.loss == LOSS_EPSILON && model->nonzero_rows == 0) {
-        context_warn(context,
-                     "epsilon covers all the targets, so the model is a constant; lower epsilon "
-                     "(--epsilon) or rescale the target");
-    }
-}
-
-static void warn_of_classes(mercer_context *context, const fit_job *job) {
-    const int64_t classes = job->base.classes.count;
-    if (classes > FEW_CLASSES && classes * ROWS_A_CLASS > job->base.result.rows) {
-        context_warn(context,
-                     "the target has %lld classes in %lld rows; if it is a quantity, regress it "
-                     "(--task regress, with a loss such as squared)",
-                     (long long)classes, (long long)job->base.result.rows);
-    }
+    return status == MERCER_ERROR_NUMERIC ? advise_on_overflow(context, job) : status;
 }
 
 static mercer_status fit(mercer_context *context, pool *scratch, const mercer_data *data,
@@ -121,14 +71,12 @@ static mercer_status fit(mercer_context *context, pool *scratch, const mercer_da
     TRY_UNSTOPPABLE(
         context, "preparing the data",
         fit_prepare_once(context, &model->memory, scratch, data, options, chosen, &job));
-    warn_of_classes(context, &job);
+    advise_on_classes(context, &job);
     context->options.memory = MAX(context->options.memory - pool_bytes(scratch), 1);
     TRY(fit_solve(context, &model->memory, &job, NULL, model));
     TRY_UNSTOPPABLE(context, "scoring the rows for calibration",
                     fit_calibrate(context, &model->memory, &job, model));
-    warn_of_overrun(context, options->time_limit, model->result.converged);
-    warn_of_outcome(context, model);
-    return MERCER_OK;
+    return advise_on_outcome(context, &job, model, options->time_limit);
 }
 
 mercer_status fit_model(mercer_context *context, const mercer_data *data,

@@ -1,14 +1,11 @@
 /* Checks that given numbers can be a kernel matrix. */
 #include "base/number.h"
-#include "linalg/linalg.h"
+#include "model/definite.h"
 #include "model/space.h"
 
 #include <math.h>
 
-/* Matrices come rounded to float32 or to a few printed digits: this share of their size is noise.
- */
-static const double ROUNDING = 1e-5;
-enum { BLOCK = 64, SAMPLE = 500 };
+enum { BLOCK = 64 };
 
 static double cell(const matrix *values, int64_t i, int64_t j) {
     return matrix_value(values, matrix_start(values, i) + j);
@@ -22,37 +19,28 @@ static mercer_status check_block(mercer_context *context, const matrix *values, 
             const double upper = cell(values, i, j);
             const double lower = cell(values, j, i);
             const double bound = roots[i] * roots[j];
-            if (fabs(upper - lower) > ROUNDING * MAX(bound, fabs(upper))) {
+            if (fabs(upper - lower) > KERNEL_MATRIX_NOISE * MAX(bound, fabs(upper))) {
                 return FAIL(context, MERCER_ERROR_INPUT,
                             "the precomputed kernel is not symmetric: row %lld, column %lld holds "
                             "%s, but row %lld, column %lld holds %s",
                             (long long)i + 1, (long long)j + 1, number_format(upper).text,
                             (long long)j + 1, (long long)i + 1, number_format(lower).text);
             }
-            *indefinite |= fabs(upper) > (1 + 100 * ROUNDING) * bound;
+            *indefinite |= fabs(upper) > (1 + 100 * KERNEL_MATRIX_NOISE) * bound;
         }
     }
     return context_poll(context);
 }
 
-/* A Cholesky factorisation of evenly spaced rows, with room for rounding on the diagonal. */
 static mercer_status test_sample(mercer_context *context, pool *scratch, const matrix *values,
                                  bool *indefinite) {
-    const int64_t n = MIN(values->rows, SAMPLE);
+    const int64_t n = MIN(values->rows, DEFINITE_SAMPLE);
     double *sample = NULL;
     ALLOCATE_RAW(context, scratch, sample, n * n);
-    double trace = 0;
     for (int64_t at = 0; at < n * n; at++) {
         sample[at] = cell(values, at / n * values->rows / n, at % n * values->rows / n);
-        trace += at / n == at % n ? fabs(sample[at]) : 0;
     }
-    for (int64_t i = 0; i < n; i++) {
-        sample[i * n + i] += ROUNDING * trace;
-    }
-    cholesky_outcome outcome = CHOLESKY_DONE;
-    TRY(linalg_cholesky(context, dense_of(sample, n, n), &outcome));
-    *indefinite |= outcome == CHOLESKY_INDEFINITE && trace > 0;
-    return MERCER_OK;
+    return definite_test_sample(context, sample, n, indefinite);
 }
 
 static mercer_status check(mercer_context *context, pool *scratch, const matrix *values) {

@@ -1,5 +1,6 @@
 /* The outer loop of block SMO. */
 #include "solver/smo.h"
+#include "solver/stall.h"
 
 #include <float.h>
 
@@ -110,6 +111,10 @@ static bool must_stop(const smo *state) {
     return context_expired(state->context) || state->iterations >= state->iteration_limit;
 }
 
+static int64_t default_iteration_limit(const smo *state) {
+    return BASE_ITERATIONS + ITERATIONS_A_VARIABLE * state->count;
+}
+
 /* When dropped variables come back, short of the end. */
 typedef struct timetable {
     double gap;    /* they are due once it is this small */
@@ -135,10 +140,13 @@ static mercer_status descend(smo *state, working_set *set, double tolerance) {
     double aim = wanted;
     state->first_gap = state->gap;
     timetable due = {state->gap / RESTORE_RATIO, state->effort};
+    stall_watch watch =
+        stall_watch_start(default_iteration_limit(state), state->iterations, state->free_count);
     bool stuck = false;
     for (int64_t round = 1;; round++) {
         aim = round % 32 ? aim : fmax(wanted, noise_floor(state));
-        const bool done = state->gap <= aim || !isfinite(state->gap) || stuck || must_stop(state);
+        const bool done = state->gap <= aim || !isfinite(state->gap) || stuck ||
+                          stall_found(&watch) || must_stop(state);
         const bool restore = done ? state->epoch_count > 0 : must_restore(state, &due);
         const bool shrink = !done && !restore && smo_can_shrink(state);
         const bool behind = state->behind.moves > 0;
@@ -163,7 +171,12 @@ static mercer_status descend(smo *state, working_set *set, double tolerance) {
             stuck = moved == 0 && !behind;
         }
         smo_survey(state);
+        stall_watch_round(&watch, state->iterations, state->free_count, fmax(state->gap, aim));
         TRY(smo_progress(state, state->gap));
+    }
+    /* A stall in float32 ends only this attempt, since float64 may get past it. */
+    if (stall_found(&watch) && !state->plan->routines->single) {
+        state->iteration_limit = state->iterations;
     }
     return MERCER_OK;
 }
@@ -176,9 +189,8 @@ static mercer_status solve(smo *state, pool *scratch, dual_solution *solution) {
     TRY_UNSTOPPABLE(state->context, "computing the first gradient",
                     start(state, scratch, solution));
     smo_survey(state);
-    const int64_t limit = problem->iteration_limit > 0
-                              ? problem->iteration_limit
-                              : BASE_ITERATIONS + ITERATIONS_A_VARIABLE * state->count;
+    const int64_t limit =
+        problem->iteration_limit > 0 ? problem->iteration_limit : default_iteration_limit(state);
     if (problem->points.points->rows <= TINY) {
         state->iteration_limit = MIN(limit, TINY_ITERATIONS);
         TRY(descend(state, set, problem->tolerance * TINY_TIGHTENING));

@@ -210,6 +210,27 @@ def test_an_unconverged_model_warns_when_it_predicts(mercer):
     assert "did not converge" in mercer("predict", "model", data).stderr
 
 
+def test_a_stall_is_reported_long_before_the_iteration_limit(mercer):
+    """On these unscaled inputs the gap never falls. The limit is five million iterations."""
+    x = np.random.default_rng(0).normal(size=(400, 9))
+    data = mercer.npy("data.npy", np.column_stack([30 * x[:, :8] + 30, x[:, 0] + x[:, 8]]))
+    flags = ("--loss", "quantile", "--kernel", "poly(degree=3)", "-C", 1000, "--json")
+    result = mercer("fit", data, "-o", "model", *flags, status=3)
+    assert json.loads(result.stdout)["iterations"] < 2_500_000
+    assert "the solver stalled; scale the data" in result.stderr
+
+
+@pytest.mark.parametrize("rows", [300, 1500])
+@pytest.mark.parametrize(("loss", "status"), [("logistic", 3), ("squared-hinge", 1)])
+def test_an_indefinite_kernel_is_named_as_the_cause(mercer, loss, status, rows):
+    a, b, c, noise = np.random.default_rng(0).normal(size=(4, rows))
+    data = mercer.table(a=a, b=b, c=c, y=a + noise > 0)
+    flags = ("--loss", loss, "--kernel", "sigmoid(gamma=2, coef0=-1)", "-C", 100)
+    message = mercer("fit", data, "-o", "model", *flags, status=status).stderr
+    assert "the kernel is indefinite" in message
+    assert "lower C" not in message
+
+
 def test_an_overrun_time_limit_is_reported(mercer):
     data = mercer.table(x=[0, 1, 2], y=[0.5, 0.1, 0.9])
     result = mercer("fit", data, "-o", "model", "--lambda", "0", "--time-limit", "1e-9")
