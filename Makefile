@@ -4,6 +4,8 @@ PYTHON ?= python3
 JOBS ?= $(shell nproc)
 CLANG_FORMAT ?= clang-format-14
 CLANG_TIDY ?= clang-tidy-14
+DRAWS ?= 3000
+FIRST_SEED ?= 0
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/targets/*.c)))
 INSTALL_PACKAGES ?= scripts/install-packages
@@ -32,7 +34,8 @@ define run_tests
 		$(VENV)/bin/pytest --quiet --numprocesses $$(($(JOBS) + 1)) $3
 endef
 
-.PHONY: all mpi demo figures install python wheel test test-sanitize test-races test-conda test-neon test-wheel coverage fuzz lint format bench clean
+.PHONY: all mpi demo figures install python wheel test test-differential test-sanitize test-races \
+	test-conda test-neon test-wheel coverage fuzz lint format bench clean
 .NOTPARALLEL:
 
 all: packages-build
@@ -78,6 +81,10 @@ test: packages-build packages-mpi packages-python packages-test
 	$(MAKE) $(VENV)/test.installed & cmake --build build; built=$$?; wait $$! && exit $$built
 	$(MAKE) python
 	$(call run_tests,release,build,tests)
+
+test-differential: python $(VENV)/test.installed
+	$(TEST_ENV) MERCER_DRAWS=$(DRAWS) MERCER_FIRST_SEED=$(FIRST_SEED) $(VENV)/bin/pytest --quiet \
+		--numprocesses $(JOBS) tests/python/test_differential.py::test_a_random_fit
 
 test-sanitize: packages-build packages-test $(VENV)/test.installed
 	$(call run_tests,sanitize,build/sanitize,tests/cli -k "not mpi and not tutorial" $(SANITIZE_FLAGS))

@@ -83,6 +83,18 @@ static void report_dual(const posed *task, double scale, function_report *report
     report->dual_objective *= scale * scale;
 }
 
+/* Gives each row of nu-SVR the sum of its two variables. The closing check keeps the values exact
+ * only where a variable is not zero, so the row takes its value from such a one. */
+static void merge_halves(const posed *task) {
+    const dual_solution *solution = &task->solution;
+    for (int64_t i = 0; i < task->count; i++) {
+        if (solution->alpha[task->count + i] != 0) {
+            solution->alpha[i] += solution->alpha[task->count + i];
+            solution->values[i] = solution->values[task->count + i];
+        }
+    }
+}
+
 /* Turns the solution into a function, keeping the rows whose coefficient is not zero. */
 static mercer_status finish(mercer_context *context, const posed *task, fitted_function *fitted) {
     const settings *chosen = &task->job->base.chosen;
@@ -92,9 +104,11 @@ static mercer_status finish(mercer_context *context, const posed *task, fitted_f
     const double level = task->problem.groups == 2 ? (solution->levels[0] + solution->levels[1]) / 2
                                                    : solution->levels[0];
     report_dual(task, scale, &fitted->report);
+    if (is_nu_regressor(chosen)) {
+        merge_halves(task);
+    }
     int64_t nonzero = 0;
     for (int64_t i = 0; i < task->count; i++) {
-        solution->alpha[i] += is_nu_regressor(chosen) ? solution->alpha[task->count + i] : 0;
         nonzero += solution->alpha[i] != 0;
     }
     ALLOCATE_RAW(context, &fitted->memory, fitted->rows, nonzero);

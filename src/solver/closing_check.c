@@ -4,7 +4,9 @@
 /* The check trusts a gradient that is this many of its likely errors away from mattering. */
 static const double SAFETY = 16;
 /* The likely relative error that is allowed in the squared norm. */
-static const double NORM_ACCURACY = 2e-5;
+static const double NORM_ACCURACY = 1e-5;
+/* The check also recomputes a sample of about this many gradients, but at most this share. */
+static const double SAMPLE_SIZE = 64, LARGEST_SAMPLE_SHARE = 1.0 / 32;
 
 typedef enum scope { SCOPE_DOUBTFUL, SCOPE_SUPPORT, SCOPE_ALL } scope;
 
@@ -18,16 +20,25 @@ static bool is_doubtful(const smo *state, int64_t v, double travel) {
              state->gradient[v] + state->fall[v] > high);
 }
 
+/* The doubtful gradients are no fair sample of the drift: an earlier check may have made them
+ * exact, and left the float32 drift of the others. So each check draws another sample of them all.
+ */
+static bool is_sampled(const smo *state, int64_t v) {
+    return scatter(v + state->iterations) <
+           MIN(LARGEST_SAMPLE_SHARE, SAMPLE_SIZE / (double)state->count);
+}
+
 /* How far some gradients had drifted. */
 typedef struct drift {
-    double surprise; /* the largest, as a multiple of what was likely */
-    double typical;
+    double surprise;  /* the largest, as a multiple of what was likely */
+    double typical;   /* the mean, over them all or over the sample, whichever is larger */
     double unchecked; /* the sum of the squares of the other variables */
 } drift;
 
 static bool in_scope(const smo *state, scope which, int64_t v, double travel) {
     return which == SCOPE_ALL ||
-           (which == SCOPE_SUPPORT ? state->alpha[v] != 0 : is_doubtful(state, v, travel));
+           (which == SCOPE_SUPPORT ? state->alpha[v] != 0
+                                   : is_doubtful(state, v, travel) || is_sampled(state, v));
 }
 
 /* Lists the variables in the order: in scope alone, both in scope and support vectors, support
@@ -80,6 +91,8 @@ static mercer_status recompute(smo *state, scope which, drift *found) {
     for (int64_t i = count; i < starts[3]; i++) {
         found->unchecked += state->moves[i] * state->moves[i];
     }
+    double sample_errors = 0;
+    int64_t sample_count = 0;
     for (int64_t i = 0; i < count; i++) {
         const int64_t v = state->order[i];
         const double exact = smo_own_gradient(state, v) - state->effects[i];
@@ -87,15 +100,18 @@ static mercer_status recompute(smo *state, scope which, drift *found) {
         found->surprise =
             fmax(found->surprise, error / (travel * gram_rounding(state->plan, state->rows[i])));
         found->typical += error / (double)count;
+        sample_errors += is_sampled(state, v) ? error : 0;
+        sample_count += is_sampled(state, v);
         state->gradient[v] = exact;
     }
+    found->typical = fmax(found->typical, sample_errors / (double)MAX(sample_count, 1));
     TRY(smo_restore(state));
     smo_survey(state);
     return MERCER_OK;
 }
 
-/* The doubtful gradients decide the gap, and show whether the estimate of drift held. The other
- * support vectors matter only to the objective and norm that are reported. */
+/* The doubtful gradients decide the gap. They and the sample show whether the estimate of drift
+ * held. The other support vectors matter only to the objective and norm that are reported. */
 mercer_status smo_check(smo *state) {
     drift found;
     TRY(recompute(state, SCOPE_DOUBTFUL, &found));

@@ -158,8 +158,9 @@ def is_near(reported, expected, share):
     return abs(reported - expected) <= share * abs(expected) + ROUNDING
 
 
-def check_optimal(problem, summary, alpha, intercepts):
-    """Asserts that the model is optimal to its tolerance, and that its summary is true."""
+def check_optimal(problem, summary, alpha, intercepts, room=1):
+    """Asserts that the model is optimal to its tolerance, and that its summary is true. `room`
+    multiplies the errors that the summary may have, and leaves the tolerance alone."""
     functions = list(list_functions(problem, alpha, intercepts))
     smooth = problem.options["loss"] in SMOOTH
     tolerance = problem.options.get("tol", 1e-8 if smooth else 1e-3)
@@ -174,11 +175,14 @@ def check_optimal(problem, summary, alpha, intercepts):
     if problem.options["loss"] == "epsilon" and "nu" in problem.options:
         # The tube's width is known only to the tolerance, and each side has its own gap.
         assert gaps.max() <= 2 * summary["gap"] + ROUNDING, "the reported gap is too small"
-        assert abs(summary["objective"] - objectives.sum() / n) <= tolerance
+        assert abs(summary["objective"] - objectives.sum() / n) <= room * tolerance
     else:
-        assert gaps.max() <= summary["gap"] + ROUNDING, "the reported gap is too small"
-        assert is_near(summary["objective"], objectives.sum() / n, 1e-5), "wrong objective"
-    assert is_near(summary["norm"] ** 2, sum(g.squared_norm for g in functions), 1e-4), "wrong norm"
+        assert gaps.max() <= summary["gap"] + room * ROUNDING, "the reported gap is too small"
+        assert is_near(summary["objective"], objectives.sum() / n, room * 1e-5), "wrong objective"
+    squared_norm = sum(g.squared_norm for g in functions)
+    float64_rounding = 1e-16 * sum(abs(g.alpha).sum() ** 2 for g in functions) + ROUNDING
+    allowed = room * (1e-4 * abs(squared_norm) + float64_rounding)
+    assert abs(summary["norm"] ** 2 - squared_norm) <= allowed, "wrong norm"
     assert summary["support"] == alpha.any(axis=0).sum()
 
 

@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 from optimality import SMOOTH, check_optimal, fit_and_check, read_model
-from problems import CLASSIFIERS, KERNELS, METHODS, REGRESSORS, make_problem, sparse_text
+from problems import (
+    CLASSIFIERS,
+    KERNELS,
+    METHODS,
+    REGRESSORS,
+    make_problem,
+    new_rows,
+    outputs,
+    sparse_text,
+)
 
 pytestmark = pytest.mark.numeric
 
@@ -79,8 +88,19 @@ def test_many_features_far_from_the_origin(mercer, method):
 
 @pytest.mark.parametrize("method", BOXED)
 def test_a_tolerance_beyond_float32(mercer, method):
-    problem = make_problem(method, 400)
+    """There are enough rows, and support vectors, for float32 to serve at a looser tolerance."""
+    problem = make_problem(method, 3000)
     problem.options["tol"] = 1e-8
+    fit_and_check(mercer, problem)
+    alpha, intercepts = read_model(mercer.folder / "model", len(problem.x))
+    rows = new_rows(problem)
+    exact = problem.gram(rows) @ alpha.T + intercepts
+    assert abs(outputs(mercer, rows, "--scores") - exact).max() <= 1e-8
+
+
+def test_the_norm_of_nu_svr_is_true_where_large_coefficients_cancel(mercer):
+    problem = make_problem("nu-svr", 3000, 1, kernel="rbf(gamma=0.03)")
+    problem.options["C"] = 30
     fit_and_check(mercer, problem)
 
 
