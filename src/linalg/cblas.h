@@ -36,4 +36,7 @@ enum { LEFT = 141, RIGHT = 142 };
 DECLARE_BLAS(s, float)
 DECLARE_BLAS(d, double)
 
+void cblas_dger(int order, int m, int n, double alpha, const double *x, int x_step, const double *y,
+                int y_step, double *a, int stride);
+
 #endif

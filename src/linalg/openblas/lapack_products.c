@@ -1,4 +1,4 @@
-/* LAPACK spends its time in four routines of BLAS. The private copy of OpenBLAS has no threads, so
+/* LAPACK spends its time in a few routines of BLAS. The private copy of OpenBLAS has no threads, so
  * its LAPACK is linked to these versions, which use the context's threads and can stop the
  * decomposition. Forms that the decompositions hardly use go straight to BLAS.
  *
@@ -13,6 +13,8 @@ void dgemm_(const char *a_form, const char *b_form, const int *m, const int *n, 
 void dgemv_(const char *form, const int *m, const int *n, const double *alpha, const double *a,
             const int *stride, const double *x, const int *x_step, const double *beta, double *y,
             const int *y_step);
+void dger_(const int *m, const int *n, const double *alpha, const double *x, const int *x_step,
+           const double *y, const int *y_step, double *a, const int *stride);
 void dsymv_(const char *half, const int *n, const double *alpha, const double *a, const int *stride,
             const double *x, const int *x_step, const double *beta, double *y, const int *y_step);
 void dsyr2k_(const char *half, const char *form, const int *n, const int *k, const double *alpha,
@@ -58,6 +60,18 @@ void dgemv_(const char *form, const int *m, const int *n, const double *alpha, c
                                      view(x, (int)matrix.columns, 1, *x_step, AS_STORED), *beta,
                                      view(y, (int)matrix.rows, 1, *y_step, AS_STORED)),
                      false);
+}
+
+void dger_(const int *m, const int *n, const double *alpha, const double *x, const int *x_step,
+           const double *y, const int *y_step, double *a, const int *stride) {
+    if (*x_step != 1 || *y_step < 0) {
+        cblas_dger(COLUMN_MAJOR, *m, *n, *alpha, x, *x_step, y, *y_step, a, *stride);
+        return;
+    }
+    decompose_resume(
+        linalg_multiply(decompose_context(), *alpha, view(y, *n, 1, *y_step, AS_STORED),
+                        view(x, 1, *m, *m, AS_STORED), 1, view(a, *n, *m, *stride, AS_STORED)),
+        false);
 }
 
 void dsymv_(const char *half, const int *n, const double *alpha, const double *a, const int *stride,
