@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -94,7 +95,8 @@ def run(rows: list[str], _: Settings) -> bool:
         for count in (300, 1000, 6000):
             np.save(Path(folder, f"{count}.npy"), np.column_stack([INPUTS, TARGET])[:count])
         execute(folder, "fit 6000.npy --loss epsilon -o model")
-        with busy_machine():
+        with busy_machine(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "the kernel matrix is indefinite")
             results = [compare(name, folder) for name in rows]
     print_table("Mean times on a busy machine", [row for row, _ in results])
     return all(passed for _, passed in results)
