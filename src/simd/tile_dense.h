@@ -52,25 +52,16 @@ SPECIALISED vector add_feature(tile_measure measure, vector x, vector z, vector 
     }
 }
 
-/* One register tile. With `foresee`, it fetches the next one's sources and the next strip of the
- * panel, or of the panel after. */
-SPECIALISED void dense_registers(tile_measure measure, int64_t vectors, bool foresee,
-                                 const tile_points *points, const tile *out, int64_t row,
-                                 int64_t lane) {
+/* Adds some features to one register tile. With `foresee`, it fetches the next one's sources and
+ * the next strip of the panel, or of the panel after. */
+SPECIALISED void add_features(tile_measure measure, int64_t vectors, bool foresee,
+                              const tile_points *points, int64_t row, int64_t lane, int64_t first,
+                              int64_t count, vector sums[TILE_ROW_STEP][DENSE_VECTORS]) {
     const int64_t stride = points->stride;
-    vector sums[TILE_ROW_STEP][DENSE_VECTORS];
-    UNROLLED for (int64_t r = 0; r < TILE_ROW_STEP; r++) {
-        UNROLLED for (int64_t v = 0; v < vectors; v++) {
-            sums[r][v] = load((const real *)points->lane_start + lane + v * LANES);
-            if (measure == MEASURE_DOT) {
-                sums[r][v] += splat(((const real *)points->row_start)[row + r]);
-            }
-        }
-    }
-    const real *x = (const real *)points->sources + row * stride;
-    const real *z = (const real *)points->panel + lane * stride;
-    const real *next = z + vectors * LANES * stride;
-    for (const real *end = z + points->features * LANES; z < end; x += TILE_ROW_STEP, z += LANES) {
+    const real *x = (const real *)points->sources + row * stride + first * TILE_ROW_STEP;
+    const real *z = (const real *)points->panel + lane * stride + first * LANES;
+    const real *next = z + vectors * LANES * stride + (vectors - 1) * LANES * first;
+    for (const real *end = z + count * LANES; z < end; x += TILE_ROW_STEP, z += LANES) {
         if (foresee) {
             __builtin_prefetch(x + TILE_ROW_STEP * stride, 0, 2);
             __builtin_prefetch(next, 0, 2);
@@ -87,10 +78,42 @@ SPECIALISED void dense_registers(tile_measure measure, int64_t vectors, bool for
             }
         }
     }
+}
+
+/* Each step rounds in proportion to the sum so far. So a float32 sum of many features is taken in
+ * stretches, each from zero, which leaves a third of the error at 800 features. */
+enum { LONGEST_STRETCH = SINGLE ? 128 : INT32_MAX };
+
+SPECIALISED void dense_registers(tile_measure measure, int64_t vectors, bool foresee,
+                                 const tile_points *points, const tile *out, int64_t row,
+                                 int64_t lane) {
+    vector sums[TILE_ROW_STEP][DENSE_VECTORS];
+    UNROLLED for (int64_t r = 0; r < TILE_ROW_STEP; r++) {
+        UNROLLED for (int64_t v = 0; v < vectors; v++) {
+            sums[r][v] = load((const real *)points->lane_start + lane + v * LANES);
+            if (measure == MEASURE_DOT) {
+                sums[r][v] += splat(((const real *)points->row_start)[row + r]);
+            }
+        }
+    }
+    int64_t done = points->features <= LONGEST_STRETCH ? points->features : 0;
+    add_features(measure, vectors, foresee, points, row, lane, 0, done, sums);
     real *values = (real *)out->values + row * out->width + lane;
     UNROLLED for (int64_t r = 0; r < TILE_ROW_STEP; r++) {
         UNROLLED for (int64_t v = 0; v < vectors; v++) {
             store(values + r * out->width + v * LANES, sums[r][v]);
+        }
+    }
+    for (; done < points->features; done += LONGEST_STRETCH) {
+        vector stretch[TILE_ROW_STEP][DENSE_VECTORS] = {0};
+        const int64_t left = points->features - done;
+        add_features(measure, vectors, foresee, points, row, lane, done,
+                     left < LONGEST_STRETCH ? left : LONGEST_STRETCH, stretch);
+        UNROLLED for (int64_t r = 0; r < TILE_ROW_STEP; r++) {
+            UNROLLED for (int64_t v = 0; v < vectors; v++) {
+                real *sum = values + r * out->width + v * LANES;
+                store(sum, load(sum) + stretch[r][v]);
+            }
         }
     }
 }

@@ -30,9 +30,10 @@ static const check CHECKS[] = {
     {ROUTINE(smo_partner), check_smo_partner, 2},
 };
 
-/* Widths fall on both sides of each register tile's, and are cut to a panel's. */
-static const size SIZES[] = {{1, 1, 1},  {5, 2, 2},   {7, 3, 37},  {13, 4, 5},
-                             {6, 5, 17}, {47, 9, 13}, {11, 19, 3}, {48, 64, 67}};
+/* Widths fall on both sides of each register tile's, and are cut to a panel's. The last size has
+ * enough features to be summed in several stretches. */
+static const size SIZES[] = {{1, 1, 1},   {5, 2, 2},   {7, 3, 37},   {13, 4, 5}, {6, 5, 17},
+                             {47, 9, 13}, {11, 19, 3}, {48, 64, 67}, {7, 5, 300}};
 
 static bool agrees(const check *c, const tile_routines *routines, size shape, int variant) {
     static trial trials[2];

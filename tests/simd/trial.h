@@ -11,7 +11,7 @@
 #include <string.h>
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
-enum { MOST_VALUES = 1 << 14, MOST_ARRAYS = 8, MOST_ROWS = TILE_HEIGHT, MOST_FEATURES = 67 };
+enum { MOST_VALUES = 1 << 15, MOST_ARRAYS = 8, MOST_ROWS = TILE_HEIGHT, MOST_FEATURES = 300 };
 
 typedef struct size {
     int height, vectors, features;
