@@ -6,6 +6,13 @@ add_custom_command(
   COMMAND localedef -i de_DE -f UTF-8 ${locale_folder}/de_DE.UTF-8)
 add_custom_target(comma_locale ALL DEPENDS ${locale_folder}/de_DE.UTF-8/LC_NUMERIC)
 
+# Every program here holds OpenBLAS, which gold links in a third of the default linker's time.
+include(CheckLinkerFlag)
+check_linker_flag(C -fuse-ld=gold has_gold)
+if(has_gold AND NOT MERCER_FUZZ)
+  add_link_options(-fuse-ld=gold)
+endif()
+
 set(environment LOCPATH=${locale_folder}
     LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/cmake/leaks.supp:print_suppressions=0)
 

@@ -38,7 +38,8 @@ static void evaluate(surface *map) {
     map->found = scene_predict_grid(map->of, map->grid, CELLS);
 }
 
-/* Defines $name with a value for each cell, and returns how gnuplot reads it as x, y and value. */
+/* Defines $name with a value for each cell, and returns how gnuplot reads it as x, y and value. It
+ * holds a matrix in float32, which is too coarse for coordinates far from zero. */
 static const char *put_cells(const surface *map, const char *name, const double *values) {
     const double *first = map->grid;
     const double *last = map->grid + 2 * ((int64_t)CELLS - 1);

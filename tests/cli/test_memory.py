@@ -86,16 +86,16 @@ def test_predict(mercer, form):
     assert_within(mercer, 4, "predict", "model", "long", "-o", "/dev/null")
 
 
-@pytest.mark.parametrize(("threads", "megabytes"), [(32, 500), (32, 100), (1, 30)])
-def test_predict_sizes_its_batch_for_many_classes(mercer, threads, megabytes):
+def test_predict_sizes_its_batch_for_many_classes(mercer):
     """Their 44,850 pairs take 360 kB for each row of a batch."""
     x = np.random.default_rng(0).normal(size=(2100, 2))
     train = mercer.npy("train.npy", np.column_stack([x[:600], np.arange(600) // 2]))
     mercer.fit(train, "--task", "classify")
     data = mercer.npy("data.npy", x)
-    assert_within(mercer, megabytes, "predict", "model", data, "-o", "found.csv", threads=threads)
     expected = mercer("predict", "model", data, "--threads", 1).stdout
-    assert (mercer.folder / "found.csv").read_text() == expected
+    for threads, megabytes in (32, 500), (32, 100), (1, 30):
+        assert_within(mercer, megabytes, "predict", "model", data, "-o", "out.csv", threads=threads)
+        assert (mercer.folder / "out.csv").read_text() == expected
 
 
 def test_the_data_counts_against_a_solvers_estimate(mercer):

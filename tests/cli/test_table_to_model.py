@@ -32,7 +32,9 @@ def test_penguins_reach_97_percent(mercer, penguins):
 def test_public_tables_need_only_their_target(mercer, public_data, name):
     target, _, _, bar = TABLES[name]
     ((metric, limit),) = bar.items()
-    data = public_data / "tables" / name
+    lines = (public_data / "tables" / name).read_text().splitlines(keepends=True)
+    # A third of abalone is still enough for compare to take its route for many rows.
+    data = mercer.write(name, "".join(lines[:: 3 if name == "abalone.data" else 1]))
     report = mercer.json("compare", data, "--target", target, "-o", "model")
     assert all(candidate["converged"] for candidate in report["candidates"])
     for score in (best_score(report), mercer.json("predict", "model", data)[metric]):
