@@ -106,9 +106,11 @@ void output_check(const char *path, text_list inputs) {
         return; /* opening a pipe twice would end its reader */
     }
     for (int64_t i = 0; exists && i < inputs.count; i++) {
+        const char *name = inputs.items[i];
         struct stat input;
-        if (stat(inputs.items[i], &input) == 0 && input.st_dev == target.st_dev &&
-            input.st_ino == target.st_ino) {
+        const int code =
+            is_standard_stream(name) ? fstat(STDIN_FILENO, &input) : stat(name, &input);
+        if (code == 0 && input.st_dev == target.st_dev && input.st_ino == target.st_ino) {
             fail_usage("the output %s would overwrite an input; choose another name", path);
         }
     }

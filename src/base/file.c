@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,8 +66,11 @@ mercer_status file_replace(mercer_context *context, const char *path, const byte
     char resolved[PATH_MAX];
     char draft[PATH_MAX + 64];
     const char *target = exists && realpath(path, resolved) ? resolved : path;
-    (void)snprintf(draft, sizeof draft, "%s.%d-%.0f.part", target, (int)getpid(),
-                   clock_seconds() * 1e9);
+    /* The target's name may leave no room for a suffix, so the draft shares only its folder. */
+    const char *slash = strrchr(target, '/');
+    (void)snprintf(draft, sizeof draft, "%.*smercer-%d-%lx-%.0f.part",
+                   slash ? (int)(slash + 1 - target) : 0, target, (int)getpid(),
+                   (unsigned long)pthread_self(), clock_seconds() * 1e9);
     FILE *file = fopen(draft, "wbxe");
     if (!file) {
         return file_error(context, "write", path, errno);

@@ -45,3 +45,21 @@ def test_a_kill(mercer, refit):
         assert mercer.json("inspect", "model")["rows"] == 20
         mercer.write("model", earlier)
     pytest.fail("no kill came during a save")
+
+
+def test_the_longest_name(mercer):
+    data = mercer.table(x=[0, 1], y=[0.5, 2])
+    mercer.fit(data, model="m" * 255)
+    assert mercer.files() == [data, "m" * 255]
+
+
+@pytest.mark.parametrize("command", [["fit"], ["predict", "model"]])
+def test_standard_input_is_not_overwritten(mercer, command):
+    data = mercer.folder / mercer.table(x=[0, 1], y=[0.5, 2])
+    mercer.fit(data)
+    rows = data.read_bytes()
+    with data.open() as stdin:
+        line = [mercer.binary, *command, "-", "-o", data]
+        result = subprocess.run(line, cwd=mercer.folder, stdin=stdin, capture_output=True)
+    assert result.returncode == 2 and b"overwrite" in result.stderr
+    assert data.read_bytes() == rows
