@@ -39,6 +39,10 @@ static void warn_of_overrun(mercer_context *context, double limit, bool converge
 
 static const char *remedy(const mercer_model *model, bool expired, bool indefinite) {
     const settings *chosen = &model->chosen;
+    if (expired && model->nonzero_rows == 0) {
+        return "the time limit ran out with nothing to keep, so the model is a constant; allow "
+               "more (--time-limit), or use fewer rows";
+    }
     if (expired) {
         return "the time limit ran out; allow more (--time-limit), or ease the problem with a "
                "lower C or, under poly, a lower gamma";
@@ -60,10 +64,15 @@ static const char *remedy(const mercer_model *model, bool expired, bool indefini
 }
 
 mercer_status advise_on_outcome(mercer_context *context, const fit_job *job,
-                                const mercer_model *model, double time_limit) {
+                                const mercer_model *model, bool solved, double time_limit) {
     const outcome *result = &model->result;
     warn_of_overrun(context, time_limit, result->converged);
-    if (!result->converged) {
+    if (solved && !result->converged) {
+        context_warn(context,
+                     "the fit reached its tolerance, but the time limit ran out before its "
+                     "probabilities were calibrated, so they may be too confident; allow more "
+                     "(--time-limit)");
+    } else if (!result->converged) {
         const bool expired = context_expired(context);
         bool indefinite = false;
         TRY(expired ? MERCER_OK : test_kernel(context, job, &indefinite));

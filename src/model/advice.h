@@ -11,8 +11,9 @@ void advise_on_classes(mercer_context *context, const fit_job *job);
  * is replaced if the kernel proves to be indefinite. */
 mercer_status advise_on_overflow(mercer_context *context, const fit_job *job);
 
-/* Warns if a fit overran its time limit, did not converge or is a constant. */
+/* Warns if a fit overran its time limit, did not converge or is a constant. `solved` says
+ * whether it had converged before its calibration, which can also run out of time. */
 mercer_status advise_on_outcome(mercer_context *context, const fit_job *job,
-                                const mercer_model *model, double time_limit);
+                                const mercer_model *model, bool solved, double time_limit);
 
 #endif

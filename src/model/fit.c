@@ -74,9 +74,10 @@ static mercer_status fit(mercer_context *context, pool *scratch, const mercer_da
     advise_on_classes(context, &job);
     context->options.memory = MAX(context->options.memory - pool_bytes(scratch), 1);
     TRY(fit_solve(context, &model->memory, &job, NULL, model));
+    const bool solved = model->result.converged;
     TRY_UNSTOPPABLE(context, "scoring the rows for calibration",
                     fit_calibrate(context, &model->memory, &job, model));
-    return advise_on_outcome(context, &job, model, options->time_limit);
+    return advise_on_outcome(context, &job, model, solved, options->time_limit);
 }
 
 mercer_status fit_model(mercer_context *context, const mercer_data *data,

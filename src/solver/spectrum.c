@@ -116,7 +116,7 @@ static mercer_status of_kernel(mercer_context *context, pool *owner, const ridge
     }
     const int64_t count = result->dimension;
     TRY_UNSTOPPABLE(
-        context, "the eigendecomposition",
+        context, "one stage of the eigendecomposition",
         linalg_eigen(context, dense_part(a, 0, 0, count, count), values, &result->out_of_time));
     if (result->out_of_time) {
         return MERCER_OK;

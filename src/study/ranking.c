@@ -108,6 +108,13 @@ static mercer_status report(mercer_context *context, pool *scratch,
                      METRIC_NAMES[study->metric], needs, (long long)defined,
                      (long long)study->part_count);
     }
+    if (failed + unconverged > 0 && context_lateness(context) > 0) {
+        context_warn(
+            context,
+            "the time limit cut the search short, so the best is only that of the %lld of %lld "
+            "candidates that finished; allow more (--time-limit)",
+            (long long)study->count - failed - unconverged, (long long)study->count);
+    }
     if (failed) {
         context_warn(context, "%lld of the %lld candidates failed, such as %s", failed,
                      (long long)study->count, failure);

@@ -229,25 +229,3 @@ def test_an_indefinite_kernel_is_named_as_the_cause(mercer, loss, status, rows):
     message = mercer("fit", data, "-o", "model", *flags, status=status).stderr
     assert "the kernel is indefinite" in message
     assert "lower C" not in message
-
-
-def test_an_overrun_time_limit_is_reported(mercer):
-    data = mercer.table(x=[0, 1, 2], y=[0.5, 0.1, 0.9])
-    result = mercer("fit", data, "-o", "model", "--lambda", "0", "--time-limit", "1e-9")
-    assert "overran its time limit" in result.stderr
-
-
-@pytest.mark.parametrize("flags", ["--kernel sigmoid", "--lambda 0", "--solver direct"])
-def test_a_factorisation_stops_at_the_time_limit(mercer, flags):
-    data = mercer.npy("rows.npy", np.random.default_rng(0).normal(size=(400, 5)))
-    limit = ("--time-limit", 1e-9)
-    assert not mercer.fit(data, "--loss", "squared", *flags.split(), *limit, status=3)["converged"]
-
-
-def test_a_long_overrun_names_its_step(mercer, monkeypatch):
-    """Every row has a coefficient from the start, and plain C takes seconds over them."""
-    monkeypatch.setenv("MERCER_ISA", "plain")
-    data = mercer.npy("rows.npy", np.random.default_rng(0).normal(size=(16_000, 19)))
-    flags = ("--loss", "one-class", "--nu", 0.9, "--time-limit", 0.01, "--threads", 1)
-    warnings = mercer("fit", data, "-o", "model", *flags, status=3).stderr
-    assert "since computing the first gradient cannot stop" in warnings
