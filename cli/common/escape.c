@@ -22,6 +22,10 @@ static int control_code(const unsigned char *at) {
     if (*at < ' ' || *at == 0x7F) {
         return *at;
     }
+    if (*at == 0xE2) { /* these reorder the rest of the line */
+        const int code = 0x2000 | (at[1] & 0x3F) << 6 | (at[2] & 0x3F);
+        return (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069) ? code : -1;
+    }
     return *at == 0xC2 && at[1] < 0xA0 ? at[1] : -1;
 }
 

@@ -140,8 +140,10 @@ static void match_names(layout *plan, const schema *like, bool seek_targets) {
         APPEND(plan->inputs, plan->input_count, column);
     }
     if (missing.count > 0) {
-        fail("%s lacks the input column%s %s; it has %s", plan->file, missing.count > 1 ? "s" : "",
-             text_join(missing.items, missing.count), text_join(plan->names, plan->width));
+        fail("%s lacks the input column%s %s; it has %s%s", plan->file,
+             missing.count > 1 ? "s" : "", text_join(missing.items, missing.count),
+             text_join(plan->names, plan->width),
+             missing.count == like->column_count ? "; if that row is data, give --no-header" : "");
     }
     for (int64_t t = 0; seek_targets && t < like->target_count; t++) {
         const int64_t column = find_name(plan, like->target_names[t]);

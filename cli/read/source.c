@@ -155,6 +155,10 @@ static void decode_chunk(source *file, int64_t fresh) {
  * without input makes them give it up. */
 static void end_decoding(source *file) {
     const inflow *in = file->inflow;
+    if (in->pending > 0 && in->encoding) {
+        fail("%s ends part way through a character; it is cut short, or is not %s text", file->name,
+             in->encoding);
+    }
     if (in->pending > 0 || (in->encoding && convert(file, NULL, NULL) != 0)) {
         fail_to_decode(file);
     }

@@ -126,9 +126,10 @@ mercer_status kernel_lift(mercer_context *context, pool *owner, const kernel *fu
     }
     TRY(check_inputs(context, function, points));
     const int64_t width = function->lifted;
-    TRY(memory_admit(context, (double)points->rows * (double)width * sizeof(double),
-                     "the matrix of explicit features",
-                     "use fewer features or rows, or a kernel without a map"));
+    TRY(memory_admit(
+        context, (double)points->rows * (double)width * sizeof(double),
+        "the matrix of explicit features",
+        "use fewer features or rows, or a kernel without a map, or raise the budget (--memory)"));
     double *values = NULL;
     ALLOCATE_RAW(context, owner, values, checked_product(points->rows, width));
     const selection chosen = select_all(points);

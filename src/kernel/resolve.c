@@ -87,7 +87,8 @@ static bool needs_table(const kernel_term *term) {
 static mercer_status finish(mercer_context *context, pool *owner, const double *saved,
                             kernel *function) {
     TRY(memory_admit(context, (double)function->drawn_count * sizeof(double),
-                     "the kernel's random map", "use fewer features"));
+                     "the kernel's random map",
+                     "use fewer features, or raise the budget (--memory)"));
     double *drawn = NULL;
     ALLOCATE_RAW(context, owner, drawn, function->drawn_count);
     function->drawn = drawn;

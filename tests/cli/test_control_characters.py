@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-NAME = "a\x1b[2J\a\n\x7f\x9bé"
-SHOWN = r"a\u001b[2J\u0007\n\u007f\u009bé"
+NAME = "a\x1b[2J\a\n\x7f\x9b\u202e\u2067é€"
+SHOWN = r"a\u001b[2J\u0007\n\u007f\u009b\u202e\u2067é€"
 
 
 def is_safe(text):

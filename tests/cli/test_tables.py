@@ -98,6 +98,11 @@ def test_other_encodings_must_be_named(mercer, encoding):
     assert sorted(columns[1]["categories"]) == ["blue", "crème", "red"]
 
 
+def test_half_a_character_at_the_end(mercer):
+    data = mercer.write("data.csv", CLEAN.encode("utf-16")[:-1])
+    assert "cut short" in mercer.error("fit", data, "-o", "model", "--encoding", "utf-16")
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -200,6 +205,7 @@ def test_predict_matches_columns_by_name(mercer):
     assert mercer.values(mercer.write("bare.csv", "1.5,red,2024-01-13")) == [first]
     lacking = mercer.write("lacking.csv", "unit size,price\n1,2\n")
     assert "lacks the input columns colour, day" in mercer.error("predict", "model", lacking)
+    assert "--no-header" in mercer.error("predict", "model", mercer.write("odd", "a,b,c\n1,2,3\n"))
     unseen = mercer.write("unseen.csv", CLEAN.replace("blue", "green"))
     assert re.search("warning.*green", mercer("predict", "model", unseen).stderr)
 
