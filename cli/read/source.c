@@ -66,11 +66,13 @@ static int64_t count_lines(const char *text, int64_t size) {
 
 static _Noreturn void fail_to_decode(const source *file) {
     const inflow *in = file->inflow;
-    fail("%s, line %" PRId64
-         ": a byte is NUL, or not %s text; name the encoding, such as --encoding "
-         "windows-1252 or --encoding utf-16, or save a spreadsheet as CSV%s",
-         file->name, file->lines_before + count_lines(file->bytes, in->held) + 1,
-         in->encoding ? in->encoding : "UTF-8",
+    const char *advice = in->encoding
+                             ? "the file is damaged or cut short, or needs another --encoding"
+                             : "name the encoding, such as --encoding windows-1252 or --encoding "
+                               "utf-16, or save a spreadsheet as CSV";
+    fail("%s, line %" PRId64 ": a byte is NUL, or not %s text; %s%s", file->name,
+         file->lines_before + count_lines(file->bytes, in->held) + 1,
+         in->encoding ? in->encoding : "UTF-8", advice,
          in->is_compressed ? "; or the compressed file is damaged" : "");
 }
 
@@ -155,10 +157,6 @@ static void decode_chunk(source *file, int64_t fresh) {
  * without input makes them give it up. */
 static void end_decoding(source *file) {
     const inflow *in = file->inflow;
-    if (in->pending > 0 && in->encoding) {
-        fail("%s ends part way through a character; it is cut short, or is not %s text", file->name,
-             in->encoding);
-    }
     if (in->pending > 0 || (in->encoding && convert(file, NULL, NULL) != 0)) {
         fail_to_decode(file);
     }

@@ -17,6 +17,7 @@ def test_a_factorisation_stops_at_the_time_limit(mercer, flags):
     data = mercer.npy("rows.npy", np.random.default_rng(0).normal(size=(400, 5)))
     fit = ("fit", data, "-o", "model", "--loss", "squared", *flags.split())
     assert "the model is a constant" in mercer(*fit, "--time-limit", 1e-9, status=3).stderr
+    assert not mercer.json("inspect", "model")["converged"]
     assert np.ptp(mercer.values(data)) == 0
 
 
