@@ -6,7 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # A folder of src/ may include itself and those before it.
-LAYERS = ["base", "simd", "linalg", "data", "kernel", "gram", "solver", "model", "study"]
+LAYERS = [
+    "base",
+    "simd",
+    "linalg",
+    "data",
+    "kernel",
+    "loss",
+    "gram",
+    "solver",
+    "model",
+    "fit",
+    "study",
+]
 
 # What only one folder may mention.
 CONFINED = {

@@ -45,6 +45,23 @@ void pool_adopt(pool *owner, pool *donor);
 void pool_recycle(mercer_context *context, pool *owner);
 void pool_release_spares(mercer_context *context);
 
+typedef struct recycled_pool {
+    mercer_context *context;
+    pool memory;
+} recycled_pool;
+
+static inline void recycled_pool_end(recycled_pool *ending) {
+    pool_recycle(ending->context, &ending->memory);
+}
+
+/* Each declares `name`, a pointer to an empty pool that is released, or recycled, when its scope
+ * ends. */
+#define SCRATCH(name)                                                                              \
+    pool name##_pool __attribute__((cleanup(pool_release))) = {0}, *const name = &name##_pool
+#define RECYCLED_SCRATCH(context, name)                                                            \
+    recycled_pool name##_pool __attribute__((cleanup(recycled_pool_end))) = {(context), {0}};      \
+    pool *const name = &name##_pool.memory
+
 /* a * b for counts, or INT64_MAX where that overflows, which no allocation accepts. */
 int64_t checked_product(int64_t a, int64_t b);
 

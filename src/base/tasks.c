@@ -33,7 +33,7 @@ typedef struct queue {
     char error[MESSAGE_SIZE];
 } queue;
 
-static int dearest_first(const void *left, const void *right) {
+static int costliest_first(const void *left, const void *right) {
     const entry *a = left;
     const entry *b = right;
     return a->cost != b->cost ? (a->cost < b->cost) - (a->cost > b->cost)
@@ -69,16 +69,16 @@ static void work(void *argument, int member) {
 }
 
 /* How many entries, from the first, are each too dear to balance among so many hands. */
-static int64_t count_dear(const entry *entries, int64_t count, int hands) {
+static int64_t count_costly(const entry *entries, int64_t count, int hands) {
     double left = 0;
     for (int64_t i = 0; i < count; i++) {
         left += entries[i].cost;
     }
-    int64_t dear = 0;
-    for (; dear < count && entries[dear].cost * hands > 1.2 * left; dear++) {
-        left -= entries[dear].cost;
+    int64_t costly = 0;
+    for (; costly < count && entries[costly].cost * hands > 1.2 * left; costly++) {
+        left -= entries[costly].cost;
     }
-    return dear;
+    return costly;
 }
 
 static mercer_status run_entries(const batch *job, const entry *entries, int64_t count) {
@@ -91,7 +91,7 @@ static mercer_status run_entries(const batch *job, const entry *entries, int64_t
                    .function = job->function,
                    .shared = job->shared,
                    .entries = entries,
-                   .end = in_turn ? count : count_dear(entries, count, threads)};
+                   .end = in_turn ? count : count_costly(entries, count, threads)};
     work(&tasks, 0);
     if (tasks.end < count) {
         const int members = (int)MIN(threads, count - tasks.end);
@@ -111,20 +111,20 @@ static mercer_status deal_entries(const batch *job, pool *scratch, const entry *
                                   int64_t count) {
     mercer_context *context = job->context;
     const int ranks = ranks_count(context);
-    const int64_t dear = count_dear(entries, count, ranks);
-    TRY(run_entries(job, entries, dear));
+    const int64_t costly = count_costly(entries, count, ranks);
+    TRY(run_entries(job, entries, costly));
     entry *own = NULL;
     ALLOCATE_RAW(context, scratch, own, count / ranks + 1);
     int64_t own_count = 0;
-    for (int64_t i = dear + ranks_own(context); i < count; i += ranks) {
+    for (int64_t i = costly + ranks_own(context); i < count; i += ranks) {
         own[own_count++] = entries[i];
     }
     context->together = false;
     const mercer_status status = run_entries(job, own, own_count);
     context->together = true;
     TRY(status);
-    for (int64_t i = dear; i < count; i++) {
-        TRY(job->publish(context, job->shared, entries[i].task, (int)((i - dear) % ranks)));
+    for (int64_t i = costly; i < count; i++) {
+        TRY(job->publish(context, job->shared, entries[i].task, (int)((i - costly) % ranks)));
     }
     return MERCER_OK;
 }
@@ -142,7 +142,7 @@ mercer_status tasks_deal(mercer_context *context, int64_t count, const double *c
         entries[i] = (entry){costs ? costs[i] : 1, i, 0};
         total += entries[i].cost;
     }
-    qsort(entries, (size_t)count, sizeof *entries, dearest_first);
+    qsort(entries, (size_t)count, sizeof *entries, costliest_first);
     for (int64_t i = 1; i < count && total > 0; i++) {
         entries[i].done_before = entries[i - 1].done_before + entries[i - 1].cost / total;
     }

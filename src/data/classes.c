@@ -104,7 +104,7 @@ mercer_status classes_find(mercer_context *context, pool *owner, const mercer_da
     }
     pool scratch = {0};
     const mercer_status status =
-        data_sharers(context, data) ? unite(context, owner, &scratch, &set) : MERCER_OK;
+        data_ranks(context, data) ? unite(context, owner, &scratch, &set) : MERCER_OK;
     pool_release(&scratch);
     TRY(status);
     return classes_parse(context, owner, classes);

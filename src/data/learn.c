@@ -292,7 +292,7 @@ mercer_status encoder_learn(mercer_context *context, pool *owner, const mercer_d
                         .scale = scale};
     pool scratch = {0};
     const mercer_status status =
-        learn(&(lesson){context, data_sharers(context, data), owner, &scratch, data, rows, count},
+        learn(&(lesson){context, data_ranks(context, data), owner, &scratch, data, rows, count},
               allow_sparse, result);
     pool_release(&scratch);
     return status;

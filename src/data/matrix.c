@@ -69,7 +69,7 @@ static uint64_t mix_in(uint64_t print, stretch bytes) {
     return print;
 }
 
-uint64_t matrix_row_print(const matrix *points, int64_t row) {
+uint64_t matrix_row_hash(const matrix *points, int64_t row) {
     return mix_in(mix_in(1, row_values(points, row)), row_indices(points, row));
 }
 

@@ -66,7 +66,7 @@ void matrix_expand_row(const matrix *points, int64_t row, double *values);
 bool matrix_rows_equal(const matrix *points, int64_t a, int64_t b);
 
 /* A hash of a row's stored values. */
-uint64_t matrix_row_print(const matrix *points, int64_t row);
+uint64_t matrix_row_hash(const matrix *points, int64_t row);
 
 /* Copies rows into a new float64 matrix of the same layout. */
 mercer_status matrix_gather(mercer_context *context, pool *owner, const selection *chosen,

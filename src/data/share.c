@@ -61,7 +61,7 @@ mercer_status data_check_ranks(mercer_context *context, const mercer_data *data)
 }
 
 bool data_is_numeric(mercer_context *context, const mercer_data *data) {
-    return ranks_total(data_sharers(context, data), !data->targets) == 0 && data->targets;
+    return ranks_total(data_ranks(context, data), !data->targets) == 0 && data->targets;
 }
 
 /* The variance of the whole is the mean of the shares' squared distances from the whole's mean. */
@@ -96,7 +96,7 @@ mercer_status data_moments(mercer_context *context, pool *scratch, const mercer_
         }
     }
     TRY(matrix_moments(context, chosen, weights, means, variances));
-    return data_sharers(context, data)
+    return data_ranks(context, data)
                ? pool_moments(context, scratch, total, chosen->points->columns, means, variances)
                : MERCER_OK;
 }

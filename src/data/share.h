@@ -7,7 +7,7 @@
 #include "data/matrix.h"
 
 /* What to give the calls of base/ranks.h, so that they cover all the rows of the data. */
-static inline mercer_context *data_sharers(mercer_context *context, const mercer_data *data) {
+static inline mercer_context *data_ranks(mercer_context *context, const mercer_data *data) {
     return data->share && context->together ? context : NULL;
 }
 

@@ -1,6 +1,6 @@
 /* The operator's calls, as sweeps, and how ranks share them. */
 #include "base/ranks.h"
-#include "gram/sweep.h"
+#include "gram/tiles/sweep.h"
 
 /* Less work than this, in multiplications, does not repay a reduction over ranks, nor less than
  * this for each sum in it. */
@@ -61,8 +61,9 @@ static mercer_status apply(mercer_context *context, const selection *sources, sw
     return status;
 }
 
-mercer_status gram_block(mercer_context *context, const gram *plan, const selection *sources,
-                         const gram_queries *queries, void *values, int64_t stride) {
+mercer_status gram_block(mercer_context *context, const gram_operator *plan,
+                         const selection *sources, const gram_queries *queries, void *values,
+                         int64_t stride) {
     sweep job = {.plan = plan, .queries = queries, .results = values, .stride = stride};
     if (!queries->indexed) {
         return pack_and_sweep(context, sources, job);
@@ -76,9 +77,9 @@ mercer_status gram_block(mercer_context *context, const gram *plan, const select
     return sweep_run(context, &job);
 }
 
-mercer_status gram_multiply(mercer_context *context, const gram *plan, const gram_sources *sources,
-                            const gram_runs *coefficients, const gram_queries *queries,
-                            double *sums) {
+mercer_status gram_multiply(mercer_context *context, const gram_operator *plan,
+                            const gram_sources *sources, const gram_runs *coefficients,
+                            const gram_queries *queries, double *sums) {
     return sweep_run(context, &(sweep){.plan = plan,
                                        .sources = sources,
                                        .queries = queries,
@@ -88,9 +89,9 @@ mercer_status gram_multiply(mercer_context *context, const gram *plan, const gra
 }
 
 /* Under a plain dot product, one function's sources add up to a single source. */
-static bool can_combine(const gram *plan, int64_t functions) {
-    const kernel_kind kind = plan->function->terms->kind;
-    return functions == 1 && !plan->precomputed && plan->function->term_count == 1 &&
+static bool can_combine(const gram_operator *plan, int64_t functions) {
+    const kernel_kind kind = plan->kernel->terms->kind;
+    return functions == 1 && !plan->precomputed && plan->kernel->term_count == 1 &&
            (kind == KERNEL_LINEAR || kind == KERNEL_MAP);
 }
 
@@ -109,9 +110,9 @@ static mercer_status combine_and_apply(mercer_context *context, const selection 
     return status;
 }
 
-mercer_status gram_apply(mercer_context *context, const gram *plan, const selection *sources,
-                         int64_t functions, const double *coefficients, const gram_queries *queries,
-                         double *sums) {
+mercer_status gram_apply(mercer_context *context, const gram_operator *plan,
+                         const selection *sources, int64_t functions, const double *coefficients,
+                         const gram_queries *queries, double *sums) {
     return combine_and_apply(context, sources,
                              (sweep){.plan = plan,
                                      .queries = queries,
@@ -120,10 +121,10 @@ mercer_status gram_apply(mercer_context *context, const gram *plan, const select
                                      .results = sums});
 }
 
-mercer_status gram_apply_beside(mercer_context *context, const gram *plan, const selection *sources,
-                                const double *coefficients, const gram_queries *queries,
-                                double *sums, gram_errand errand) {
-    errand_run first = {.errand = errand};
+mercer_status gram_apply_beside(mercer_context *context, const gram_operator *plan,
+                                const selection *sources, const double *coefficients,
+                                const gram_queries *queries, double *sums, gram_callback callback) {
+    callback_run first = {.callback = callback};
     TRY(combine_and_apply(context, sources,
                           (sweep){.plan = plan,
                                   .queries = queries,
@@ -131,15 +132,15 @@ mercer_status gram_apply_beside(mercer_context *context, const gram *plan, const
                                   .coefficients = coefficients,
                                   .results = sums,
                                   .first = &first}));
-    return first.done ? MERCER_OK : errand.run(errand.argument);
+    return first.done ? MERCER_OK : callback.run(callback.argument);
 }
 
-double gram_symmetric_bytes(const gram *plan, int64_t count, int64_t functions) {
+double gram_symmetric_bytes(const gram_operator *plan, int64_t count, int64_t functions) {
     const double stripes = functions > MOST_MIRRORED ? 0 : STRIPES * (double)functions;
     return (double)count * (16 * (plan->cost + 1) + 8 * stripes);
 }
 
-mercer_status gram_apply_symmetric(mercer_context *context, const gram *plan,
+mercer_status gram_apply_symmetric(mercer_context *context, const gram_operator *plan,
                                    const selection *points, int64_t functions,
                                    const double *coefficients, double *sums) {
     const int64_t n = points->count;

@@ -11,8 +11,8 @@
 #include "simd/tile.h"
 
 /* Immutable, so threads may share it. */
-typedef struct gram {
-    const kernel *function;
+typedef struct gram_operator {
+    const kernel_function *kernel;
     const tile_routines *routines; /* their precision is the operator's */
     bool sparse, precomputed, shift_invariant;
     bool dots_only; /* whether sparse points meet in dot products alone */
@@ -27,40 +27,40 @@ typedef struct gram {
     const float *sensitivity;
     double typical_rounding; /* the root mean square of gram_rounding over the planned points */
     double largest_square;   /* of those points' norms, about the centre */
-    const struct gram *fast; /* the float32 operator, or NULL where it would be unsound */
+    const struct gram_operator *fast; /* the float32 operator, or NULL where it would be unsound */
 
     /* From gram_store: each row's place, and by place the values up to the diagonal. */
     const int64_t *stored_places;
     const double *const *stored_rows;
-} gram;
+} gram_operator;
 
 /* The cost of a value that is looked up. */
 enum { GRAM_LOOKUP_COST = 16 };
 
 /* Makes the float64 operator for these points, and for queries with the same layout. */
-mercer_status gram_plan(mercer_context *context, pool *owner, const kernel *function,
-                        const selection *chosen, gram *result);
+mercer_status gram_plan(mercer_context *context, pool *owner, const kernel_function *kernel,
+                        const selection *chosen, gram_operator *result);
 
 /* Adds what is known row by row, for some of the planned points, to a plan and its float32 form. */
 mercer_status gram_survey(mercer_context *context, pool *owner, const selection *chosen,
-                          gram *plan);
+                          gram_operator *gram);
 
 /* An operator that looks up the values among these points, and serves for no others. */
-mercer_status gram_store(mercer_context *context, pool *owner, const gram *plan,
-                         const selection *points, gram *stored);
+mercer_status gram_store(mercer_context *context, pool *owner, const gram_operator *gram,
+                         const selection *points, gram_operator *stored);
 double gram_store_bytes(int64_t count);
 
 /* Whether the kernel depends on differences of points alone. */
-bool gram_is_shift_invariant(const kernel *function);
+bool gram_is_shift_invariant(const kernel_function *kernel);
 
 /* The likely error in a kernel value that involves this row of the surveyed points. */
-static inline double gram_rounding(const gram *plan, int64_t row) {
-    return plan->sensitivity[row] * unit_roundoff(plan->routines->single);
+static inline double gram_rounding(const gram_operator *gram, int64_t row) {
+    return gram->sensitivity[row] * unit_roundoff(gram->routines->single);
 }
 
 /* k(x, x) for each selected point. Under a precomputed kernel the matrix must be square. */
-mercer_status gram_diagonal(mercer_context *context, const gram *plan, const selection *points,
-                            double *diagonal);
+mercer_status gram_diagonal(mercer_context *context, const gram_operator *gram,
+                            const selection *points, double *diagonal);
 
 /* Sparse sources by feature (index.c). */
 typedef struct gram_index {
@@ -89,14 +89,15 @@ typedef struct gram_queries {
     const gram_sources *indexed; /* in their place, under an indexed operator */
 } gram_queries;
 
-mercer_status gram_pack_sources(mercer_context *context, pool *owner, const gram *plan,
+mercer_status gram_pack_sources(mercer_context *context, pool *owner, const gram_operator *gram,
                                 const selection *chosen, gram_sources *sources);
-mercer_status gram_pack_queries(mercer_context *context, pool *owner, const gram *plan,
+mercer_status gram_pack_queries(mercer_context *context, pool *owner, const gram_operator *gram,
                                 const selection *chosen, gram_queries *queries);
 
 /* values[source * stride + query], in the operator's precision. */
-mercer_status gram_block(mercer_context *context, const gram *plan, const selection *sources,
-                         const gram_queries *queries, void *values, int64_t stride);
+mercer_status gram_block(mercer_context *context, const gram_operator *gram,
+                         const selection *sources, const gram_queries *queries, void *values,
+                         int64_t stride);
 
 /* The coefficients of some functions on the sources. */
 typedef struct gram_coefficients {
@@ -112,38 +113,38 @@ typedef struct gram_runs {
     const tile_runs *tiles;
 } gram_runs;
 
-mercer_status gram_pack_coefficients(mercer_context *context, pool *owner, const gram *plan,
-                                     int64_t source_count, const gram_coefficients *coefficients,
-                                     gram_runs *runs);
+mercer_status gram_pack_coefficients(mercer_context *context, pool *owner,
+                                     const gram_operator *gram, int64_t source_count,
+                                     const gram_coefficients *coefficients, gram_runs *runs);
 
 /* sums[query * functions + f] += function f at the query. */
-mercer_status gram_multiply(mercer_context *context, const gram *plan, const gram_sources *sources,
-                            const gram_runs *coefficients, const gram_queries *queries,
-                            double *sums);
+mercer_status gram_multiply(mercer_context *context, const gram_operator *gram,
+                            const gram_sources *sources, const gram_runs *coefficients,
+                            const gram_queries *queries, double *sums);
 
 /* The same for sources that are used once, and `functions` full vectors of coefficients. Ranks that
  * are together (base/ranks.h) share out a large product. */
-mercer_status gram_apply(mercer_context *context, const gram *plan, const selection *sources,
-                         int64_t functions, const double *coefficients, const gram_queries *queries,
-                         double *sums);
+mercer_status gram_apply(mercer_context *context, const gram_operator *gram,
+                         const selection *sources, int64_t functions, const double *coefficients,
+                         const gram_queries *queries, double *sums);
 
 /* Work for the calling thread, which leaves a product's arguments alone. */
-typedef struct gram_errand {
+typedef struct gram_callback {
     mercer_status (*run)(void *argument);
     void *argument;
-} gram_errand;
+} gram_callback;
 
 /* gram_apply for one function. The calling thread first runs the errand, while any workers
  * (base/team.h) start on the product. */
-mercer_status gram_apply_beside(mercer_context *context, const gram *plan, const selection *sources,
-                                const double *coefficients, const gram_queries *queries,
-                                double *sums, gram_errand errand);
+mercer_status gram_apply_beside(mercer_context *context, const gram_operator *gram,
+                                const selection *sources, const double *coefficients,
+                                const gram_queries *queries, double *sums, gram_callback callback);
 
 /* gram_apply with the same points on both sides, from half the kernel values. */
-mercer_status gram_apply_symmetric(mercer_context *context, const gram *plan,
+mercer_status gram_apply_symmetric(mercer_context *context, const gram_operator *gram,
                                    const selection *points, int64_t functions,
                                    const double *coefficients, double *sums);
 /* The most that it allocates for so many points, in both precisions by turns. */
-double gram_symmetric_bytes(const gram *plan, int64_t count, int64_t functions);
+double gram_symmetric_bytes(const gram_operator *gram, int64_t count, int64_t functions);
 
 #endif

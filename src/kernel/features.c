@@ -80,21 +80,21 @@ static mercer_status write_features(mercer_context *context, feature_job job) {
     return status;
 }
 
-static mercer_status check_inputs(mercer_context *context, const kernel *function,
+static mercer_status check_inputs(mercer_context *context, const kernel_function *kernel,
                                   const matrix *points) {
-    if (points->columns != function->inputs) {
+    if (points->columns != kernel->inputs) {
         return FAIL(context, MERCER_ERROR_INPUT, "the map takes %lld inputs, but the data has %lld",
-                    (long long)function->inputs, (long long)points->columns);
+                    (long long)kernel->inputs, (long long)points->columns);
     }
     return MERCER_OK;
 }
 
-mercer_status kernel_features(mercer_context *context, const kernel *function,
+mercer_status kernel_features(mercer_context *context, const kernel_function *kernel,
                               const selection *chosen, double *features) {
-    const kernel_term *term = last_term(function);
-    TRY(basis_admit(context, term, function->inputs));
-    TRY(check_inputs(context, function, chosen->points));
-    const int64_t dimension = kernel_dimension(function);
+    const kernel_term *term = last_term(kernel);
+    TRY(basis_admit(context, term, kernel->inputs));
+    TRY(check_inputs(context, kernel, chosen->points));
+    const int64_t dimension = kernel_dimension(kernel);
     return write_features(context, (feature_job){.term = term,
                                                  .chosen = chosen,
                                                  .has_basis = true,
@@ -103,14 +103,14 @@ mercer_status kernel_features(mercer_context *context, const kernel *function,
                                                  .stride = dimension});
 }
 
-mercer_status kernel_transform(mercer_context *context, const kernel *function, int64_t rows,
+mercer_status kernel_transform(mercer_context *context, const kernel_function *kernel, int64_t rows,
                                const double *base_features, double *features) {
-    const kernel_term *term = last_term(function);
-    TRY(basis_admit(context, term, function->inputs));
+    const kernel_term *term = last_term(kernel);
+    TRY(basis_admit(context, term, kernel->inputs));
     const matrix base = {
-        .rows = rows, .columns = basis_dimension(term, function->inputs), .values = base_features};
+        .rows = rows, .columns = basis_dimension(term, kernel->inputs), .values = base_features};
     const selection chosen = select_all(&base);
-    const int64_t dimension = kernel_dimension(function);
+    const int64_t dimension = kernel_dimension(kernel);
     return write_features(context, (feature_job){.term = term,
                                                  .chosen = &chosen,
                                                  .dimension = dimension,
@@ -118,14 +118,14 @@ mercer_status kernel_transform(mercer_context *context, const kernel *function, 
                                                  .stride = dimension});
 }
 
-mercer_status kernel_lift(mercer_context *context, pool *owner, const kernel *function,
+mercer_status kernel_lift(mercer_context *context, pool *owner, const kernel_function *kernel,
                           const matrix *points, matrix *lifted) {
-    if (!kernel_uses(function, KERNEL_MAP)) {
+    if (!kernel_uses(kernel, KERNEL_MAP)) {
         *lifted = *points;
         return MERCER_OK;
     }
-    TRY(check_inputs(context, function, points));
-    const int64_t width = function->lifted;
+    TRY(check_inputs(context, kernel, points));
+    const int64_t width = kernel->lifted;
     TRY(memory_admit(
         context, (double)points->rows * (double)width * sizeof(double),
         "the matrix of explicit features",
@@ -134,8 +134,8 @@ mercer_status kernel_lift(mercer_context *context, pool *owner, const kernel *fu
     ALLOCATE_RAW(context, owner, values, checked_product(points->rows, width));
     const selection chosen = select_all(points);
     int64_t kept_inputs = width;
-    for (int i = 0; i < function->term_count; i++) {
-        const kernel_term *term = &function->terms[i];
+    for (int i = 0; i < kernel->term_count; i++) {
+        const kernel_term *term = &kernel->terms[i];
         if (term->kind == KERNEL_MAP) {
             kept_inputs -= term->columns;
             TRY(write_features(context, (feature_job){.term = term,

@@ -49,8 +49,8 @@ double parameter_get(const parameter *which, const kernel_term *term);
 void parameter_set(const parameter *which, kernel_term *term, double value);
 
 /* The only term of a kernel, or else the operator that yields its value. */
-static inline const kernel_term *last_term(const kernel *function) {
-    return &function->terms[function->term_count - 1];
+static inline const kernel_term *last_term(const kernel_function *kernel) {
+    return &kernel->terms[kernel->term_count - 1];
 }
 
 /* The basis of a term. A poly with a negative coef0 has none. */

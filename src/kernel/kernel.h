@@ -46,7 +46,7 @@ typedef struct kernel_term {
     double bias, order, period, decay, features, seed; /* the other parameters of maps */
 } kernel_term;
 
-typedef struct kernel {
+typedef struct kernel_function {
     kernel_term *terms;
     int term_count;
     int depth;        /* the most values on the stack while the program runs */
@@ -56,7 +56,7 @@ typedef struct kernel {
     /* Every number that the random maps and rotations drew, for the model file. */
     const double *drawn;
     int64_t drawn_count;
-} kernel;
+} kernel_function;
 
 /* How widely the points vary, from which missing widths follow. */
 typedef struct kernel_spread {
@@ -65,51 +65,53 @@ typedef struct kernel_spread {
 } kernel_spread;
 
 /* Everything a kernel points to lives in `owner`. A wrong spec is MERCER_ERROR_OPTION. */
-mercer_status kernel_parse(mercer_context *context, pool *owner, const char *spec, kernel *result);
+mercer_status kernel_parse(mercer_context *context, pool *owner, const char *spec,
+                           kernel_function *result);
 
 /* Fills in missing widths, sizes the maps and draws their random numbers. */
 mercer_status kernel_resolve(mercer_context *context, pool *owner, const kernel_spread *spread,
-                             kernel *parsed);
+                             kernel_function *parsed);
 
 /* Resolves a saved kernel, with its saved numbers in place of new draws. It fails if a width is
  * missing or the count is wrong, since the file may be crafted. */
 mercer_status kernel_restore(mercer_context *context, pool *owner, int64_t inputs,
-                             const double *drawn, int64_t drawn_count, kernel *parsed);
+                             const double *drawn, int64_t drawn_count, kernel_function *parsed);
 
 /* Whether a width is missing. If none is, kernel_resolve reads no means or variances. */
-bool kernel_needs_spread(const kernel *function);
+bool kernel_needs_spread(const kernel_function *kernel);
 
-bool kernel_uses(const kernel *function, kernel_kind kind);
+bool kernel_uses(const kernel_function *kernel, kernel_kind kind);
 
 /* The points as the Gram operator reads them. Without a KERNEL_MAP term these are the points
  * themselves, not copied. Otherwise they are dense: the inputs, if any term reads them, then each
  * map's features. A row's result does not depend on the other rows. */
-mercer_status kernel_lift(mercer_context *context, pool *owner, const kernel *function,
+mercer_status kernel_lift(mercer_context *context, pool *owner, const kernel_function *kernel,
                           const matrix *points, matrix *lifted);
 
 /* The dimension of a resolved kernel's feature map: an explicit map, or constant, linear or poly
  * (with gamma and coef0 >= 0). It is 0 for any other kernel, sums and products among them, and
  * INT64_MAX where the count overflows. Allocates nothing. */
-int64_t kernel_dimension(const kernel *function);
+int64_t kernel_dimension(const kernel_function *kernel);
 
 /* Writes the design matrix of a kernel that has a dimension, row after row. It refuses a dimension
  * past the limit on explicit features. A row's result does not depend on the other rows. */
-mercer_status kernel_features(mercer_context *context, const kernel *function,
+mercer_status kernel_features(mercer_context *context, const kernel_function *kernel,
                               const selection *chosen, double *features);
 
 /* A resolved kernel that has a dimension, without its transforms. Two kernels share a base map if
  * their bases have equal specs. `base` points into `function` as well as `owner`. */
-mercer_status kernel_base(mercer_context *context, pool *owner, const kernel *function,
-                          kernel *base);
+mercer_status kernel_base(mercer_context *context, pool *owner, const kernel_function *kernel,
+                          kernel_function *base);
 
 /* Applies the transforms of a kernel that has a dimension, which are linear, to `rows` rows of its
  * base's features. Writes kernel_dimension(function) values a row; the arrays must not overlap. */
-mercer_status kernel_transform(mercer_context *context, const kernel *function, int64_t rows,
+mercer_status kernel_transform(mercer_context *context, const kernel_function *kernel, int64_t rows,
                                const double *base_features, double *features);
 
 /* Names each feature, such as "x1^2*x2", from the names of the inputs. */
-mercer_status kernel_feature_names(mercer_context *context, pool *owner, const kernel *function,
-                                   const char *const *input_names, const char ***names);
+mercer_status kernel_feature_names(mercer_context *context, pool *owner,
+                                   const kernel_function *kernel, const char *const *input_names,
+                                   const char ***names);
 
 /* Expands the candidate lists in a spec, `{0.1, 1}` and `{1..100}`, the first list outermost. */
 mercer_status kernel_expand(mercer_context *context, pool *owner, const char *spec,

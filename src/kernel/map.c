@@ -44,9 +44,9 @@ int64_t basis_dimension(const kernel_term *term, int64_t inputs) {
     }
 }
 
-int64_t kernel_dimension(const kernel *function) {
-    const kernel_term *last = last_term(function);
-    return last->kind == KERNEL_MAP ? last->columns : basis_dimension(last, function->inputs);
+int64_t kernel_dimension(const kernel_function *kernel) {
+    const kernel_term *last = last_term(kernel);
+    return last->kind == KERNEL_MAP ? last->columns : basis_dimension(last, kernel->inputs);
 }
 
 typedef struct count_text {
@@ -239,10 +239,10 @@ mercer_status map_draw(mercer_context *context, const kernel_term *term, int64_t
     return MERCER_OK;
 }
 
-mercer_status kernel_base(mercer_context *context, pool *owner, const kernel *function,
-                          kernel *base) {
-    const int64_t inputs = function->inputs;
-    kernel_term term = *last_term(function);
+mercer_status kernel_base(mercer_context *context, pool *owner, const kernel_function *kernel,
+                          kernel_function *base) {
+    const int64_t inputs = kernel->inputs;
+    kernel_term term = *last_term(kernel);
     TRY(basis_admit(context, &term, inputs));
     const double *weights = term.map ? term.map->weights : NULL;
     term.kind = term.form->kind;
@@ -253,12 +253,12 @@ mercer_status kernel_base(mercer_context *context, pool *owner, const kernel *fu
         term.map->weights = weights;
         term.columns = basis_dimension(&term, inputs);
     }
-    *base = (kernel){.term_count = 1,
-                     .depth = 1,
-                     .inputs = inputs,
-                     .lifted = term.columns,
-                     .drawn = weights,
-                     .drawn_count = count_weights(&term, inputs)};
+    *base = (kernel_function){.term_count = 1,
+                              .depth = 1,
+                              .inputs = inputs,
+                              .lifted = term.columns,
+                              .drawn = weights,
+                              .drawn_count = count_weights(&term, inputs)};
     REQUIRE_MEMORY(base->terms = pool_copy(context, owner, &term, 1, sizeof term));
     return kernel_print(context, owner, base);
 }

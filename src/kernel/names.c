@@ -84,15 +84,16 @@ static mercer_status name_transformed(const namer *job, const map_transform *ste
     return MERCER_OK;
 }
 
-mercer_status kernel_feature_names(mercer_context *context, pool *owner, const kernel *function,
-                                   const char *const *input_names, const char ***names) {
-    const kernel_term *term = last_term(function);
-    TRY(basis_admit(context, term, function->inputs));
-    const transform_plan steps = transform_prepare(term->map, kernel_dimension(function));
+mercer_status kernel_feature_names(mercer_context *context, pool *owner,
+                                   const kernel_function *kernel, const char *const *input_names,
+                                   const char ***names) {
+    const kernel_term *term = last_term(kernel);
+    TRY(basis_admit(context, term, kernel->inputs));
+    const transform_plan steps = transform_prepare(term->map, kernel_dimension(kernel));
     namer job = {context, owner, input_names, NULL};
     ALLOCATE(context, owner, job.names, steps.widest);
     basis_plan plan;
-    TRY(basis_prepare(context, owner, term, function->inputs, steps.needed[0], &plan));
+    TRY(basis_prepare(context, owner, term, kernel->inputs, steps.needed[0], &plan));
     TRY(name_basis(&job, &plan));
     for (int i = 0; i < steps.count; i++) {
         TRY(name_transformed(&job, &steps.transforms[i], steps.needed[i + 1]));

@@ -132,8 +132,9 @@ static mercer_status parse_sum(parser *state) {
     return MERCER_OK;
 }
 
-mercer_status kernel_parse(mercer_context *context, pool *owner, const char *spec, kernel *result) {
-    *result = (kernel){0};
+mercer_status kernel_parse(mercer_context *context, pool *owner, const char *spec,
+                           kernel_function *result) {
+    *result = (kernel_function){0};
     parser state = {0};
     TRY(scan_begin(context, owner, spec, &state.input));
     TRY(parse_sum(&state));
@@ -147,9 +148,9 @@ mercer_status kernel_parse(mercer_context *context, pool *owner, const char *spe
     return MERCER_OK;
 }
 
-bool kernel_uses(const kernel *function, kernel_kind kind) {
-    for (int i = 0; i < function->term_count; i++) {
-        if (function->terms[i].kind == kind) {
+bool kernel_uses(const kernel_function *kernel, kernel_kind kind) {
+    for (int i = 0; i < kernel->term_count; i++) {
+        if (kernel->terms[i].kind == kind) {
             return true;
         }
     }

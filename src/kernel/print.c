@@ -96,8 +96,8 @@ static void put_expression(printer *output, const kernel_term *term, binding nee
     put(output, own < needed ? ")" : "");
 }
 
-mercer_status kernel_print(mercer_context *context, pool *owner, kernel *function) {
-    const kernel_term *last = last_term(function);
+mercer_status kernel_print(mercer_context *context, pool *owner, kernel_function *kernel) {
+    const kernel_term *last = last_term(kernel);
     printer measured = {0};
     put_expression(&measured, last, BINDS_SUM);
     if (measured.length > KERNEL_MOST_BYTES) {
@@ -108,6 +108,6 @@ mercer_status kernel_print(mercer_context *context, pool *owner, kernel *functio
     printer output = {0};
     ALLOCATE_RAW(context, owner, output.text, (int64_t)measured.length + 1);
     put_expression(&output, last, BINDS_SUM);
-    function->spec = output.text;
+    kernel->spec = output.text;
     return MERCER_OK;
 }

@@ -5,6 +5,6 @@
 #include "kernel/kernel.h"
 
 /* Sets `function->spec`. */
-mercer_status kernel_print(mercer_context *context, pool *owner, kernel *function);
+mercer_status kernel_print(mercer_context *context, pool *owner, kernel_function *kernel);
 
 #endif

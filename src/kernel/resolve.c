@@ -22,9 +22,9 @@ static bool lacks_width(const kernel_term *term) {
     return isnan(term->gamma) || isnan(term->length);
 }
 
-bool kernel_needs_spread(const kernel *function) {
-    for (int i = 0; i < function->term_count; i++) {
-        if (lacks_width(&function->terms[i])) {
+bool kernel_needs_spread(const kernel_function *kernel) {
+    for (int i = 0; i < kernel->term_count; i++) {
+        if (lacks_width(&kernel->terms[i])) {
             return true;
         }
     }
@@ -53,27 +53,27 @@ static mercer_status choose_width(mercer_context *context, const kernel_spread *
 }
 
 /* Lays out the lifted points, and counts the random numbers. */
-static mercer_status size_terms(mercer_context *context, int64_t inputs, kernel *function) {
+static mercer_status size_terms(mercer_context *context, int64_t inputs, kernel_function *kernel) {
     if (inputs < 0 || inputs > INT32_MAX) {
         return FAIL(context, MERCER_ERROR_INPUT, "a kernel takes up to %d inputs, not %lld",
                     INT32_MAX, (long long)inputs);
     }
-    bool keeps_inputs = !kernel_uses(function, KERNEL_MAP);
-    for (int i = 0; i < function->term_count; i++) {
-        const kernel_term *term = &function->terms[i];
+    bool keeps_inputs = !kernel_uses(kernel, KERNEL_MAP);
+    for (int i = 0; i < kernel->term_count; i++) {
+        const kernel_term *term = &kernel->terms[i];
         keeps_inputs |= term->form && term->kind != KERNEL_MAP && term->kind != KERNEL_CONSTANT;
     }
-    function->inputs = inputs;
-    function->lifted = keeps_inputs ? inputs : 0;
-    function->drawn_count = 0;
-    for (int i = 0; i < function->term_count; i++) {
-        kernel_term *term = &function->terms[i];
+    kernel->inputs = inputs;
+    kernel->lifted = keeps_inputs ? inputs : 0;
+    kernel->drawn_count = 0;
+    for (int i = 0; i < kernel->term_count; i++) {
+        kernel_term *term = &kernel->terms[i];
         term->columns = keeps_inputs ? inputs : 0;
         if (term->kind == KERNEL_MAP) {
             TRY(map_size(context, term, inputs));
-            term->first_column = function->lifted;
-            function->lifted += term->columns;
-            function->drawn_count += map_attach(term, inputs, NULL);
+            term->first_column = kernel->lifted;
+            kernel->lifted += term->columns;
+            kernel->drawn_count += map_attach(term, inputs, NULL);
         }
     }
     return MERCER_OK;
@@ -85,30 +85,30 @@ static bool needs_table(const kernel_term *term) {
 
 /* Draws the random numbers, unless `saved` has them, then builds the tables and the spec. */
 static mercer_status finish(mercer_context *context, pool *owner, const double *saved,
-                            kernel *function) {
-    TRY(memory_admit(context, (double)function->drawn_count * sizeof(double),
+                            kernel_function *kernel) {
+    TRY(memory_admit(context, (double)kernel->drawn_count * sizeof(double),
                      "the kernel's random map",
                      "use fewer features, or raise the budget (--memory)"));
     double *drawn = NULL;
-    ALLOCATE_RAW(context, owner, drawn, function->drawn_count);
-    function->drawn = drawn;
+    ALLOCATE_RAW(context, owner, drawn, kernel->drawn_count);
+    kernel->drawn = drawn;
     if (saved) {
-        memcpy(drawn, saved, (size_t)function->drawn_count * sizeof *drawn);
+        memcpy(drawn, saved, (size_t)kernel->drawn_count * sizeof *drawn);
     }
-    for (int i = 0; i < function->term_count; i++) {
-        kernel_term *term = &function->terms[i];
+    for (int i = 0; i < kernel->term_count; i++) {
+        kernel_term *term = &kernel->terms[i];
         if (term->kind == KERNEL_MAP) {
-            TRY(saved ? MERCER_OK : map_draw(context, term, function->inputs, drawn));
-            drawn += map_attach(term, function->inputs, drawn);
+            TRY(saved ? MERCER_OK : map_draw(context, term, kernel->inputs, drawn));
+            drawn += map_attach(term, kernel->inputs, drawn);
         } else if (needs_table(term)) {
             TRY(matern_build(context, owner, term->nu, term->length, &term->table));
         }
     }
-    return kernel_print(context, owner, function);
+    return kernel_print(context, owner, kernel);
 }
 
 mercer_status kernel_resolve(mercer_context *context, pool *owner, const kernel_spread *spread,
-                             kernel *parsed) {
+                             kernel_function *parsed) {
     TRY(size_terms(context, spread->columns, parsed));
     for (int i = 0; i < parsed->term_count; i++) {
         if (lacks_width(&parsed->terms[i])) {
@@ -119,7 +119,7 @@ mercer_status kernel_resolve(mercer_context *context, pool *owner, const kernel_
 }
 
 mercer_status kernel_restore(mercer_context *context, pool *owner, int64_t inputs,
-                             const double *drawn, int64_t drawn_count, kernel *parsed) {
+                             const double *drawn, int64_t drawn_count, kernel_function *parsed) {
     for (int i = 0; i < parsed->term_count; i++) {
         if (lacks_width(&parsed->terms[i])) {
             return FAIL(context, MERCER_ERROR_INPUT, "the saved kernel %s has no width",

@@ -19,7 +19,7 @@ mercer_status definite_test_sample(mercer_context *context, double *values, int6
     return MERCER_OK;
 }
 
-static mercer_status test_kernel(mercer_context *context, pool *scratch, const gram *plan,
+static mercer_status test_kernel(mercer_context *context, pool *scratch, const gram_operator *gram,
                                  const selection *points, bool *indefinite) {
     const int64_t affordable = (int64_t)sqrt((double)context->options.memory / sizeof(double) / 4);
     const int64_t n = MIN(points->count, MIN(DEFINITE_SAMPLE, affordable));
@@ -31,17 +31,17 @@ static mercer_status test_kernel(mercer_context *context, pool *scratch, const g
         rows[i] = selected_row(points, i * points->count / n);
     }
     const selection sample = {points->points, rows, n, 0};
-    TRY(gram_block(context, plan, &sample, &(gram_queries){.chosen = sample}, values, n));
+    TRY(gram_block(context, gram, &sample, &(gram_queries){.chosen = sample}, values, n));
     return definite_test_sample(context, values, n, indefinite);
 }
 
-mercer_status definite_test_kernel(mercer_context *context, const gram *plan,
+mercer_status definite_test_kernel(mercer_context *context, const gram_operator *gram,
                                    const selection *points, bool *indefinite) {
     pool scratch = {0};
     /* Other ranks may hold other rows, or may not be making this test. */
     const bool together = context->together;
     context->together = false;
-    const mercer_status status = test_kernel(context, &scratch, plan, points, indefinite);
+    const mercer_status status = test_kernel(context, &scratch, gram, points, indefinite);
     context->together = together;
     pool_release(&scratch);
     return status;

@@ -14,7 +14,7 @@ mercer_status definite_test_sample(mercer_context *context, double *values, int6
                                    bool *indefinite);
 
 /* Takes the sample from a float64 operator. */
-mercer_status definite_test_kernel(mercer_context *context, const gram *plan,
+mercer_status definite_test_kernel(mercer_context *context, const gram_operator *gram,
                                    const selection *points, bool *indefinite);
 
 #endif

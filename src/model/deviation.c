@@ -7,7 +7,7 @@
  *
  * Writing h = u + v, with u the normalised weights, leaves v to sum to 0 as coefficients do. */
 #include "model/stream.h"
-#include "solver/factor.h"
+#include "solver/direct/factor.h"
 
 #include <math.h>
 
@@ -16,7 +16,7 @@ enum { BATCH = 256 };
 typedef struct process {
     const mercer_model *model;
     matrix lifted;
-    gram plan;
+    gram_operator gram;
     ridge_problem problem;
     ridge_factor factor;
     double *u, *a_u; /* zeros without an intercept */
@@ -30,7 +30,7 @@ static mercer_status from_kernel(mercer_context *context, pool *scratch, const p
     const int64_t n = problem->points.count;
     const int64_t count = points->rows;
     matrix lifted;
-    TRY(kernel_lift(context, scratch, &prior->model->function, points, &lifted));
+    TRY(kernel_lift(context, scratch, &prior->model->kernel, points, &lifted));
     const gram_queries queries = {.chosen = select_all(&lifted)};
     double *k = NULL;
     double *v = NULL;
@@ -38,8 +38,8 @@ static mercer_status from_kernel(mercer_context *context, pool *scratch, const p
     ALLOCATE_RAW(context, scratch, k, n * count);
     ALLOCATE_RAW(context, scratch, v, n * count);
     ALLOCATE_RAW(context, scratch, own, count);
-    TRY(gram_block(context, problem->plan, &problem->points, &queries, k, count));
-    TRY(gram_diagonal(context, problem->plan, &queries.chosen, own));
+    TRY(gram_block(context, problem->gram, &problem->points, &queries, k, count));
+    TRY(gram_diagonal(context, problem->gram, &queries.chosen, own));
     for (int64_t at = 0; at < count * n; at++) {
         v[at] = k[at % n * count + at / n] - prior->a_u[at % n];
     }
@@ -66,7 +66,7 @@ static mercer_status from_features(mercer_context *context, pool *scratch, const
     dense along;
     TRY(dense_allocate(context, scratch, all.count, p, false, &z));
     TRY(dense_allocate(context, scratch, all.count, directions->right.rows, false, &along));
-    TRY(kernel_features(context, problem->plan->function, &all, z.values));
+    TRY(kernel_features(context, problem->gram->kernel, &all, z.values));
     for (int64_t at = 0; at < all.count * p; at++) {
         z.values[at] -= prior->centre[at % p];
     }
@@ -100,9 +100,9 @@ static mercer_status find_centre(mercer_context *context, pool *scratch,
                                  const ridge_problem *problem, process *prior) {
     dense z;
     TRY(dense_allocate(context, scratch, problem->points.count,
-                       kernel_dimension(problem->plan->function), false, &z));
+                       kernel_dimension(problem->gram->kernel), false, &z));
     ALLOCATE_RAW(context, scratch, prior->centre, z.columns);
-    TRY(kernel_features(context, problem->plan->function, &problem->inputs, z.values));
+    TRY(kernel_features(context, problem->gram->kernel, &problem->inputs, z.values));
     return linalg_multiply(context, 1, dense_of(prior->u, 1, z.rows), z, 0,
                            dense_of(prior->centre, 1, z.columns));
 }
@@ -126,13 +126,13 @@ static mercer_status find_prior(mercer_context *context, pool *scratch,
     TRY(factor_find(context, scratch, problem, &prior->factor));
     return prior->factor.directions.right.values
                ? find_centre(context, scratch, problem, prior)
-               : gram_apply_symmetric(context, problem->plan, &problem->points, 1, prior->u,
+               : gram_apply_symmetric(context, problem->gram, &problem->points, 1, prior->u,
                                       prior->a_u);
 }
 
 static mercer_status make_process(mercer_context *context, pool *owner, const mercer_model *model,
                                   process **made) {
-    if (kernel_uses(&model->function, KERNEL_PRECOMPUTED)) {
+    if (kernel_uses(&model->kernel, KERNEL_PRECOMPUTED)) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "standard deviations need k(x, x), which a precomputed kernel does not give");
     }
@@ -140,14 +140,14 @@ static mercer_status make_process(mercer_context *context, pool *owner, const me
     process *prior = NULL;
     ALLOCATE(context, owner, prior, 1);
     prior->model = model;
-    TRY(kernel_lift(context, owner, &model->function, &model->support, &prior->lifted));
-    prior->problem = (ridge_problem){.plan = &prior->plan,
+    TRY(kernel_lift(context, owner, &model->kernel, &model->support, &prior->lifted));
+    prior->problem = (ridge_problem){.gram = &prior->gram,
                                      .points = select_all(&prior->lifted),
                                      .inputs = select_all(&model->support),
                                      .weights = model->support_weights,
                                      .penalty = 1 / model->chosen.C,
                                      .intercept = model->chosen.intercept};
-    TRY(gram_plan(context, owner, &model->function, &prior->problem.points, &prior->plan));
+    TRY(gram_plan(context, owner, &model->kernel, &prior->problem.points, &prior->gram));
     TRY(find_prior(context, owner, &prior->problem, prior));
     *made = prior;
     return MERCER_OK;

@@ -49,18 +49,17 @@ static mercer_status draft_end(draft *table, mercer_status status, mercer_featur
 }
 
 /* Names the columns and makes room for the rows. Without a kernel, the columns are the inputs. */
-static mercer_status lay_out(draft *table, const encoder *inputs, const kernel *function,
+static mercer_status lay_out(draft *table, const encoder *inputs, const kernel_function *kernel,
                              int64_t rows) {
     mercer_context *context = table->context;
     const char **names = NULL;
     TRY(encoder_feature_names(context, &table->scratch, inputs, &names));
     /* Sparse data can have more columns than a map may list, and under `linear` it lists none. */
-    const bool mapped =
-        function && (function->term_count > 1 || function->terms->kind != KERNEL_LINEAR);
+    const bool mapped = kernel && (kernel->term_count > 1 || kernel->terms->kind != KERNEL_LINEAR);
     if (mapped) {
-        TRY(kernel_feature_names(context, &table->scratch, function, names, &names));
+        TRY(kernel_feature_names(context, &table->scratch, kernel, names, &names));
     }
-    const int64_t columns = mapped ? kernel_dimension(function) : inputs->features;
+    const int64_t columns = mapped ? kernel_dimension(kernel) : inputs->features;
     rows = table->receive ? band_rows(context, rows, columns) : rows;
     TRY(memory_admit(context, (double)rows * (double)columns * sizeof(double),
                      "the table of features",
@@ -82,13 +81,13 @@ static mercer_status find_design(draft *table, const char *spec, const mercer_da
     if (other) {
         TRY(space_place(context, &table->scratch, &known, other, &points));
     }
-    TRY(lay_out(table, &known.columns, &known.function, points.rows));
-    context_note(context, "kernel: %s", known.function.spec);
+    TRY(lay_out(table, &known.columns, &known.kernel, points.rows));
+    context_note(context, "kernel: %s", known.kernel.spec);
     int64_t first = 0;
     do {
         table->view.rows = MIN(table->view.rows, points.rows - first);
         const selection band = {&points, NULL, table->view.rows, first};
-        TRY(kernel_features(context, &known.function, &band, table->values));
+        TRY(kernel_features(context, &known.kernel, &band, table->values));
         if (table->receive && band.count > 0) {
             TRY(band_deliver(context, table->receive, table->user, &table->view));
         }
@@ -117,7 +116,7 @@ mercer_status mercer_design_matrix(mercer_context *context, const char *spec,
 }
 
 static mercer_status find_weights(draft *table, const mercer_model *model) {
-    TRY(lay_out(table, &model->columns, &model->function, model->coefficients.functions));
+    TRY(lay_out(table, &model->columns, &model->kernel, model->coefficients.functions));
     if (!model->feature_weights) {
         return model_sum_features(table->context, model, table->values);
     }
@@ -133,7 +132,7 @@ mercer_status mercer_model_weights(mercer_context *context, const mercer_model *
 }
 
 static mercer_status find_support(draft *table, const mercer_model *model) {
-    if (kernel_uses(&model->function, KERNEL_PRECOMPUTED)) {
+    if (kernel_uses(&model->kernel, KERNEL_PRECOMPUTED)) {
         return FAIL(table->context, MERCER_ERROR_OPTION,
                     "a model of precomputed kernel values has no inputs to list");
     }

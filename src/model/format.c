@@ -37,7 +37,7 @@ const field FORMAT_FIELDS[] = {
     {"stored_values", AT(nonzeros), FIELD_COUNT, 0, NULL},
     {"entries", AT(entries), FIELD_COUNT, 0, NULL},
     {"dimension", AT(dimension), FIELD_COUNT, 0, NULL},
-    {"drawn", AT(model.function.drawn_count), FIELD_COUNT, 0, NULL},
+    {"drawn", AT(model.kernel.drawn_count), FIELD_COUNT, 0, NULL},
     {"rows", AT(model.result.rows), FIELD_COUNT, 0, NULL},
     {"total_weight", AT(model.result.total_weight), FIELD_REAL, 0, NULL},
     {"converged", AT(model.result.converged), FIELD_FLAG, 0, NULL},
@@ -60,7 +60,7 @@ int format_tensors(const stored_model *stored, tensor tensors[MOST_TENSORS]) {
     const encoder *e = &m->columns;
     const int64_t rows = m->support.rows;
     const int64_t functions = m->coefficients.functions;
-    const bool has_points = !kernel_uses(&m->function, KERNEL_PRECOMPUTED);
+    const bool has_points = !kernel_uses(&m->kernel, KERNEL_PRECOMPUTED);
     const bool scaled = e->scale != MERCER_SCALE_NONE;
     const tensor all[] = {
         {"intercepts", F64, &m->intercepts, functions, -1, true},
@@ -71,8 +71,8 @@ int format_tensors(const stored_model *stored, tensor tensors[MOST_TENSORS]) {
         {"calibration", F64, &m->calibration, functions, 2, false},
         {"reports", F64, &m->reports, functions, sizeof(function_report) / sizeof(double), true},
         {"class_totals", F64, &m->class_totals, m->classes.count, -1, m->classes.count > 0},
-        {"kernel.drawn", F64, &m->function.drawn, m->function.drawn_count, -1,
-         m->function.drawn_count > 0},
+        {"kernel.drawn", F64, &m->kernel.drawn, m->kernel.drawn_count, -1,
+         m->kernel.drawn_count > 0},
         {"columns.fills", F64, &e->fills, e->columns, -1, e->described != NULL},
         {"features.shifts", F64, &e->shifts, e->features, -1, scaled},
         {"features.divisors", F64, &e->divisors, e->features, -1, scaled},
@@ -166,7 +166,7 @@ static bool classes_are_sound(const mercer_model *m) {
 }
 
 static bool rows_are_sound(const mercer_model *m) {
-    const bool precomputed = kernel_uses(&m->function, KERNEL_PRECOMPUTED);
+    const bool precomputed = kernel_uses(&m->kernel, KERNEL_PRECOMPUTED);
     for (int64_t i = 0; i < m->support.rows; i++) {
         if (m->support_rows[i] < 0 || (precomputed && m->support_rows[i] >= m->columns.features) ||
             (m->support_weights && m->support_weights[i] <= 0)) {
@@ -201,7 +201,7 @@ const char *format_find_fault(const stored_model *stored) {
     if (!layout_sound || !rows_are_sound(m)) {
         return "its support vectors are malformed";
     }
-    const int64_t dimension = m->feature_weights ? kernel_dimension(&m->function) : 0;
+    const int64_t dimension = m->feature_weights ? kernel_dimension(&m->kernel) : 0;
     if (stored->dimension != dimension || (m->feature_weights && dimension == 0)) {
         return "its weights do not fit its kernel";
     }

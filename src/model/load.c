@@ -126,10 +126,10 @@ static mercer_status read_metadata(const reader *from, stored_model *stored) {
     }
     model->coefficients.functions = model_function_count(model);
     /* Parsing starts the kernel afresh, so the count of its drawn numbers is put back. */
-    const int64_t drawn = model->function.drawn_count;
+    const int64_t drawn = model->kernel.drawn_count;
     TRY(blame_file(
-        from, kernel_parse(from->context, from->owner, text_of(from, "kernel"), &model->function)));
-    model->function.drawn_count = drawn;
+        from, kernel_parse(from->context, from->owner, text_of(from, "kernel"), &model->kernel)));
+    model->kernel.drawn_count = drawn;
     return MERCER_OK;
 }
 
@@ -159,11 +159,11 @@ static mercer_status read_model(const reader *from, stored_model *stored) {
     for (int i = 0, count = format_tensors(stored, tensors); i < count; i++) {
         TRY(read_tensor(from, &tensors[i]));
     }
-    const bool precomputed = kernel_uses(&model->function, KERNEL_PRECOMPUTED);
+    const bool precomputed = kernel_uses(&model->kernel, KERNEL_PRECOMPUTED);
     model->support.columns = precomputed ? 0 : model->columns.features;
-    TRY(blame_file(from, kernel_restore(from->context, from->owner, model->columns.features,
-                                        model->function.drawn, model->function.drawn_count,
-                                        &model->function)));
+    TRY(blame_file(from,
+                   kernel_restore(from->context, from->owner, model->columns.features,
+                                  model->kernel.drawn, model->kernel.drawn_count, &model->kernel)));
     const char *fault = format_find_fault(stored);
     return fault ? damaged(from, fault, "") : MERCER_OK;
 }

@@ -11,16 +11,16 @@ static mercer_status find_gram(mercer_context *context, pool *scratch, const cha
     TRY(data_check(context, data));
     TRY(space_learn(context, scratch, scratch, spec ? spec : "rbf", MERCER_SCALE_NONE, data, NULL,
                     0, &known));
-    if (known.plan.precomputed) {
+    if (known.gram.precomputed) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "precomputed data is a kernel matrix already; name a kernel to compute");
     }
-    context_note(context, "kernel: %s", known.function.spec);
+    context_note(context, "kernel: %s", known.kernel.spec);
     matrix queries = known.lifted;
     if (other) {
         matrix points;
         TRY(space_place(context, scratch, &known, other, &points));
-        TRY(kernel_lift(context, scratch, &known.function, &points, &queries));
+        TRY(kernel_lift(context, scratch, &known.kernel, &points, &queries));
     }
     TRY(context_stage(context, "kernel values"));
     /* The operator writes a row for each source, and only queries carry unseen columns. */
@@ -32,7 +32,7 @@ static mercer_status find_gram(mercer_context *context, pool *scratch, const cha
     ALLOCATE_RAW(context, scratch, values, data->rows * step);
     for (int64_t first = 0; first < queries.rows; first += step) {
         const int64_t count = MIN(step, queries.rows - first);
-        TRY(gram_block(context, &known.plan, &sources,
+        TRY(gram_block(context, &known.gram, &sources,
                        &(gram_queries){.chosen = {&queries, NULL, count, first}}, band, count));
         for (int64_t at = 0; at < count * data->rows; at++) {
             const double value = band[at % data->rows * count + at / data->rows];

@@ -30,7 +30,7 @@ void mercer_model_summary(const mercer_model *model, mercer_summary *summary) {
         .size = sizeof full,
         .task = chosen->task,
         .scale = model->columns.scale,
-        .kernel = model->function.spec,
+        .kernel = model->kernel.spec,
         .loss = LOSS_NAMES[chosen->loss],
         .solver = SOLVER_NAMES[chosen->solver],
         .rows = result->rows,
@@ -110,7 +110,7 @@ int64_t mercer_model_coefficients(const mercer_model *model, int64_t function, i
 static mercer_status sum_features(mercer_context *context, pool *scratch, const mercer_model *model,
                                   double *weights) {
     const gram_coefficients *all = &model->coefficients;
-    const int64_t p = kernel_dimension(&model->function);
+    const int64_t p = kernel_dimension(&model->kernel);
     const int64_t batch = MAX(1, (1 << 20) / p);
     double *features = NULL;
     int64_t *cursors = pool_copy(context, scratch, all->offsets, all->functions, sizeof *cursors);
@@ -120,7 +120,7 @@ static mercer_status sum_features(mercer_context *context, pool *scratch, const 
     for (int64_t first = 0; first < model->support.rows; first += batch) {
         const selection part = {&model->support, NULL, MIN(batch, model->support.rows - first),
                                 first};
-        TRY(kernel_features(context, &model->function, &part, features));
+        TRY(kernel_features(context, &model->kernel, &part, features));
         for (int64_t f = 0; f < all->functions; f++) {
             int64_t at = cursors[f];
             for (; at < all->offsets[f + 1] && all->sources[at] < first + batch; at++) {
@@ -152,7 +152,7 @@ static void sum_sparse_points(const mercer_model *model, double *weights) {
 
 mercer_status model_sum_features(mercer_context *context, const mercer_model *model,
                                  double *weights) {
-    if (model->support.offsets && model->function.terms->kind == KERNEL_LINEAR) {
+    if (model->support.offsets && model->kernel.terms->kind == KERNEL_LINEAR) {
         sum_sparse_points(model, weights);
         return MERCER_OK;
     }
@@ -178,12 +178,12 @@ static mercer_status count_nonzero_rows(mercer_context *context, mercer_model *m
 
 mercer_status model_prepare(mercer_context *context, pool *owner, mercer_model *model) {
     TRY(count_nonzero_rows(context, model));
-    model->plan = NULL;
+    model->gram = NULL;
     if (model->feature_weights) {
         return MERCER_OK;
     }
     matrix *lifted = NULL;
     ALLOCATE(context, owner, lifted, 1);
-    TRY(kernel_lift(context, owner, &model->function, &model->support, lifted));
+    TRY(kernel_lift(context, owner, &model->kernel, &model->support, lifted));
     return model_pack(context, owner, lifted, model);
 }

@@ -33,7 +33,7 @@ struct mercer_model {
     pool memory;
     settings chosen;
     encoder columns;
-    kernel function;
+    kernel_function kernel;
     class_set classes;
     const double *class_totals; /* each class's weight in training; at 0 it is never predicted */
     int64_t target_count;
@@ -54,7 +54,7 @@ struct mercer_model {
 
     /* Made from the above by model_prepare. */
     int64_t nonzero_rows;
-    const gram *plan; /* NULL where `feature_weights` serve */
+    const gram_operator *gram; /* NULL where `feature_weights` serve */
     gram_sources sources;
     gram_runs runs;
 };

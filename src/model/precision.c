@@ -21,15 +21,15 @@ static const double MARGIN = 4;
 /* The comparison holds about this many scores, or this many float64 coordinates, at once. */
 enum { VALUES_AT_ONCE = 1 << 16 };
 
-static mercer_status pack(mercer_context *context, pool *owner, const gram *plan,
+static mercer_status pack(mercer_context *context, pool *owner, const gram_operator *gram,
                           const selection *support, mercer_model *model) {
-    model->plan = plan;
-    TRY(gram_pack_coefficients(context, owner, plan, support->count, &model->coefficients,
+    model->gram = gram;
+    TRY(gram_pack_coefficients(context, owner, gram, support->count, &model->coefficients,
                                &model->runs));
-    return gram_pack_sources(context, owner, plan, support, &model->sources);
+    return gram_pack_sources(context, owner, gram, support, &model->sources);
 }
 
-static double term_error(const gram *fast, const gram_coefficients *all, int64_t entry) {
+static double term_error(const gram_operator *fast, const gram_coefficients *all, int64_t entry) {
     return fabs(all->values[entry]) * gram_rounding(fast, all->sources[entry]);
 }
 
@@ -38,7 +38,8 @@ typedef struct error_range {
     double independent, worst;
 } error_range;
 
-static error_range estimate_error(const gram *fast, const gram_coefficients *all, int64_t f) {
+static error_range estimate_error(const gram_operator *fast, const gram_coefficients *all,
+                                  int64_t f) {
     double squares = 0;
     double sum = 0;
     for (int64_t entry = all->offsets[f]; entry < all->offsets[f + 1]; entry++) {
@@ -52,7 +53,7 @@ static error_range estimate_error(const gram *fast, const gram_coefficients *all
 /* Errors are largest near the largest terms of the worst functions. So each term of a function that
  * may miss the tolerance is drawn in proportion to its worst error times the function's. Those
  * weights sum to `total`. */
-static void sample_support(const mercer_model *model, const gram *fast, double total,
+static void sample_support(const mercer_model *model, const gram_operator *fast, double total,
                            int64_t rows[PROBES]) {
     const gram_coefficients *all = &model->coefficients;
     double passed = 0;
@@ -70,14 +71,14 @@ static void sample_support(const mercer_model *model, const gram *fast, double t
 }
 
 /* The distance over which the kernel's widest term falls by about a factor of e. */
-static double length_scale(const gram *plan) {
+static double length_scale(const gram_operator *gram) {
     double longest = 0;
-    for (int i = 0; i < plan->function->term_count; i++) {
-        const kernel_term *term = &plan->function->terms[i];
+    for (int i = 0; i < gram->kernel->term_count; i++) {
+        const kernel_term *term = &gram->kernel->terms[i];
         if (term->kind == KERNEL_RBF) {
             longest = fmax(longest, 1 / sqrt(term->gamma));
         } else if (term->kind == KERNEL_LAPLACIAN) {
-            longest = fmax(longest, 1 / (term->gamma * sqrt(plan->cost)));
+            longest = fmax(longest, 1 / (term->gamma * sqrt(gram->cost)));
         } else if (term->kind == KERNEL_EXPONENTIAL || term->kind == KERNEL_MATERN) {
             longest = fmax(longest, term->length);
         }
@@ -88,7 +89,7 @@ static double length_scale(const gram *plan) {
 /* Every other probe is a support vector itself. The rest stand for new rows, and are moved away
  * from the centre by up to a length scale: under a wide kernel, errors peak far outside the data.
  */
-static mercer_status place_probes(mercer_context *context, pool *owner, const gram *fast,
+static mercer_status place_probes(mercer_context *context, pool *owner, const gram_operator *fast,
                                   const selection *sample, matrix *probes) {
     TRY(matrix_gather(context, owner, sample, probes));
     const double length = length_scale(fast);
@@ -108,24 +109,24 @@ static mercer_status place_probes(mercer_context *context, pool *owner, const gr
     return MERCER_OK;
 }
 
-static mercer_status add_part(mercer_context *context, pool *scratch, const gram *plan,
+static mercer_status add_part(mercer_context *context, pool *scratch, const gram_operator *gram,
                               const selection *part, const gram_runs *runs,
                               const gram_queries *probes, double *sums) {
     gram_sources sources;
-    TRY(gram_pack_sources(context, scratch, plan, part, &sources));
-    return gram_multiply(context, plan, &sources, runs, probes, sums);
+    TRY(gram_pack_sources(context, scratch, gram, part, &sources));
+    return gram_multiply(context, gram, &sources, runs, probes, sums);
 }
 
 /* Adds the float64 scores, from some tiles at a time, which spares a second copy of the support. */
-static mercer_status add_exact_scores(mercer_context *context, const gram *plan,
+static mercer_status add_exact_scores(mercer_context *context, const gram_operator *gram,
                                       const selection *support, const gram_runs *runs,
                                       const gram_queries *probes, double *sums) {
-    const int64_t step = round_up(VALUES_AT_ONCE / ((int64_t)plan->cost + 1) + 1, TILE_HEIGHT);
+    const int64_t step = round_up(VALUES_AT_ONCE / ((int64_t)gram->cost + 1) + 1, TILE_HEIGHT);
     for (int64_t first = 0; first < support->count; first += step) {
         const selection part = select_part(support, first, MIN(step, support->count - first));
         const gram_runs own = {runs->functions, runs->tiles + first / TILE_HEIGHT};
         pool scratch = {0};
-        const mercer_status status = add_part(context, &scratch, plan, &part, &own, probes, sums);
+        const mercer_status status = add_part(context, &scratch, gram, &part, &own, probes, sums);
         pool_recycle(context, &scratch);
         TRY(status);
     }
@@ -134,15 +135,15 @@ static mercer_status add_exact_scores(mercer_context *context, const gram *plan,
 
 /* Whether the model, as packed in float32, agrees with the float64 `plan` at the probes. */
 static mercer_status compare_precisions(mercer_context *context, pool *scratch,
-                                        const mercer_model *model, const gram *plan,
+                                        const mercer_model *model, const gram_operator *gram,
                                         const matrix *probes, bool *agrees) {
     const selection *support = &model->sources.chosen;
     const int64_t functions = model->coefficients.functions;
     const int64_t step =
-        MIN(PROBES, round_up(VALUES_AT_ONCE / functions + 1, model->plan->routines->lanes));
+        MIN(PROBES, round_up(VALUES_AT_ONCE / functions + 1, model->gram->routines->lanes));
     gram_runs runs;
     double *errors = NULL;
-    TRY(gram_pack_coefficients(context, scratch, plan, support->count, &model->coefficients,
+    TRY(gram_pack_coefficients(context, scratch, gram, support->count, &model->coefficients,
                                &runs));
     ALLOCATE_RAW(context, scratch, errors, step * functions);
     *agrees = true;
@@ -151,12 +152,12 @@ static mercer_status compare_precisions(mercer_context *context, pool *scratch,
         const int64_t count = some.count * functions;
         gram_queries queries = {.chosen = some};
         memset(errors, 0, (size_t)count * sizeof *errors);
-        TRY(gram_multiply(context, model->plan, &model->sources, &model->runs, &queries, errors));
+        TRY(gram_multiply(context, model->gram, &model->sources, &model->runs, &queries, errors));
         for (int64_t at = 0; at < count; at++) {
             errors[at] = -errors[at];
         }
-        TRY(plan->sparse ? MERCER_OK : gram_pack_queries(context, scratch, plan, &some, &queries));
-        TRY(add_exact_scores(context, plan, support, &runs, &queries, errors));
+        TRY(gram->sparse ? MERCER_OK : gram_pack_queries(context, scratch, gram, &some, &queries));
+        TRY(add_exact_scores(context, gram, support, &runs, &queries, errors));
         for (int64_t at = 0; at < count; at++) {
             *agrees &= MARGIN * fabs(errors[at]) <= model->result.slack;
         }
@@ -166,50 +167,50 @@ static mercer_status compare_precisions(mercer_context *context, pool *scratch,
 
 /* Packs the model in float32, unless that is plainly too rough, and says whether it serves. */
 static mercer_status try_single(mercer_context *context, pool *owner, pool *scratch,
-                                const gram *plan, const selection *support, mercer_model *model,
-                                bool *serves) {
+                                const gram_operator *gram, const selection *support,
+                                mercer_model *model, bool *serves) {
     const double slack = model->result.slack;
     double doubt = 0; /* the sum of the squares of the worst errors that exceed the tolerance */
     for (int64_t f = 0; f < model->coefficients.functions; f++) {
-        const error_range error = estimate_error(plan->fast, &model->coefficients, f);
+        const error_range error = estimate_error(gram->fast, &model->coefficients, f);
         if (!(error.independent <= slack)) {
             return MERCER_OK;
         }
         doubt += error.worst > slack ? error.worst * error.worst : 0;
     }
-    TRY(pack(context, owner, plan->fast, support, model));
+    TRY(pack(context, owner, gram->fast, support, model));
     if (doubt == 0) {
         *serves = true;
         return MERCER_OK;
     }
     int64_t rows[PROBES] = {0};
     matrix probes;
-    sample_support(model, plan->fast, doubt, rows);
-    TRY(place_probes(context, scratch, plan->fast, &(selection){support->points, rows, PROBES, 0},
+    sample_support(model, gram->fast, doubt, rows);
+    TRY(place_probes(context, scratch, gram->fast, &(selection){support->points, rows, PROBES, 0},
                      &probes));
-    return compare_precisions(context, scratch, model, plan, &probes, serves);
+    return compare_precisions(context, scratch, model, gram, &probes, serves);
 }
 
 /* Only kernels of distance can predict in float32: a row that is too large for it is then also too
  * far away to matter. The squared and logistic losses have no slack at all. */
-static bool may_use_single(const mercer_model *model, const gram *plan) {
-    return plan->fast && plan->shift_invariant && model->support.rows >= FEWEST_FOR_SINGLE &&
+static bool may_use_single(const mercer_model *model, const gram_operator *gram) {
+    return gram->fast && gram->shift_invariant && model->support.rows >= FEWEST_FOR_SINGLE &&
            model->result.slack >= LEAST_SLACK && model->result.slack <= MOST_SLACK;
 }
 
 mercer_status model_pack(mercer_context *context, pool *owner, const matrix *lifted,
                          mercer_model *model) {
     selection support = select_all(lifted);
-    gram *plan = NULL;
-    ALLOCATE(context, owner, plan, 1);
-    TRY(gram_plan(context, owner, &model->function, &support, plan));
-    if (may_use_single(model, plan)) {
-        TRY(gram_survey(context, owner, &support, plan));
+    gram_operator *gram = NULL;
+    ALLOCATE(context, owner, gram, 1);
+    TRY(gram_plan(context, owner, &model->kernel, &support, gram));
+    if (may_use_single(model, gram)) {
+        TRY(gram_survey(context, owner, &support, gram));
         pool attempt = {0};
         pool scratch = {0};
         bool serves = false;
         const mercer_status status =
-            try_single(context, &attempt, &scratch, plan, &support, model, &serves);
+            try_single(context, &attempt, &scratch, gram, &support, model, &serves);
         pool_release(&scratch);
         if (status != MERCER_OK || serves) {
             pool_adopt(owner, &attempt);
@@ -217,6 +218,6 @@ mercer_status model_pack(mercer_context *context, pool *owner, const matrix *lif
         }
         pool_release(&attempt);
     }
-    support.rows = plan->precomputed ? model->support_rows : NULL;
-    return pack(context, owner, plan, &support, model);
+    support.rows = gram->precomputed ? model->support_rows : NULL;
+    return pack(context, owner, gram, &support, model);
 }

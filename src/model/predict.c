@@ -22,12 +22,12 @@ static double sparse_dot(const matrix *points, int64_t row, const double *weight
 static mercer_status from_weights(mercer_context *context, pool *scratch, const mercer_model *model,
                                   const selection *points, double *functions) {
     const int64_t count = model->coefficients.functions;
-    const int64_t p = kernel_dimension(&model->function);
-    const bool sparse = points->points->offsets && model->function.terms->kind == KERNEL_LINEAR;
+    const int64_t p = kernel_dimension(&model->kernel);
+    const bool sparse = points->points->offsets && model->kernel.terms->kind == KERNEL_LINEAR;
     double *features = NULL;
     if (!sparse) {
         ALLOCATE_RAW(context, scratch, features, checked_product(points->count, p));
-        TRY(kernel_features(context, &model->function, points, features));
+        TRY(kernel_features(context, &model->kernel, points, features));
     }
     for (int64_t i = 0; i < points->count; i++) {
         for (int64_t f = 0; f < count; f++) {
@@ -45,9 +45,9 @@ static mercer_status from_support(mercer_context *context, pool *scratch, const 
                                   double *functions) {
     matrix made;
     if (!lifted) {
-        TRY(kernel_lift(context, scratch, &model->function, points->points, &made));
+        TRY(kernel_lift(context, scratch, &model->kernel, points->points, &made));
     }
-    return gram_multiply(context, model->plan, &model->sources, &model->runs,
+    return gram_multiply(context, model->gram, &model->sources, &model->runs,
                          &(gram_queries){.chosen = lifted ? *lifted : select_all(&made)},
                          functions);
 }
@@ -73,7 +73,7 @@ static mercer_status predict_batch(mercer_context *context, pool *scratch,
     const int64_t width = model->coefficients.functions;
     matrix points;
     TRY(encoding_points(context, scratch, lined_up, first, count, &points));
-    TRY(check_domain(context, &model->function, &points));
+    TRY(check_domain(context, &model->kernel, &points));
     const selection all = select_all(&points);
     TRY(model_functions(context, model, &all, NULL, functions));
     for (int64_t i = 0; i < count; i++) {
@@ -103,8 +103,7 @@ static mercer_status check_request(mercer_context *context, const mercer_model *
         return FAIL(context, MERCER_ERROR_OPTION,
                     "standard deviations need an exact regression with --loss squared");
     }
-    if (kernel_uses(&model->function, KERNEL_PRECOMPUTED) &&
-        data->columns < model->columns.columns) {
+    if (kernel_uses(&model->kernel, KERNEL_PRECOMPUTED) && data->columns < model->columns.columns) {
         return FAIL(context, MERCER_ERROR_INPUT,
                     "each row needs its kernel values against all %lld training rows, but has %lld",
                     (long long)model->columns.columns, (long long)data->columns);
@@ -115,11 +114,11 @@ static mercer_status check_request(mercer_context *context, const mercer_model *
 /* A row takes room for its features, its functions, and the sums of those that a thread keeps. */
 static int64_t batch_rows(const mercer_context *context, const mercer_model *model) {
     const int64_t width = model->coefficients.functions;
-    const bool stays_sparse = model->columns.sparse && !kernel_uses(&model->function, KERNEL_MAP);
-    const int64_t features = model->feature_weights && model->function.terms->kind != KERNEL_LINEAR
-                                 ? kernel_dimension(&model->function)
+    const bool stays_sparse = model->columns.sparse && !kernel_uses(&model->kernel, KERNEL_MAP);
+    const int64_t features = model->feature_weights && model->kernel.terms->kind != KERNEL_LINEAR
+                                 ? kernel_dimension(&model->kernel)
                              : stays_sparse ? BATCH_STEP
-                                            : model->function.lifted;
+                                            : model->kernel.lifted;
     const int64_t step = features > BATCH_VALUES / 8 ? 1 : BATCH_STEP * context->options.threads;
     const int64_t values = MIN(BATCH_VALUES, context->options.memory / 64);
     const int64_t wanted = round_up(values / MAX(width, features) + 1, step);

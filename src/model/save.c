@@ -79,7 +79,7 @@ static json_t *make_metadata(draft *work, const stored_model *stored) {
     set(work, metadata, "checksum", json_string("00000000"));
     set(work, metadata, "format", json_string("mercer"));
     set(work, metadata, "format_version", json_string(number_format(FORMAT_VERSION).text));
-    set(work, metadata, "kernel", json_string(model->function.spec));
+    set(work, metadata, "kernel", json_string(model->kernel.spec));
     for (int i = 0; i < FORMAT_FIELD_COUNT; i++) {
         set_field(work, metadata, &FORMAT_FIELDS[i], stored);
     }
@@ -121,7 +121,7 @@ stored_model save_sizes(const mercer_model *model) {
         .model = *model,
         .entries = model->coefficients.offsets[model->coefficients.functions],
         .nonzeros = model->support.offsets ? model->support.offsets[model->support.rows] : 0,
-        .dimension = model->feature_weights ? kernel_dimension(&model->function) : 0};
+        .dimension = model->feature_weights ? kernel_dimension(&model->kernel) : 0};
 }
 
 /* The file's pieces: its header, then its tensors. */

@@ -51,7 +51,7 @@ mercer_status settings_resolve(mercer_context *context, const mercer_fit_options
                                const mercer_data *data, settings *result);
 
 mercer_status settings_scale(mercer_context *context, mercer_scale wanted, const mercer_data *data,
-                             const kernel *function, mercer_scale *scale);
+                             const kernel_function *kernel, mercer_scale *scale);
 
 /* Given one of C and lambda, or neither, sets both for a total weight of n. */
 void settings_set_strength(settings *chosen, double C, double lambda, double n);

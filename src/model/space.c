@@ -4,8 +4,9 @@
 #include "data/share.h"
 #include "model/settings.h"
 
-mercer_status check_domain(mercer_context *context, const kernel *function, const matrix *points) {
-    const int64_t rows = kernel_uses(function, KERNEL_CHI2) ? points->rows : 0;
+mercer_status check_domain(mercer_context *context, const kernel_function *kernel,
+                           const matrix *points) {
+    const int64_t rows = kernel_uses(kernel, KERNEL_CHI2) ? points->rows : 0;
     for (int64_t row = 0; row < rows; row++) {
         const int64_t first = matrix_start(points, row);
         const int64_t end = matrix_end(points, row);
@@ -25,15 +26,15 @@ mercer_status check_domain(mercer_context *context, const kernel *function, cons
 
 static mercer_status resolve_kernel(mercer_context *context, pool *keep, pool *scratch,
                                     const mercer_data *data, const selection *chosen,
-                                    kernel *function) {
+                                    kernel_function *kernel) {
     const int64_t columns = chosen->points->columns;
     double *moments = NULL;
     ALLOCATE(context, scratch, moments, 2 * columns);
-    if (kernel_needs_spread(function)) {
+    if (kernel_needs_spread(kernel)) {
         TRY(data_moments(context, scratch, data, chosen, moments, moments + columns));
     }
     return kernel_resolve(context, keep, &(kernel_spread){columns, moments, moments + columns},
-                          function);
+                          kernel);
 }
 
 static mercer_status weighted_rows(mercer_context *context, pool *owner, const mercer_data *data,
@@ -52,9 +53,9 @@ static mercer_status weighted_rows(mercer_context *context, pool *owner, const m
 static mercer_status learn_kernel(mercer_context *context, pool *keep, pool *scratch,
                                   const char *spec, mercer_scale scale, const mercer_data *data,
                                   selection *chosen, space *result) {
-    kernel *function = &result->function;
-    TRY(kernel_parse(context, keep, spec, function));
-    TRY(settings_scale(context, scale, data, function, &scale));
+    kernel_function *kernel = &result->kernel;
+    TRY(kernel_parse(context, keep, spec, kernel));
+    TRY(settings_scale(context, scale, data, kernel, &scale));
     if (!chosen->rows) {
         chosen->count = data->rows;
         TRY(data->weights ? weighted_rows(context, scratch, data, chosen) : MERCER_OK);
@@ -63,8 +64,8 @@ static mercer_status learn_kernel(mercer_context *context, pool *keep, pool *scr
         return FAIL(context, MERCER_ERROR_INPUT, "the data has no %s",
                     data->columns ? "rows" : "input columns");
     }
-    const bool precomputed = kernel_uses(function, KERNEL_PRECOMPUTED);
-    if (precomputed && data_sharers(context, data)) {
+    const bool precomputed = kernel_uses(kernel, KERNEL_PRECOMPUTED);
+    if (precomputed && data_ranks(context, data)) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "a precomputed kernel needs all the rows on every rank");
     }
@@ -72,8 +73,8 @@ static mercer_status learn_kernel(mercer_context *context, pool *keep, pool *scr
                       &result->columns));
     TRY(encoder_apply(context, scratch, &result->columns, data, &result->points));
     TRY(precomputed ? check_precomputed(context, &result->points)
-                    : check_domain(context, function, &result->points));
-    return resolve_kernel(context, keep, scratch, data, chosen, function);
+                    : check_domain(context, kernel, &result->points));
+    return resolve_kernel(context, keep, scratch, data, chosen, kernel);
 }
 
 mercer_status space_learn(mercer_context *context, pool *keep, pool *scratch, const char *spec,
@@ -81,9 +82,9 @@ mercer_status space_learn(mercer_context *context, pool *keep, pool *scratch, co
                           int64_t count, space *result) {
     selection chosen = {&result->points, rows, count, 0};
     TRY(learn_kernel(context, keep, scratch, spec, scale, data, &chosen, result));
-    TRY(kernel_lift(context, scratch, &result->function, &result->points, &result->lifted));
+    TRY(kernel_lift(context, scratch, &result->kernel, &result->points, &result->lifted));
     chosen.points = &result->lifted;
-    return gram_plan(context, scratch, &result->function, &chosen, &result->plan);
+    return gram_plan(context, scratch, &result->kernel, &chosen, &result->gram);
 }
 
 mercer_status space_learn_map(mercer_context *context, pool *owner, const char *spec,
@@ -101,5 +102,5 @@ mercer_status space_place(mercer_context *context, pool *owner, const space *kno
     TRY(encoding_find_unseen(context, owner, &lined_up, &unseen));
     unseen_warn(context, &known->columns, &unseen);
     TRY(encoding_points(context, owner, &lined_up, 0, data->rows, points));
-    return check_domain(context, &known->function, points);
+    return check_domain(context, &known->kernel, points);
 }

@@ -8,11 +8,11 @@
 /* It points into itself, so it must not move. */
 typedef struct space {
     encoder columns;
-    kernel function;
+    kernel_function kernel;
     /* Every row of the data, so that a row has one number throughout, and held-out rows are ready.
      */
     matrix points, lifted;
-    gram plan;
+    gram_operator gram;
 } space;
 
 /* Learns the encoder and the missing widths from `count` rows of positive weight. `rows` may be
@@ -32,7 +32,8 @@ mercer_status space_place(mercer_context *context, pool *owner, const space *kno
                           const mercer_data *data, matrix *points);
 
 /* Refuses points outside the kernel's domain. */
-mercer_status check_domain(mercer_context *context, const kernel *function, const matrix *points);
+mercer_status check_domain(mercer_context *context, const kernel_function *kernel,
+                           const matrix *points);
 
 /* Refuses a matrix that is not square and symmetric, and warns if it is plainly indefinite. */
 mercer_status check_precomputed(mercer_context *context, const matrix *values);

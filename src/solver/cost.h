@@ -8,9 +8,9 @@
 #include <math.h>
 
 /* One kernel value, and its use by some functions. */
-static inline double cost_of_value(const gram *plan, int64_t functions) {
-    const double multiplications = plan->cost * (plan->sparse ? 3 : 1) + 14 + 3.0 * functions;
-    return multiplications * (plan->routines->single ? 0.017 : 0.045);
+static inline double cost_of_value(const gram_operator *gram, int64_t functions) {
+    const double multiplications = gram->cost * (gram->sparse ? 3 : 1) + 14 + 3.0 * functions;
+    return multiplications * (gram->routines->single ? 0.017 : 0.045);
 }
 
 /* One floating-point operation in a product of large matrices. */

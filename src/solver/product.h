@@ -7,7 +7,7 @@
 
 /* `(kernel_product){plan, points}` recomputes. */
 typedef struct kernel_product {
-    const gram *plan;
+    const gram_operator *gram;
     selection points;
     dense triangle; /* its `values` are NULL unless the matrix is stored */
 } kernel_product;

@@ -50,7 +50,7 @@ double ridge_centre(const ridge_problem *problem, double *residuals) {
 mercer_status ridge_check(mercer_context *context, const ridge_problem *problem, dense targets,
                           ridge_solution *solution, double *residuals) {
     const int64_t n = targets.columns;
-    TRY(product_apply(context, &(kernel_product){.plan = problem->plan, .points = problem->points},
+    TRY(product_apply(context, &(kernel_product){.gram = problem->gram, .points = problem->points},
                       dense_of(solution->alpha, targets.rows, n),
                       dense_of(solution->values, targets.rows, n)));
     solution->gap = 0;
@@ -71,14 +71,14 @@ static mercer_status check_features(mercer_context *context, pool *scratch,
                                     const ridge_problem *problem, dense targets, double largest,
                                     ridge_solution *solution) {
     const int64_t n = targets.columns;
-    const int64_t p = kernel_dimension(problem->plan->function);
+    const int64_t p = kernel_dimension(problem->gram->kernel);
     dense z = dense_of(NULL, n, p);
     double *residual = NULL;
     double *gradient = NULL;
     ALLOCATE_RAW(context, scratch, z.values, n * p);
     ALLOCATE_RAW(context, scratch, residual, n);
     ALLOCATE_RAW(context, scratch, gradient, p);
-    TRY(kernel_features(context, problem->plan->function, &problem->inputs, z.values));
+    TRY(kernel_features(context, problem->gram->kernel, &problem->inputs, z.values));
     solution->gap = 0;
     for (int64_t t = 0; t < targets.rows; t++) {
         const double *weights = solution->feature_weights + t * p;

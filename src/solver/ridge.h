@@ -12,7 +12,7 @@
 #include "linalg/linalg.h"
 
 typedef struct ridge_problem {
-    const gram *plan;
+    const gram_operator *gram;
     selection points;      /* lifted */
     selection inputs;      /* the same rows before lifting, for kernel_features */
     const double *weights; /* positive, one for each point; on centres NULL, if all are 1 */

@@ -54,14 +54,14 @@ static inline double *new_doubles(int64_t count) {
 }
 
 /* Resolves against columns that do not vary, where every default width is 1. */
-static inline mercer_status try_kernel(const char *spec, int64_t inputs, kernel *result) {
+static inline mercer_status try_kernel(const char *spec, int64_t inputs, kernel_function *result) {
     const double *zeros = new_doubles(inputs);
     TRY(kernel_parse(context, &memory, spec, result));
     return kernel_resolve(context, &memory, &(kernel_spread){inputs, zeros, zeros}, result);
 }
 
-static inline kernel make_kernel(const char *spec, int64_t inputs) {
-    kernel result;
+static inline kernel_function make_kernel(const char *spec, int64_t inputs) {
+    kernel_function result;
     expect_ok(try_kernel(spec, inputs, &result));
     return result;
 }

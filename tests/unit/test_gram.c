@@ -123,7 +123,7 @@ static matrix lay_out(const double *x, int64_t columns, layout kind) {
     return choices[kind];
 }
 
-static double *naive_matrix(const formula *function, const double *x, int64_t columns) {
+static double *naive_matrix(const formula *kernel, const double *x, int64_t columns) {
     double *values = new_doubles((int64_t)ROWS * ROWS);
     for (int64_t i = 0; i < ROWS; i++) {
         for (int64_t k = 0; k <= i; k++) {
@@ -136,14 +136,14 @@ static double *naive_matrix(const formula *function, const double *x, int64_t co
                 s.magnitudes += fabsl(a - b);
                 s.chi2 += a + b > 0 ? (a - b) * (a - b) / (a + b) : 0;
             }
-            values[i * ROWS + k] = values[k * ROWS + i] = (double)function->value(s);
+            values[i * ROWS + k] = values[k * ROWS + i] = (double)kernel->value(s);
         }
     }
     return values;
 }
 
 typedef struct comparison {
-    const gram *plan;
+    const gram_operator *gram;
     selection sources, queries;
     const double *expected; /* by row and row */
     double largest;         /* of those */
@@ -153,7 +153,7 @@ typedef struct comparison {
 /* float32 is held to its own estimate, on which solvers rely, and float64 to twelve digits. */
 static double allowed_error(const comparison *c, int64_t source, int64_t query) {
     const double likely = MAX(c->roundings[source], c->roundings[query]);
-    return c->plan->routines->single ? ROUNDING_FACTOR * likely : 1e-12 * c->largest;
+    return c->gram->routines->single ? ROUNDING_FACTOR * likely : 1e-12 * c->largest;
 }
 
 static void compare_value(const comparison *c, const char *what, double value, double expected,
@@ -161,8 +161,8 @@ static void compare_value(const comparison *c, const char *what, double value, d
     if (!(fabs(value - expected) <= allowed)) {
         const matrix *points = c->sources.points;
         fail_msg("%s of %s, %s float%d, %d %s columns: %.17g is not within %g of %.17g", what,
-                 c->plan->function->spec, c->plan->routines->name,
-                 8 * real_size(c->plan->routines->single), (int)points->columns,
+                 c->gram->kernel->spec, c->gram->routines->name,
+                 8 * real_size(c->gram->routines->single), (int)points->columns,
                  points->offsets ? "sparse" : "dense", value, allowed, expected);
     }
 }
@@ -170,16 +170,16 @@ static void compare_value(const comparison *c, const char *what, double value, d
 static void compare_block(const comparison *c, const gram_queries *queries) {
     enum { STRIDE = ROWS + 2 };
     static double block[SOURCES * STRIDE];
-    expect_ok(gram_block(context, c->plan, &c->sources, queries, block, STRIDE));
+    expect_ok(gram_block(context, c->gram, &c->sources, queries, block, STRIDE));
     for (int64_t at = 0; at < SOURCES * c->queries.count; at++) {
         const int64_t source = selected_row(&c->sources, at % SOURCES);
         const int64_t query = selected_row(&c->queries, at / SOURCES);
         compare_value(
             c, "block",
-            real_get(c->plan->routines->single, block, at % SOURCES * STRIDE + at / SOURCES),
+            real_get(c->gram->routines->single, block, at % SOURCES * STRIDE + at / SOURCES),
             c->expected[source * ROWS + query], allowed_error(c, source, query));
     }
-    expect_ok(gram_diagonal(context, c->plan, &c->sources, block));
+    expect_ok(gram_diagonal(context, c->gram, &c->sources, block));
     for (int64_t i = 0; i < SOURCES; i++) {
         const int64_t row = selected_row(&c->sources, i);
         compare_value(c, "diagonal", block[i], c->expected[row * ROWS + row], 1e-13 * c->largest);
@@ -215,12 +215,12 @@ static void compare_products(const comparison *c, pool *scratch, const gram_quer
     double found[2][ROWS * FUNCTIONS] = {{1}, {1}};
     gram_sources sources;
     gram_runs runs;
-    expect_ok(gram_pack_sources(context, scratch, c->plan, &c->sources, &sources));
-    expect_ok(gram_pack_coefficients(context, scratch, c->plan, SOURCES,
+    expect_ok(gram_pack_sources(context, scratch, c->gram, &c->sources, &sources));
+    expect_ok(gram_pack_coefficients(context, scratch, c->gram, SOURCES,
                                      &(gram_coefficients){FUNCTIONS, values, offsets, listed},
                                      &runs));
-    expect_ok(gram_multiply(context, c->plan, &sources, &runs, packed, found[0]));
-    expect_ok(gram_apply(context, c->plan, &c->sources, FUNCTIONS, full,
+    expect_ok(gram_multiply(context, c->gram, &sources, &runs, packed, found[0]));
+    expect_ok(gram_apply(context, c->gram, &c->sources, FUNCTIONS, full,
                          &(gram_queries){.chosen = c->queries}, found[1]));
     for (int64_t at = 0; at < c->queries.count * FUNCTIONS; at++) {
         const int64_t query = selected_row(&c->queries, at / FUNCTIONS);
@@ -236,7 +236,7 @@ static void compare_symmetric_product(const comparison *c) {
     for (int i = 0; i < 2 * SOURCES; i++) {
         coefficients[i] = cos(i);
     }
-    expect_ok(gram_apply_symmetric(context, c->plan, &c->sources, 2, coefficients, found));
+    expect_ok(gram_apply_symmetric(context, c->gram, &c->sources, 2, coefficients, found));
     for (int64_t at = 0; at < COUNT_OF(found); at++) {
         compare_sum(c, "symmetric product", found[at], coefficients + at % 2 * SOURCES,
                     selected_row(&c->sources, at / 2));
@@ -244,7 +244,7 @@ static void compare_symmetric_product(const comparison *c) {
 }
 
 /* Returns whether there was a float32 operator to compare too. */
-static bool compare_operators(const kernel *function, const matrix *points,
+static bool compare_operators(const kernel_function *kernel, const matrix *points,
                               const double *expected) {
     int64_t rows[SOURCES];
     for (int64_t i = 0; i < SOURCES; i++) {
@@ -256,24 +256,24 @@ static bool compare_operators(const kernel *function, const matrix *points,
         c.largest = fmax(c.largest, fabs(expected[at]));
     }
     pool scratch = {0};
-    gram plan;
+    gram_operator gram;
     const selection all = select_all(points);
-    expect_ok(gram_plan(context, &scratch, function, &all, &plan));
-    expect_ok(gram_survey(context, &scratch, &all, &plan));
-    assert_string_equal(plan.routines->name, getenv("MERCER_ISA"));
-    for (c.plan = &plan; c.plan; c.plan = c.plan == &plan ? plan.fast : NULL) {
+    expect_ok(gram_plan(context, &scratch, kernel, &all, &gram));
+    expect_ok(gram_survey(context, &scratch, &all, &gram));
+    assert_string_equal(gram.routines->name, getenv("MERCER_ISA"));
+    for (c.gram = &gram; c.gram; c.gram = c.gram == &gram ? gram.fast : NULL) {
         for (int row = 0; row < ROWS; row++) {
-            c.roundings[row] = gram_rounding(c.plan, row);
+            c.roundings[row] = gram_rounding(c.gram, row);
         }
         gram_queries packed;
-        expect_ok(gram_pack_queries(context, &scratch, c.plan, &c.queries, &packed));
+        expect_ok(gram_pack_queries(context, &scratch, c.gram, &c.queries, &packed));
         compare_block(&c, &(gram_queries){.chosen = c.queries});
         compare_block(&c, &packed);
         compare_products(&c, &scratch, &packed);
         compare_symmetric_product(&c);
     }
     pool_release(&scratch);
-    return plan.fast != NULL;
+    return gram.fast != NULL;
 }
 
 /* Returns how many of the comparisons reached float32. */
@@ -282,16 +282,16 @@ static int compare_kernels(const formula *kernels, cloud shape) {
     int singles = 0;
     for (; kernels->spec; kernels++) {
         for (layout kind = 0; kind < LAYOUTS; kind++) {
-            const kernel function = make_kernel(kernels->spec, shape.columns);
+            const kernel_function kernel = make_kernel(kernels->spec, shape.columns);
             const double *x = draw_points(shape, kind);
             const double *expected = naive_matrix(kernels, x, shape.columns);
             const matrix points = lay_out(x, shape.columns, kind);
             matrix lifted;
-            expect_ok(kernel_lift(context, &memory, &function, &points, &lifted));
+            expect_ok(kernel_lift(context, &memory, &kernel, &points, &lifted));
             for (int i = 0; i < COUNT_OF(names); i++) {
                 if (tile_routines_find(names[i], false)) {
                     assert_int_equal(setenv("MERCER_ISA", names[i], 1), 0);
-                    singles += compare_operators(&function, &lifted, expected);
+                    singles += compare_operators(&kernel, &lifted, expected);
                 }
             }
             pool_release(&memory);
@@ -336,13 +336,13 @@ static void test_binary_points(void **state) {
     compare_kernels((const formula[]){{"linear", linear}, {0}}, (cloud){310, 1, 0, 0, BINARY});
 }
 
-static gram plan_for(const char *spec, const matrix *points) {
-    static kernel function;
+static gram_operator plan_for(const char *spec, const matrix *points) {
+    static kernel_function kernel;
     function = make_kernel(spec, points->columns);
     const selection all = select_all(points);
-    gram plan;
-    expect_ok(gram_plan(context, &memory, &function, &all, &plan));
-    return plan;
+    gram_operator gram;
+    expect_ok(gram_plan(context, &memory, &kernel, &all, &gram));
+    return gram;
 }
 
 static void test_words_are_indexed(void **state) {
@@ -370,11 +370,11 @@ static void test_an_index_of_many_sources(void **state) {
         }
     }
     const matrix points = {COUNT, KINDS * OWN + 1, values, .offsets = offsets, .indices = indices};
-    const gram plan = plan_for("linear", &points);
-    assert_true(plan.indexed && plan.fast);
+    const gram_operator gram = plan_for("linear", &points);
+    assert_true(gram.indexed && gram.fast);
     const selection all = select_all(&points);
     double *block = new_doubles((int64_t)COUNT * QUERIES);
-    for (const gram *each = &plan; each; each = each == &plan ? plan.fast : NULL) {
+    for (const gram_operator *each = &gram; each; each = each == &gram ? gram.fast : NULL) {
         expect_ok(gram_block(context, each, &all,
                              &(gram_queries){.chosen = select_part(&all, 0, QUERIES)}, block,
                              QUERIES));
@@ -393,10 +393,10 @@ static void test_an_unknown_instruction_set_is_named(void **state) {
     const double point = 1;
     const matrix points = {1, 1, .values = &point};
     const selection all = select_all(&points);
-    const kernel function = make_kernel("linear", 1);
-    gram plan;
+    const kernel_function kernel = make_kernel("linear", 1);
+    gram_operator gram;
     assert_int_equal(setenv("MERCER_ISA", "mmx", 1), 0);
-    expect_error(gram_plan(context, &memory, &function, &all, &plan), MERCER_ERROR_OPTION, "mmx");
+    expect_error(gram_plan(context, &memory, &kernel, &all, &gram), MERCER_ERROR_OPTION, "mmx");
 }
 
 int main(void) {

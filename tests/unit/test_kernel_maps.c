@@ -5,16 +5,16 @@ static matrix dense(int64_t rows, int64_t columns, const double *values) {
     return (matrix){.rows = rows, .columns = columns, .values = values};
 }
 
-static const double *design(const kernel *function, const matrix *points) {
-    double *features = new_doubles(points->rows * kernel_dimension(function));
+static const double *design(const kernel_function *kernel, const matrix *points) {
+    double *features = new_doubles(points->rows * kernel_dimension(kernel));
     const selection chosen = select_all(points);
-    expect_ok(kernel_features(context, function, &chosen, features));
+    expect_ok(kernel_features(context, kernel, &chosen, features));
     return features;
 }
 
 static const double *features_of(const char *spec, matrix points) {
-    const kernel function = make_kernel(spec, points.columns);
-    return design(&function, &points);
+    const kernel_function kernel = make_kernel(spec, points.columns);
+    return design(&kernel, &points);
 }
 
 static double inner(const double *a, const double *b, int64_t count) {
@@ -27,12 +27,12 @@ static double inner(const double *a, const double *b, int64_t count) {
 
 static void expect_features(const char *spec, int64_t inputs, const double *point, int64_t count,
                             const double *expected, const char *expected_names) {
-    const kernel function = make_kernel(spec, inputs);
-    assert_int_equal(kernel_dimension(&function), count);
+    const kernel_function kernel = make_kernel(spec, inputs);
+    assert_int_equal(kernel_dimension(&kernel), count);
     const double *features = features_of(spec, dense(1, inputs, point));
     const char **names = NULL;
     expect_ok(
-        kernel_feature_names(context, &memory, &function, (const char *[]){"a", "b", "c"}, &names));
+        kernel_feature_names(context, &memory, &kernel, (const char *[]){"a", "b", "c"}, &names));
     const char *joined = "";
     for (int64_t i = 0; i < count; i++) {
         expect_near(features[i], expected[i], 1e-14);
@@ -125,12 +125,12 @@ static void random_fourier_features_are_cosines_of_the_draws(void **state) {
     (void)state;
     enum { COUNT = 512, INPUTS = 7 };
     const double x[] = {0.5, 0, -1, 2, 0, 0.25, 3};
-    const kernel function = make_kernel("rff(512, 0.5)", INPUTS);
-    const double *z = features_of(function.spec, dense(1, INPUTS, x));
+    const kernel_function kernel = make_kernel("rff(512, 0.5)", INPUTS);
+    const double *z = features_of(kernel.spec, dense(1, INPUTS, x));
     for (int i = 0; i < COUNT; i++) {
-        double phase = function.drawn[INPUTS * COUNT + i];
+        double phase = kernel.drawn[INPUTS * COUNT + i];
         for (int j = 0; j < INPUTS; j++) {
-            phase += x[j] * function.drawn[j * COUNT + i];
+            phase += x[j] * kernel.drawn[j * COUNT + i];
         }
         expect_near(16 * z[i], cos(phase), 1e-14);
     }
@@ -170,18 +170,18 @@ static void rotations_are_orthogonal_and_haar(void **state) {
 
 static void dimensions_are_counted_before_any_work(void **state) {
     (void)state;
-    kernel function = make_kernel("monomials(3, bias=0)", 10);
-    assert_int_equal(kernel_dimension(&function), 285);
-    function = make_kernel("poly(33)", 33);
-    assert_int_equal(kernel_dimension(&function), 7219428434016265740); /* C(66, 33) */
-    function = make_kernel("poly(34)", 33);
-    assert_int_equal(kernel_dimension(&function), INT64_MAX);
-    expect_error(kernel_features(context, &function, NULL, NULL), MERCER_ERROR_INPUT, "more than");
+    kernel_function kernel = make_kernel("monomials(3, bias=0)", 10);
+    assert_int_equal(kernel_dimension(&kernel), 285);
+    kernel = make_kernel("poly(33)", 33);
+    assert_int_equal(kernel_dimension(&kernel), 7219428434016265740); /* C(66, 33) */
+    kernel = make_kernel("poly(34)", 33);
+    assert_int_equal(kernel_dimension(&kernel), INT64_MAX);
+    expect_error(kernel_features(context, &kernel, NULL, NULL), MERCER_ERROR_INPUT, "more than");
     const char *const without[] = {"rbf", "poly(coef0=-1)", "linear + linear", "2*relu(3)"};
     for (int i = 0; i < COUNT_OF(without); i++) {
-        function = make_kernel(without[i], 2);
-        assert_int_equal(kernel_dimension(&function), 0);
-        expect_error(kernel_features(context, &function, NULL, NULL), MERCER_ERROR_OPTION,
+        kernel = make_kernel(without[i], 2);
+        assert_int_equal(kernel_dimension(&kernel), 0);
+        expect_error(kernel_features(context, &kernel, NULL, NULL), MERCER_ERROR_OPTION,
                      "no explicit features");
     }
 }
@@ -196,21 +196,21 @@ static void maps_that_do_not_fit_are_refused(void **state) {
         {"linear | first(101)", "more than the 100 features"},
         {"linear | scale(1, 2)", "scale has 2 numbers"},
         {"linear | matrix([[1, 2, 3]])", "matrix has 3 columns"}};
-    kernel function;
+    kernel_function kernel;
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        expect_error(try_kernel(cases[i][0], 100, &function), MERCER_ERROR_INPUT, cases[i][1]);
+        expect_error(try_kernel(cases[i][0], 100, &kernel), MERCER_ERROR_INPUT, cases[i][1]);
     }
     context->options.memory = 1 << 20;
-    expect_error(try_kernel("monomials(2) | rotate", 100, &function), MERCER_ERROR_MEMORY,
+    expect_error(try_kernel("monomials(2) | rotate", 100, &kernel), MERCER_ERROR_MEMORY,
                  "random map");
 }
 
 static void overflow_names_its_row(void **state) {
     (void)state;
     const matrix points = dense(3, 1, (double[]){1, 2, 1e200});
-    const kernel function = make_kernel("monomials(2)", 1);
+    const kernel_function kernel = make_kernel("monomials(2)", 1);
     const selection chosen = {.points = &points, .rows = (int64_t[]){2, 0}, .count = 2};
-    expect_error(kernel_features(context, &function, &chosen, new_doubles(6)), MERCER_ERROR_NUMERIC,
+    expect_error(kernel_features(context, &kernel, &chosen, new_doubles(6)), MERCER_ERROR_NUMERIC,
                  "row 3");
 }
 
@@ -226,12 +226,12 @@ static void layout_and_batch_do_not_change_a_row(void **state) {
     const matrix sparse = {3, 3, .values = (double[]){0.5, -2, 1.25, 3},
                            .offsets = (int64_t[]){0, 2, 2, 4}, .indices = (int32_t[]){0, 2, 0, 1}};
     for (int i = 0; i < COUNT_OF(MIXED); i++) {
-        const kernel function = make_kernel(MIXED[i], 3);
-        const int64_t count = kernel_dimension(&function);
+        const kernel_function kernel = make_kernel(MIXED[i], 3);
+        const int64_t count = kernel_dimension(&kernel);
         const size_t bytes = (size_t)count * sizeof(double);
-        const double *expected = design(&function, &points);
-        assert_memory_equal(design(&function, &singles), expected, 3 * bytes);
-        assert_memory_equal(design(&function, &sparse), expected, 3 * bytes);
+        const double *expected = design(&kernel, &points);
+        assert_memory_equal(design(&kernel, &singles), expected, 3 * bytes);
+        assert_memory_equal(design(&kernel, &sparse), expected, 3 * bytes);
         assert_memory_equal(features_of(MIXED[i], dense(1, 3, SAMPLE + 6)), expected + 2 * count,
                             bytes);
     }
@@ -243,14 +243,14 @@ static void transforming_the_base_gives_the_features(void **state) {
                                  "rff(features=9, gamma=2, seed=0)", "linear"};
     const matrix points = dense(3, 3, SAMPLE);
     for (int i = 0; i < COUNT_OF(MIXED); i++) {
-        const kernel function = make_kernel(MIXED[i], 3);
-        kernel base;
-        expect_ok(kernel_base(context, &memory, &function, &base));
+        const kernel_function kernel = make_kernel(MIXED[i], 3);
+        kernel_function base;
+        expect_ok(kernel_base(context, &memory, &kernel, &base));
         assert_string_equal(base.spec, bases[i]);
-        const int64_t count = 3 * kernel_dimension(&function);
+        const int64_t count = 3 * kernel_dimension(&kernel);
         double *features = new_doubles(count);
-        expect_ok(kernel_transform(context, &function, 3, design(&base, &points), features));
-        assert_memory_equal(features, design(&function, &points), (size_t)count * sizeof(double));
+        expect_ok(kernel_transform(context, &kernel, 3, design(&base, &points), features));
+        assert_memory_equal(features, design(&kernel, &points), (size_t)count * sizeof(double));
     }
 }
 
@@ -258,27 +258,27 @@ static void lifted_points_hold_inputs_then_maps(void **state) {
     (void)state;
     const matrix points = dense(2, 2, (double[]){2, 3, 5, 7});
     matrix lifted;
-    kernel function = make_kernel("rbf + linear", 2);
-    expect_ok(kernel_lift(context, &memory, &function, &points, &lifted));
+    kernel_function kernel = make_kernel("rbf + linear", 2);
+    expect_ok(kernel_lift(context, &memory, &kernel, &points, &lifted));
     assert_ptr_equal(lifted.values, points.values);
 
-    function = make_kernel("monomials(1) * rbf + linear | first(1) | scale(10)", 2);
-    expect_ok(kernel_lift(context, &memory, &function, &points, &lifted));
+    kernel = make_kernel("monomials(1) * rbf + linear | first(1) | scale(10)", 2);
+    expect_ok(kernel_lift(context, &memory, &kernel, &points, &lifted));
     const double expected[] = {2, 3, 1, 2, 3, 20, 5, 7, 1, 5, 7, 50};
     assert_memory_equal(lifted.values, expected, sizeof expected);
-    const kernel_term *terms = function.terms;
+    const kernel_term *terms = kernel.terms;
     assert_true(terms[0].first_column == 2 && terms[0].columns == 3);
     assert_true(terms[1].first_column == 0 && terms[1].columns == 2);
     assert_true(terms[3].first_column == 5 && terms[3].columns == 1);
 
-    function = make_kernel("2*monomials(1) + constant", 2);
-    expect_ok(kernel_lift(context, &memory, &function, &points, &lifted));
+    kernel = make_kernel("2*monomials(1) + constant", 2);
+    expect_ok(kernel_lift(context, &memory, &kernel, &points, &lifted));
     assert_int_equal(lifted.columns, 3);
     assert_memory_equal(lifted.values, ((double[]){1, 2, 3, 1, 5, 7}), 6 * sizeof(double));
 }
 
 static mercer_status restore(const char *spec, int64_t inputs, const double *drawn, int64_t count,
-                             kernel *result) {
+                             kernel_function *result) {
     TRY(kernel_parse(context, &memory, spec, result));
     return kernel_restore(context, &memory, inputs, drawn, count, result);
 }
@@ -286,8 +286,8 @@ static mercer_status restore(const char *spec, int64_t inputs, const double *dra
 static void restoring_uses_the_saved_numbers(void **state) {
     (void)state;
     const matrix points = dense(3, 3, SAMPLE);
-    const kernel saved = make_kernel("rff(5, seed=1) | rotate(1) + relu(4, 1)", 3);
-    kernel restored;
+    const kernel_function saved = make_kernel("rff(5, seed=1) | rotate(1) + relu(4, 1)", 3);
+    kernel_function restored;
     expect_ok(restore("rff(5, 1, 2) | rotate(2) + relu(4, 2)", 3, saved.drawn, saved.drawn_count,
                       &restored));
     matrix before;
@@ -307,11 +307,11 @@ static void restoring_uses_the_saved_numbers(void **state) {
 static void cancelling_stops_draws_and_rows(void **state) {
     (void)state;
     const matrix points = dense(3, 3, SAMPLE);
-    kernel function = make_kernel("monomials(2)", 3);
+    kernel_function kernel = make_kernel("monomials(2)", 3);
     atomic_store(&context->cancelled, true);
     matrix lifted;
-    assert_int_equal(kernel_lift(context, &memory, &function, &points, &lifted), MERCER_CANCELLED);
-    assert_int_equal(try_kernel("relu(4)", 3, &function), MERCER_CANCELLED);
+    assert_int_equal(kernel_lift(context, &memory, &kernel, &points, &lifted), MERCER_CANCELLED);
+    assert_int_equal(try_kernel("relu(4)", 3, &kernel), MERCER_CANCELLED);
 }
 
 int main(void) {

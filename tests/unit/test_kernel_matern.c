@@ -54,10 +54,10 @@ static void values_match_bessel_functions(void **state) {
          {1.0, 1.0, 0.999999994994995, 0.9559553915814348, 0.6063032030052086, 0.04401406138147791,
           5.408041768045503e-18}}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        const kernel function =
+        const kernel_function kernel =
             make_kernel(pool_format(context, &memory, "matern(%.17g, 4)", cases[i].nu), 1);
         for (int j = 0; j < COUNT_OF(distances); j++) {
-            expect_near(matern_value(function.terms[0].table, 16 * distances[j] * distances[j]),
+            expect_near(matern_value(kernel.terms[0].table, 16 * distances[j] * distances[j]),
                         cases[i].values[j], TOLERANCE);
         }
     }

@@ -5,7 +5,7 @@
 
 #include <locale.h>
 
-static void expect_same_program(const kernel *a, const kernel *b) {
+static void expect_same_program(const kernel_function *a, const kernel_function *b) {
     assert_string_equal(a->spec, b->spec);
     assert_int_equal(a->term_count, b->term_count);
     for (int i = 0; i < a->term_count; i++) {
@@ -38,23 +38,23 @@ static void specs_print_in_full_and_parse_back(void **state) {
          "monomials(degree=2, bias=1) | scale(1, 2, 3) | rotate(seed=0) | first(2) | "
          "matrix([[1, 2], [3, 4]])"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        const kernel first = make_kernel(cases[i][0], 1);
+        const kernel_function first = make_kernel(cases[i][0], 1);
         assert_string_equal(first.spec, cases[i][1]);
-        const kernel second = make_kernel(first.spec, 1);
+        const kernel_function second = make_kernel(first.spec, 1);
         expect_same_program(&first, &second);
     }
 }
 
 static void transforms_bind_tightest_then_products(void **state) {
     (void)state;
-    const kernel function = make_kernel("rbf + 2 * linear | first(1) * poly", 3);
+    const kernel_function kernel = make_kernel("rbf + 2 * linear | first(1) * poly", 3);
     const kernel_kind expected[] = {KERNEL_RBF,  KERNEL_FACTOR,  KERNEL_MAP, KERNEL_PRODUCT,
                                     KERNEL_POLY, KERNEL_PRODUCT, KERNEL_SUM};
-    assert_int_equal(function.term_count, COUNT_OF(expected));
+    assert_int_equal(kernel.term_count, COUNT_OF(expected));
     for (int i = 0; i < COUNT_OF(expected); i++) {
-        assert_int_equal(function.terms[i].kind, expected[i]);
+        assert_int_equal(kernel.terms[i].kind, expected[i]);
     }
-    assert_int_equal(function.depth, 3);
+    assert_int_equal(kernel.depth, 3);
 }
 
 static void wrong_specs_name_their_place_and_cause(void **state) {
@@ -94,8 +94,8 @@ static void wrong_specs_name_their_place_and_cause(void **state) {
         {"linear | scale()", "finite number"},
         {"linear | matrix([[1, 2], [3]])", "row 2 of the matrix should have 2"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
-        kernel function;
-        expect_error(kernel_parse(context, &memory, cases[i][0], &function), MERCER_ERROR_OPTION,
+        kernel_function kernel;
+        expect_error(kernel_parse(context, &memory, cases[i][0], &kernel), MERCER_ERROR_OPTION,
                      cases[i][1]);
     }
 }
@@ -111,12 +111,12 @@ static const char *repeat(const char *text, int times) {
 
 /* The spec passes with `most` copies of `before` and `after`, and fails with one more. */
 static void expect_limit(const char *before, const char *after, int most, const char *name) {
-    kernel function;
+    kernel_function kernel;
     for (int times = most; times <= most + 1; times++) {
         const mercer_status status =
             try_kernel(pool_format(context, &memory, "%slinear%s", repeat(before, times),
                                    repeat(after, times)),
-                       1, &function);
+                       1, &kernel);
         if (times == most) {
             expect_ok(status);
         } else {
@@ -138,29 +138,29 @@ static void missing_widths_follow_the_spread(void **state) {
     const double means[] = {2, 0, 0.5};
     double variances[] = {9, 0, 16};
     const kernel_spread spread = {3, means, variances};
-    kernel function;
+    kernel_function kernel;
     expect_ok(kernel_parse(context, &memory, "rbf+matern+exponential+laplacian+chi2+sigmoid+rff(1)",
-                           &function));
-    expect_ok(kernel_resolve(context, &memory, &spread, &function));
-    const kernel_term *terms = function.terms;
+                           &kernel));
+    expect_ok(kernel_resolve(context, &memory, &spread, &kernel));
+    const kernel_term *terms = kernel.terms;
     assert_true(terms[0].gamma == 1.0 / 25 && terms[1].length == 5 && terms[3].length == 5);
     assert_true(terms[5].gamma == 1.0 / 7 && terms[7].gamma == 1 / 36.5);
     assert_true(terms[9].gamma == 1.0 / 25 && terms[11].gamma == 1.0 / 25);
 
     variances[0] = INFINITY;
-    expect_ok(kernel_parse(context, &memory, "rbf(1)", &function));
-    expect_ok(kernel_resolve(context, &memory, &spread, &function));
-    expect_ok(kernel_parse(context, &memory, "rbf", &function));
-    expect_error(kernel_resolve(context, &memory, &spread, &function), MERCER_ERROR_NUMERIC,
+    expect_ok(kernel_parse(context, &memory, "rbf(1)", &kernel));
+    expect_ok(kernel_resolve(context, &memory, &spread, &kernel));
+    expect_ok(kernel_parse(context, &memory, "rbf", &kernel));
+    expect_error(kernel_resolve(context, &memory, &spread, &kernel), MERCER_ERROR_NUMERIC,
                  "scale the data");
 }
 
 static void a_decimal_comma_locale_changes_nothing(void **state) {
     (void)state;
     assert_non_null(setlocale(LC_ALL, "de_DE.UTF-8"));
-    const kernel function = make_kernel("1.5*poly(2,0.25)", 1);
+    const kernel_function kernel = make_kernel("1.5*poly(2,0.25)", 1);
     assert_non_null(setlocale(LC_ALL, "C"));
-    assert_string_equal(function.spec, "1.5*poly(degree=2, gamma=0.25, coef0=1)");
+    assert_string_equal(kernel.spec, "1.5*poly(degree=2, gamma=0.25, coef0=1)");
 }
 
 static const char *expand_joined(const char *spec) {
@@ -221,10 +221,10 @@ static void random_specs_fail_cleanly_or_round_trip(void **state) {
             spec = pool_format(context, &memory, "%s%s", spec,
                                tokens[random_bits(&stream) % COUNT_OF(tokens)]);
         }
-        kernel first;
+        kernel_function first;
         context_begin(context);
         if (try_kernel(spec, 2, &first) == MERCER_OK) {
-            const kernel second = make_kernel(first.spec, 2);
+            const kernel_function second = make_kernel(first.spec, 2);
             expect_same_program(&first, &second);
             accepted++;
         } else {

@@ -7,7 +7,7 @@
 enum { ROWS = 2000, INPUTS = 2 };
 
 typedef struct precision_case {
-    const char *kernel;
+    const char *kernel_function;
     double C;
     bool single;
 } precision_case;
@@ -55,12 +55,12 @@ static void test_float32_is_kept_where_it_meets_the_tolerance(void **state) {
     mercer_data *data = draw_data(new_doubles((int64_t)ROWS * INPUTS));
     for (int c = 0; c < COUNT_OF(cases); c++) {
         mercer_model *model = fit(data, &cases[c]);
-        assert_int_equal(model->plan->routines->single, cases[c].single);
+        assert_int_equal(model->gram->routines->single, cases[c].single);
         const double *scores = scores_of(model, data);
         const double slack = model->result.slack;
         model->result.slack = 0;
         expect_ok(model_prepare(context, &model->memory, model));
-        assert_false(model->plan->routines->single);
+        assert_false(model->gram->routines->single);
         const double *exact = scores_of(model, data);
         for (int64_t i = 0; i < ROWS; i++) {
             expect_near(scores[i], exact[i], slack);

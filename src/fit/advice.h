@@ -1,0 +1,19 @@
+/* Tells the user what is wrong with a fit, and what to do about it. */
+#ifndef MERCER_FIT_ADVICE_H
+#define MERCER_FIT_ADVICE_H
+
+#include "fit/fit.h"
+
+/* Warns if the classes look like the values of a quantity. */
+void advise_on_classes(mercer_context *context, const fit_job *job);
+
+/* Follows a solver's numeric error, and returns it. Its message blames the scale of the data, and
+ * is replaced if the kernel proves to be indefinite. */
+mercer_status advise_on_overflow(mercer_context *context, const fit_job *job);
+
+/* Warns if a fit overran its time limit, did not converge or is a constant. `solved` says
+ * whether it had converged before its calibration, which can also run out of time. */
+mercer_status advise_on_outcome(mercer_context *context, const fit_job *job,
+                                const mercer_model *model, bool solved, double time_limit);
+
+#endif

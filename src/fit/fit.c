@@ -1,0 +1,127 @@
+/* A whole fit: prepare, solve and calibrate. */
+#include "fit/fit.h"
+
+#include "data/share.h"
+#include "fit/advice.h"
+
+#include <math.h>
+
+static mercer_status summarise(mercer_context *context, const fitted_function *functions,
+                               mercer_model *model) {
+    outcome *result = &model->result;
+    double squared_norm = 0;
+    result->converged = true;
+    result->slack = INFINITY;
+    for (int64_t f = 0; f < model->coefficients.functions; f++) {
+        const fitted_function *fitted = &functions[f];
+        const double penalty =
+            fitted->squared_norm == 0 ? 0 : fitted->squared_norm / (2 * fitted->C);
+        result->objective += (fitted->total_loss + penalty) / result->total_weight;
+        result->iterations += (int64_t)fitted->report.iterations;
+        result->gap = fmax(result->gap, fitted->gap);
+        result->slack = fmin(result->slack, fitted->slack);
+        result->converged &= fitted->converged;
+        squared_norm += fitted->squared_norm;
+        /* Any coefficient that is not finite spoils these too. */
+        if (!isfinite(result->objective + fitted->squared_norm + fitted->intercept + fitted->gap)) {
+            return FAIL(context, MERCER_ERROR_NUMERIC,
+                        "the fit overflowed; scale the data and the target, or lower C");
+        }
+    }
+    result->norm = sqrt(fmax(squared_norm, 0));
+    return MERCER_OK;
+}
+
+static mercer_status solve(mercer_context *context, pool *owner, const fit_job *job,
+                           const mercer_model *warm, fitted_function *functions,
+                           mercer_model *model) {
+    TRY(context_stage(context, "fitting"));
+    TRY(loss_is_dual(model->chosen.loss) ? fit_duals(context, job, warm, functions, model)
+                                         : fit_smooth(context, owner, job, functions, model));
+    TRY(summarise(context, functions, model));
+    TRY_UNSTOPPABLE(context, "assembling the model",
+                    fit_assemble(context, owner, job, functions, model));
+    return MERCER_OK;
+}
+
+mercer_status fit_solve(mercer_context *context, pool *owner, const fit_job *job,
+                        const mercer_model *warm, mercer_model *model) {
+    const pool memory = model->memory;
+    *model = job->base;
+    model->memory = memory;
+    model->result.rank = -1;
+    model->result.condition = NAN;
+    const int64_t count = model->coefficients.functions = model_function_count(model);
+    pool scratch = {0};
+    fitted_function *functions = NULL;
+    ALLOCATE(context, &scratch, functions, count);
+    const mercer_status status = solve(context, owner, job, warm, functions, model);
+    for (int64_t f = 0; f < count; f++) {
+        pool_release(&functions[f].memory);
+    }
+    pool_release(&scratch);
+    return status == MERCER_ERROR_NUMERIC ? advise_on_overflow(context, job) : status;
+}
+
+static mercer_status fit(mercer_context *context, pool *scratch, const mercer_data *data,
+                         const mercer_fit_options *options, const settings *chosen,
+                         mercer_model *model) {
+    fit_job job;
+    TRY(context_stage(context, "preparing"));
+    TRY_UNSTOPPABLE(
+        context, "preparing the data",
+        fit_prepare_once(context, &model->memory, scratch, data, options, chosen, &job));
+    advise_on_classes(context, &job);
+    context->options.memory = MAX(context->options.memory - pool_bytes(scratch), 1);
+    TRY(fit_solve(context, &model->memory, &job, NULL, model));
+    const bool solved = model->result.converged;
+    TRY_UNSTOPPABLE(context, "scoring the rows for calibration",
+                    fit_calibrate(context, &model->memory, &job, model));
+    return advise_on_outcome(context, &job, model, solved, options->time_limit);
+}
+
+mercer_status fit_model(mercer_context *context, const mercer_data *data,
+                        const mercer_fit_options *options, const settings *chosen,
+                        mercer_model **model) {
+    pool memory = {0};
+    ALLOCATE(context, &memory, *model, 1);
+    (*model)->memory = memory;
+    if (!isnan(options->time_limit)) {
+        context->deadline = clock_seconds() + options->time_limit;
+    }
+    pool scratch = {0};
+    const int64_t room = context->options.memory;
+    const mercer_status status = fit(context, &scratch, data, options, chosen, *model);
+    context->options.memory = room;
+    pool_release(&scratch);
+    pool_release_spares(context);
+    if (status != MERCER_OK) {
+        mercer_model_destroy(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
+static mercer_status check_and_fit(mercer_context *context, const mercer_data *data,
+                                   const mercer_fit_options *options, mercer_model **model) {
+    TRY(ranks_begin(context));
+    mercer_fit_options given;
+    settings chosen;
+    TRY(fit_options_read(context, options, &given));
+    TRY(data_check(context, data));
+    TRY(data_check_ranks(context, data));
+    TRY(settings_resolve(context, &given, data, &chosen));
+    return fit_model(context, data, &given, &chosen, model);
+}
+
+mercer_status mercer_fit(mercer_context *context, const mercer_data *data,
+                         const mercer_fit_options *options, mercer_model **model) {
+    context_begin(context);
+    *model = NULL;
+    const mercer_status status = ranks_end(context, check_and_fit(context, data, options, model));
+    if (status != MERCER_OK) {
+        mercer_model_destroy(*model);
+        *model = NULL;
+    }
+    return status;
+}

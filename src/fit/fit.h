@@ -1,0 +1,129 @@
+/* A fit in stages, so that cross-validation can repeat some and share the rest. */
+#ifndef MERCER_FIT_FIT_H
+#define MERCER_FIT_FIT_H
+
+#include "model/model.h"
+#include "model/space.h"
+
+/* Lets successive fit_solve calls that differ only in their strength share a factorisation, a
+ * stored kernel matrix or a preconditioner. Set the first two fields and zero the rest, and release
+ * `memory` after the last call. It serves one thread, and any loss, though not all gain from it. */
+typedef struct fit_cache {
+    const double *strengths; /* each `base.chosen.C` to come, in any order; infinite at lambda 0 */
+    int64_t count;
+    pool memory;
+    struct shared_work *work;
+} fit_cache;
+
+/* Everything that comes before solving. A copy with fewer `rows`, or another strength in
+ * `base.chosen`, is a job too. */
+typedef struct fit_job {
+    const mercer_data *data;
+    const space *kernel_space;
+    mercer_model base; /* its settings, encoder, kernel, classes and target names */
+    /* The rows to fit on: rising, each with a target and a positive weight. A lean job has no
+     * `rows` if it takes all, no `weights` if all are 1, and no `codes`. */
+    const int64_t *rows;
+    int64_t count;
+    const double *weights; /* by data row, times the class's weight */
+    const int32_t *codes;  /* by data row: its class, or -1; NULL without classes */
+    const matrix *centres; /* NULL, or the user's: encoded, but not lifted */
+    /* Where `centres` are instead gathered by centres_gather: their rows in the whole data,
+     * and their weights. */
+    const int64_t *centre_origins;
+    const double *centre_weights;
+    fit_cache *cache; /* NULL, or one used with these rows and this kernel alone */
+} fit_job;
+
+static inline int64_t job_row(const fit_job *job, int64_t i) {
+    return job->rows ? job->rows[i] : i;
+}
+
+static inline double job_weight(const fit_job *job, int64_t row) {
+    return job->weights ? job->weights[row] : 1;
+}
+
+static inline int64_t job_class(const fit_job *job, int64_t row) {
+    return job->codes ? job->codes[row] : class_of_row(&job->base.classes, job->data, row);
+}
+
+/* One function as its solver leaves it. */
+typedef struct fitted_function {
+    pool memory;
+    int64_t count;
+    int64_t *rows; /* in the model's order */
+    double *coefficients;
+    double intercept;
+    function_report report;
+    double gap, slack;
+    double total_loss;   /* the weighted sum */
+    double squared_norm; /* alpha' K alpha */
+    double C;            /* in force: the objective is (total_loss + squared_norm / 2C) / n */
+    bool converged;
+} fitted_function;
+
+/* Prepares a job on some rising rows of the data, or with NULL on all. Rows with no target are left
+ * out. What the model must keep goes in `keep`. The data has passed data_check. */
+mercer_status fit_prepare(mercer_context *context, pool *keep, pool *scratch,
+                          const mercer_data *data, const mercer_fit_options *options,
+                          const settings *chosen, const int64_t *rows, int64_t count, fit_job *job);
+
+/* The same on all the rows, for one fit. If that is on centres the job is lean, so that its memory
+ * does not grow with the rows. */
+mercer_status fit_prepare_once(mercer_context *context, pool *keep, pool *scratch,
+                               const mercer_data *data, const mercer_fit_options *options,
+                               const settings *chosen, fit_job *job);
+
+/* Solves, and makes a model that can predict, with what is new in `owner`. `warm` is NULL, or a
+ * model with the same loss from other rows of the same data or at another C, to start from. */
+mercer_status fit_solve(mercer_context *context, pool *owner, const fit_job *job,
+                        const mercer_model *warm, mercer_model *model);
+
+/* Gives a solved model its probabilities, if its settings ask for Platt scaling. */
+mercer_status fit_calibrate(mercer_context *context, pool *owner, const fit_job *job,
+                            mercer_model *model);
+
+/* Prepares, solves, calibrates and warns: all of mercer_fit after the checks of its arguments. */
+mercer_status fit_model(mercer_context *context, const mercer_data *data,
+                        const mercer_fit_options *options, const settings *chosen,
+                        mercer_model **model);
+
+/* The solvers' front ends. Each fills `functions`, and what it alone knows of the model. */
+mercer_status fit_duals(mercer_context *context, const fit_job *job, const mercer_model *warm,
+                        fitted_function *functions, mercer_model *model);
+mercer_status fit_smooth(mercer_context *context, pool *owner, const fit_job *job,
+                         fitted_function *functions, mercer_model *model);
+
+/* Gives a job the user's centres, in its own space. */
+mercer_status centres_place(mercer_context *context, pool *owner, const mercer_data *given,
+                            fit_job *job);
+
+/* Draws a job's candidate centres ahead of its solve, and copies them. From the ranks' shares it
+ * draws what one process would from all rows. */
+mercer_status centres_gather(mercer_context *context, pool *owner, fit_job *job);
+
+/* Lets a linear kernel or an explicit map predict from weights, unless they would outnumber what
+ * they replace. It comes before model_prepare. */
+mercer_status model_collapse(mercer_context *context, pool *owner, mercer_model *model);
+
+/* Gathers the functions' rows and coefficients into the model, and prepares it. */
+mercer_status fit_assemble(mercer_context *context, pool *owner, const fit_job *job,
+                           const fitted_function *functions, mercer_model *model);
+
+/* The job's rows class by class: class c has rows[starts[c]] up to rows[starts[c + 1]]. */
+typedef struct class_lists {
+    int64_t *rows, *starts;
+} class_lists;
+
+mercer_status fit_class_lists(mercer_context *context, pool *owner, const fit_job *job,
+                              class_lists *lists);
+
+/* The classes that a function tells apart. `negative` is -1 for all the rest. */
+typedef struct class_pair {
+    int32_t negative, positive;
+} class_pair;
+
+mercer_status model_class_pairs(mercer_context *context, pool *owner, const mercer_model *model,
+                                class_pair **pairs);
+
+#endif

@@ -1,0 +1,370 @@
+#include "model/settings.h"
+
+#include "base/number.h"
+#include "base/sized.h"
+#include "data/share.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+const char *const LOSS_NAMES[] = {"hinge",   "squared-hinge", "logistic", "squared",
+                                  "epsilon", "huber",         "quantile", "one-class"};
+const char *const SOLVER_NAMES[] = {"auto", "smo", "direct", "cg", "gd"};
+
+/* A target of integers with at most this many values is taken for classes. */
+enum { MOST_GUESSED_CLASSES = 20 };
+
+static const mercer_fit_options DEFAULTS = {.size = sizeof DEFAULTS,
+                                            .C = NAN,
+                                            .lambda = NAN,
+                                            .epsilon = NAN,
+                                            .nu = NAN,
+                                            .delta = NAN,
+                                            .quantile = NAN,
+                                            .tolerance = NAN,
+                                            .time_limit = NAN,
+                                            .intercept = true};
+
+void mercer_fit_options_init(mercer_fit_options *options, size_t size) {
+    memset(options, 0, size);
+    options->size = size;
+    copy_sized(options, &DEFAULTS);
+}
+
+mercer_status fit_options_read(mercer_context *context, const mercer_fit_options *given,
+                               mercer_fit_options *options) {
+    *options = DEFAULTS;
+    TRY(read_sized(context, "mercer_fit_options", options, given));
+    options->kernel = options->kernel ? options->kernel : "rbf";
+    return MERCER_OK;
+}
+
+int find_name(const char *const *names, int count, const char *name) {
+    for (int i = 0; name && i < count; i++) {
+        if (strcasecmp(names[i], name) == 0) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+double loss_value(const settings *chosen, double epsilon, double y, double f) {
+    const double error = fabs(y - f);
+    const double shortfall = fmax(0, 1 - y * f);
+    switch (chosen->loss) {
+    case LOSS_HINGE:
+        return shortfall;
+    case LOSS_SQUARED_HINGE:
+        return shortfall * shortfall / 2;
+    case LOSS_EPSILON:
+        return fmax(0, error - epsilon);
+    case LOSS_HUBER:
+        return error <= chosen->delta ? error * error / 2
+                                      : chosen->delta * (error - chosen->delta / 2);
+    case LOSS_QUANTILE:
+        return error * (y > f ? chosen->quantile : 1 - chosen->quantile);
+    case LOSS_ONE_CLASS:
+        return fmax(0, -f);
+    default:
+        return error * error / 2;
+    }
+}
+
+/* A target's distinct values, as far as one more than would be taken for classes. */
+typedef struct distinct {
+    double values[MOST_GUESSED_CLASSES + 1];
+    int64_t count;
+} distinct;
+
+static void add_distinct(distinct *seen, const double *values, int64_t count, int64_t stride) {
+    for (int64_t i = 0; i < count * stride && seen->count <= MOST_GUESSED_CLASSES; i += stride) {
+        int at = 0;
+        while (at < seen->count && seen->values[at] != values[i]) {
+            at++;
+        }
+        if (at == seen->count && !isnan(values[i])) {
+            seen->values[seen->count++] = values[i];
+        }
+    }
+}
+
+static int count_distinct(mercer_context *sharers, const mercer_data *data) {
+    distinct own = {0};
+    distinct all = {0};
+    add_distinct(&own, data->targets, data->rows, data->target_stride);
+    for (int rank = 0; rank < ranks_count(sharers); rank++) {
+        distinct theirs = own;
+        if (ranks_broadcast(sharers, rank, &theirs, sizeof theirs) == MERCER_OK) {
+            add_distinct(&all, theirs.values, theirs.count, 1);
+        }
+    }
+    return (int)all.count;
+}
+
+static bool is_all_integers(const mercer_data *data) {
+    for (int64_t row = 0; row < data->rows; row++) {
+        if (fabs(data_target(data, row, 0) - floor(data_target(data, row, 0))) > 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static mercer_task guess_task(mercer_context *context, const mercer_data *data) {
+    const bool numeric = data_is_numeric(context, data);
+    if (!numeric || data->target_count > 1) {
+        return numeric ? MERCER_TASK_REGRESS : MERCER_TASK_CLASSIFY;
+    }
+    mercer_context *sharers = data_ranks(context, data);
+    const bool integers = ranks_total(sharers, !is_all_integers(data)) == 0;
+    const int values = integers ? count_distinct(sharers, data) : 0;
+    const int classes = values <= MOST_GUESSED_CLASSES ? values : 0;
+    if (classes > 2) {
+        context_note(context,
+                     "the target's %d integer values are taken as classes; use --task regress if "
+                     "they are quantities",
+                     classes);
+    } else if (values > MOST_GUESSED_CLASSES) {
+        context_note(context,
+                     "the target has over %d integer values, so they are taken as quantities; use "
+                     "--task classify if they are classes",
+                     MOST_GUESSED_CLASSES);
+    }
+    return classes ? MERCER_TASK_CLASSIFY : MERCER_TASK_REGRESS;
+}
+
+static mercer_task task_of_loss(loss_kind loss, mercer_task wanted, bool has_words) {
+    if (loss == LOSS_SQUARED) {
+        const bool classify =
+            wanted == MERCER_TASK_CLASSIFY || (wanted == MERCER_TASK_AUTO && has_words);
+        return classify ? MERCER_TASK_CLASSIFY : MERCER_TASK_REGRESS;
+    }
+    return loss == LOSS_ONE_CLASS ? MERCER_TASK_NOVELTY
+           : loss < LOSS_SQUARED  ? MERCER_TASK_CLASSIFY
+                                  : MERCER_TASK_REGRESS;
+}
+
+static mercer_status resolve_loss(mercer_context *context, const mercer_fit_options *options,
+                                  const mercer_data *data, settings *result) {
+    static const char *const verbs[] = {"", "classify", "regress", "detect novelty"};
+    static const loss_kind usual[] = {0, LOSS_HINGE, LOSS_SQUARED, LOSS_ONE_CLASS};
+    if ((unsigned)options->task > MERCER_TASK_NOVELTY) {
+        return FAIL(context, MERCER_ERROR_OPTION, "unknown task %d", options->task);
+    }
+    if (!options->loss) {
+        result->task = options->task ? options->task : guess_task(context, data);
+        result->loss = usual[result->task];
+        return MERCER_OK;
+    }
+    const int loss = find_name(LOSS_NAMES, LOSS_COUNT, options->loss);
+    if (loss < 0) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "unknown loss '%s'; choose hinge, squared-hinge, logistic, squared, epsilon, "
+                    "huber, quantile or one-class",
+                    options->loss);
+    }
+    result->loss = loss;
+    result->task =
+        task_of_loss(loss, options->task, !data_is_numeric(context, data) && data->labels);
+    if (options->task && options->task != result->task) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "the %s loss cannot %s; choose another, such as %s", LOSS_NAMES[loss],
+                    verbs[options->task], LOSS_NAMES[usual[options->task]]);
+    }
+    return MERCER_OK;
+}
+
+static mercer_status check_target(mercer_context *context, const mercer_data *data,
+                                  const settings *chosen) {
+    if (chosen->task != MERCER_TASK_NOVELTY && data->target_count == 0) {
+        return FAIL(context, MERCER_ERROR_INPUT, "the data has no target to fit");
+    }
+    if (chosen->task == MERCER_TASK_CLASSIFY && data->target_count > 1) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "a classifier takes one target, not %lld; several targets are for regression",
+                    (long long)data->target_count);
+    }
+    for (int64_t row = 0; chosen->task == MERCER_TASK_REGRESS && !data->targets; row++) {
+        long double value = 0;
+        if (data->labels[row] && !number_parse(data->labels[row], &value)) {
+            return FAIL(context, MERCER_ERROR_INPUT,
+                        "regression needs a numeric target, but row %lld has '%s'; correct it, or "
+                        "classify (--task classify)",
+                        (long long)(data->rows_before + row) + 1, data->labels[row]);
+        }
+    }
+    return MERCER_OK;
+}
+
+typedef struct parameter {
+    const char *name;
+    double given, fallback;
+    bool applies;
+    const char *users; /* where it does apply */
+    bool in_range;
+    const char *range;
+    double *result;
+} parameter;
+
+static mercer_status resolve_parameter(mercer_context *context, const parameter *p,
+                                       loss_kind loss) {
+    if (!isnan(p->given) && !p->applies) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "%s has no meaning in this fit, with the %s loss; it is for %s", p->name,
+                    LOSS_NAMES[loss], p->users);
+    }
+    if (!isnan(p->given) && !(p->in_range && isfinite(p->given))) {
+        return FAIL(context, MERCER_ERROR_OPTION, "%s must be %s, not %s", p->name, p->range,
+                    number_format(p->given).text);
+    }
+    *p->result = !p->applies ? NAN : isnan(p->given) ? p->fallback : p->given;
+    return MERCER_OK;
+}
+
+static mercer_status resolve_numbers(mercer_context *context, const mercer_fit_options *o,
+                                     settings *result) {
+    const loss_kind loss = result->loss;
+    const bool has_nu = !isnan(o->nu);
+    const bool penalised = loss != LOSS_ONE_CLASS && !(loss == LOSS_HINGE && has_nu);
+    const char *const strength_users =
+        "fits other than nu-SVC and one-class, where nu takes its place";
+    double time_limit = 0;
+    const parameter parameters[] = {
+        {"nu", o->nu, loss == LOSS_ONE_CLASS ? 0.5 : NAN,
+         loss == LOSS_HINGE || loss == LOSS_EPSILON || loss == LOSS_ONE_CLASS,
+         "--loss hinge, epsilon or one-class", o->nu > 0 && o->nu <= 1, "above 0 and at most 1",
+         &result->nu},
+        {"C", o->C, NAN, penalised, strength_users, o->C > 0, "finite and above 0", &result->C},
+        {"lambda", o->lambda, NAN, penalised, strength_users,
+         o->lambda > 0 || (o->lambda == 0 && loss == LOSS_SQUARED),
+         loss == LOSS_SQUARED ? "finite and at least 0" : "above 0 (0 needs --loss squared)",
+         &result->lambda},
+        {"epsilon", o->epsilon, 0.1, loss == LOSS_EPSILON && !has_nu, "--loss epsilon without nu",
+         o->epsilon >= 0, "finite and at least 0", &result->epsilon},
+        {"delta", o->delta, 1, loss == LOSS_HUBER, "--loss huber", o->delta > 0,
+         "finite and above 0", &result->delta},
+        {"quantile", o->quantile, 0.5, loss == LOSS_QUANTILE, "--loss quantile",
+         o->quantile > 0 && o->quantile < 1, "between 0 and 1", &result->quantile},
+        {"the tolerance", o->tolerance, loss_is_dual(loss) ? 1e-3 : 1e-8, true, "",
+         o->tolerance > 0, "finite and above 0", &result->tolerance},
+        {"the time limit", o->time_limit, NAN, true, "", o->time_limit > 0, "finite and above 0",
+         &time_limit},
+    };
+    for (int i = 0; i < COUNT_OF(parameters); i++) {
+        TRY(resolve_parameter(context, &parameters[i], loss));
+    }
+    if (!isnan(o->C) && !isnan(o->lambda)) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "give C or lambda, not both: they are one number, C = 1/(n lambda)");
+    }
+    return MERCER_OK;
+}
+
+static mercer_status resolve_solver(mercer_context *context, const char *name, settings *result) {
+    const int solver = name ? find_name(SOLVER_NAMES, SOLVER_COUNT, name) : SOLVER_AUTO;
+    if (solver < 0) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "unknown solver '%s'; choose auto, direct, cg or gd", name);
+    }
+    if ((solver != SOLVER_AUTO && (solver == SOLVER_SMO) != loss_is_dual(result->loss)) ||
+        (solver == SOLVER_GD && result->loss != LOSS_SQUARED)) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "the %s solver cannot fit the %s loss; leave the solver at auto",
+                    SOLVER_NAMES[solver], LOSS_NAMES[result->loss]);
+    }
+    if (solver == SOLVER_CG && result->lambda == 0) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "the cg solver needs a lambda above 0; use direct or gd to interpolate");
+    }
+    result->solver = solver;
+    return MERCER_OK;
+}
+
+static mercer_status resolve_centres(mercer_context *context, const mercer_fit_options *options,
+                                     settings *result) {
+    static const char *const choices[] = {"uniform", "pivoted"};
+    const int choice =
+        options->center_choice ? find_name(choices, COUNT_OF(choices), options->center_choice) : 0;
+    if (choice < 0) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "unknown choice of centres '%s'; choose uniform or pivoted",
+                    options->center_choice);
+    }
+    result->centers = options->center_data ? options->center_data->rows : options->centers;
+    result->pivot_centers = choice == 1;
+    const char *fault = NULL;
+    if (options->center_data && (options->centers || options->center_choice)) {
+        fault = "give the centres themselves, or their number and choice, not both";
+    } else if (result->centers < 0 ||
+               (result->centers == 0 && (options->center_data || options->center_choice))) {
+        fault = "the number of centres (--centers) must be at least 1";
+    } else if (result->centers > 0 && loss_is_dual(result->loss)) {
+        fault = "centres are for --loss squared or logistic; the other losses are fitted exactly";
+    } else if (result->centers > 0 && (result->lambda == 0 || result->solver == SOLVER_GD)) {
+        fault = "a fit on centres needs a lambda above 0, and a solver other than gd";
+    }
+    return fault ? FAIL(context, MERCER_ERROR_OPTION, "%s", fault) : MERCER_OK;
+}
+
+static mercer_status check_switches(mercer_context *context, const mercer_fit_options *options,
+                                    const settings *chosen) {
+    const bool weighs_classes = options->balance_classes || options->class_weight_count != 0;
+    const char *fault = NULL;
+    if (chosen->task != MERCER_TASK_CLASSIFY && options->probability) {
+        fault = "probabilities are for classification, and this fit has no classes";
+    } else if (chosen->task != MERCER_TASK_CLASSIFY && weighs_classes) {
+        fault = "class weights are for classification, and this fit has no classes";
+    } else if (options->class_weight_count < 0 ||
+               (options->class_weight_count > 0 &&
+                !(options->class_weight_labels && options->class_weights))) {
+        fault = "class weights need a count of at least 0, and that many labels and weights";
+    } else if (options->balance_classes && options->class_weight_count != 0) {
+        fault = "give class weights or balance the classes, not both";
+    } else if (options->iteration_limit < 0 ||
+               (options->iteration_limit && !loss_is_dual(chosen->loss))) {
+        fault =
+            "an iteration limit must be at least 0, and is not for the squared or logistic loss";
+    } else if (!options->intercept && !isnan(chosen->nu)) {
+        fault = "the nu formulations and one-class need their intercept; drop --no-intercept";
+    }
+    return fault ? FAIL(context, MERCER_ERROR_OPTION, "%s", fault) : MERCER_OK;
+}
+
+mercer_status settings_resolve(mercer_context *context, const mercer_fit_options *options,
+                               const mercer_data *data, settings *result) {
+    *result = (settings){.iteration_limit = options->iteration_limit,
+                         .intercept = options->intercept,
+                         .ties_to_first_class = options->ties_to_first_class,
+                         .predict_by_score = options->predict_by_score};
+    TRY(resolve_loss(context, options, data, result));
+    result->probability = options->probability || result->loss == LOSS_LOGISTIC;
+    TRY(resolve_numbers(context, options, result));
+    TRY(resolve_solver(context, options->solver, result));
+    TRY(resolve_centres(context, options, result));
+    TRY(check_switches(context, options, result));
+    return check_target(context, data, result);
+}
+
+mercer_status settings_scale(mercer_context *context, mercer_scale wanted, const mercer_data *data,
+                             const kernel_function *kernel, mercer_scale *scale) {
+    const bool precomputed = kernel_uses(kernel, KERNEL_PRECOMPUTED);
+    if ((unsigned)wanted > MERCER_SCALE_MINMAX) {
+        return FAIL(context, MERCER_ERROR_OPTION, "unknown scaling %d", wanted);
+    }
+    if (precomputed && wanted > MERCER_SCALE_NONE) {
+        return FAIL(context, MERCER_ERROR_OPTION, "a precomputed kernel cannot be scaled");
+    }
+    const bool as_given = !data->described || precomputed || kernel_uses(kernel, KERNEL_MAP) ||
+                          kernel_uses(kernel, KERNEL_CHI2) || kernel_uses(kernel, KERNEL_TANIMOTO);
+    *scale = wanted ? wanted : as_given ? MERCER_SCALE_NONE : MERCER_SCALE_STANDARD;
+    return MERCER_OK;
+}
+
+void settings_set_strength(settings *chosen, double C, double lambda, double n) {
+    if (chosen->loss == LOSS_ONE_CLASS || (chosen->loss == LOSS_HINGE && !isnan(chosen->nu))) {
+        return;
+    }
+    chosen->C = !isnan(C) ? C : !isnan(lambda) ? 1 / (n * lambda) : 1;
+    chosen->lambda = !isnan(lambda) ? lambda : 1 / (n * chosen->C);
+}

@@ -1,0 +1,260 @@
+/* Solves each function of a hinge, epsilon, quantile, Huber or one-class fit, as a task. */
+#include "base/number.h"
+#include "base/ranks.h"
+#include "base/tasks.h"
+#include "fit/pose_dual.h"
+
+#include <math.h>
+#include <string.h>
+
+/* nu-SVC divides by its margin, so its gap must be well inside that. */
+static const double MARGIN_SHARE = 0.1, THINNEST_MARGIN = 1e-9;
+
+enum { MANY_CLASSES = 8, SMALL_CLASS = 400 };
+
+typedef struct duals {
+    const fit_job *job;
+    const mercer_model *warm;
+    class_lists lists; /* NULL without classes */
+    class_pair *pairs;
+    gram_operator gram;
+    uint64_t *hashes;
+    fitted_function *functions;
+} duals;
+
+static int64_t class_size(const duals *all, int32_t c) {
+    return all->lists.starts[c + 1] - all->lists.starts[c];
+}
+
+static int64_t row_count(const duals *all, int64_t f) {
+    return all->lists.rows
+               ? class_size(all, all->pairs[f].negative) + class_size(all, all->pairs[f].positive)
+               : all->job->count;
+}
+
+static void list_rows(const duals *all, posed *task) {
+    if (!all->lists.rows) {
+        memcpy(task->rows, all->job->rows, (size_t)task->count * sizeof *task->rows);
+        return;
+    }
+    const class_pair pair = all->pairs[task->function];
+    const int64_t split = task->problem.split = class_size(all, pair.negative);
+    memcpy(task->rows, all->lists.rows + all->lists.starts[pair.negative],
+           (size_t)split * sizeof *task->rows);
+    memcpy(task->rows + split, all->lists.rows + all->lists.starts[pair.positive],
+           (size_t)(task->count - split) * sizeof *task->rows);
+}
+
+/* Half the distance between the two groups' levels: the margin of nu-SVC, or nu-SVR's epsilon. */
+static double half_gap(const posed *task) {
+    return (task->solution.levels[0] - task->solution.levels[1]) / 2;
+}
+
+static mercer_status solve_nu_classifier(mercer_context *context, const duals *all, posed *task) {
+    dual_solution *solution = &task->solution;
+    while (solution->converged && solution->gap > MARGIN_SHARE * half_gap(task) &&
+           task->problem.tolerance > THINNEST_MARGIN * task->unit) {
+        task->problem.tolerance = fmin(task->problem.tolerance, solution->gap) / 10;
+        TRY(dual_solve(context, &task->problem, solution));
+    }
+    if (half_gap(task) > THINNEST_MARGIN * task->unit) {
+        return MERCER_OK;
+    }
+    const char *const *names = all->job->base.classes.names;
+    return FAIL(context, MERCER_ERROR_INPUT,
+                "at nu = %s, %s no margin between classes '%s' and '%s'; raise nu, or use C",
+                number_format(all->job->base.chosen.nu).text,
+                context_expired(context) ? "the time limit ran out with" : "there is",
+                names[all->pairs[task->function].negative],
+                names[all->pairs[task->function].positive]);
+}
+
+static void report_dual(const posed *task, double scale, function_report *report) {
+    const dual_problem *problem = &task->problem;
+    const dual_solution *solution = &task->solution;
+    report->iterations = (double)solution->iterations;
+    for (int64_t v = 0; v < problem->points.count; v++) {
+        const double alpha = solution->alpha[v];
+        const double ridge = problem->ridge ? problem->ridge[v] * alpha : 0;
+        report->dual_objective += alpha * ((solution->values[v] + ridge) / 2 - problem->target[v]) +
+                                  problem->kink * fabs(alpha);
+        report->bounded += alpha != 0 && (alpha == problem->lower[v] || alpha == problem->upper[v]);
+    }
+    report->dual_objective *= scale * scale;
+}
+
+/* Gives each row of nu-SVR the sum of its two variables. The closing check keeps the values exact
+ * only where a variable is not zero, so the row takes its value from such a one. */
+static void merge_halves(const posed *task) {
+    const dual_solution *solution = &task->solution;
+    for (int64_t i = 0; i < task->count; i++) {
+        if (solution->alpha[task->count + i] != 0) {
+            solution->alpha[i] += solution->alpha[task->count + i];
+            solution->values[i] = solution->values[task->count + i];
+        }
+    }
+}
+
+/* Turns the solution into a function, keeping the rows whose coefficient is not zero. */
+static mercer_status finish(mercer_context *context, const posed *task, fitted_function *fitted) {
+    const settings *chosen = &task->job->base.chosen;
+    const dual_solution *solution = &task->solution;
+    const double scale = is_nu_classifier(chosen) ? 1 / half_gap(task) : 1;
+    const double epsilon = is_nu_regressor(chosen) ? fmax(half_gap(task), 0) : chosen->epsilon;
+    const double level = task->problem.groups == 2 ? (solution->levels[0] + solution->levels[1]) / 2
+                                                   : solution->levels[0];
+    report_dual(task, scale, &fitted->report);
+    if (is_nu_regressor(chosen)) {
+        merge_halves(task);
+    }
+    int64_t nonzero = 0;
+    for (int64_t i = 0; i < task->count; i++) {
+        nonzero += solution->alpha[i] != 0;
+    }
+    ALLOCATE_RAW(context, &fitted->memory, fitted->rows, nonzero);
+    ALLOCATE_RAW(context, &fitted->memory, fitted->coefficients, nonzero);
+    for (int64_t i = 0; i < task->count; i++) {
+        const double f = (solution->values[i] + level) * scale;
+        fitted->total_loss +=
+            task->job->weights[task->rows[i]] * loss_value(chosen, epsilon, task->y[i], f);
+        fitted->squared_norm += solution->alpha[i] * solution->values[i] * scale * scale;
+        if (solution->alpha[i] != 0) {
+            fitted->rows[fitted->count] = task->rows[i];
+            fitted->coefficients[fitted->count++] = solution->alpha[i] * scale;
+        }
+    }
+    fitted->total_loss += chosen->loss == LOSS_ONE_CLASS ? task->sums[0] * level : 0;
+    fitted->intercept = level * scale + task->offset;
+    fitted->C = isnan(chosen->C) ? scale : chosen->C;
+    fitted->report.derived = is_nu_classifier(chosen)  ? scale
+                             : is_nu_regressor(chosen) ? epsilon
+                                                       : 0;
+    fitted->gap = solution->gap;
+    fitted->slack = task->problem.tolerance * scale;
+    fitted->converged = solution->converged;
+    return MERCER_OK;
+}
+
+static mercer_status solve_function(mercer_context *context, pool *scratch, const duals *all,
+                                    int64_t f) {
+    posed task = {.job = all->job,
+                  .function = f,
+                  .count = row_count(all, f),
+                  .problem = {.gram = &all->gram, .hashes = all->hashes}};
+    const int64_t copies = is_nu_regressor(&all->job->base.chosen) ? 2 : 1;
+    ALLOCATE_RAW(context, scratch, task.rows, copies * task.count);
+    list_rows(all, &task);
+    if (all->lists.rows && (task.problem.split == 0 || task.problem.split == task.count)) {
+        /* A class with no rows loses every vote. */
+        const double winner = (task.problem.split < task.count) - (task.problem.split > 0);
+        all->functions[f] =
+            (fitted_function){.intercept = winner, .slack = INFINITY, .converged = true};
+        return MERCER_OK;
+    }
+    TRY(pose_dual(context, scratch, all->warm, &task));
+    TRY(dual_solve(context, &task.problem, &task.solution));
+    TRY(is_nu_classifier(&all->job->base.chosen) ? solve_nu_classifier(context, all, &task)
+                                                 : MERCER_OK);
+    return finish(context, &task, &all->functions[f]);
+}
+
+static mercer_status run_task(mercer_context *worker, void *shared, int64_t f) {
+    pool scratch = {0};
+    const mercer_status status = solve_function(worker, &scratch, shared, f);
+    pool_recycle(worker, &scratch);
+    return status;
+}
+
+static mercer_status publish(mercer_context *context, void *shared, int64_t f, int rank) {
+    fitted_function *fitted = &((const duals *)shared)->functions[f];
+    fitted_function copy = *fitted;
+    TRY(ranks_broadcast(context, rank, &copy, sizeof copy));
+    if (rank != ranks_own(context)) {
+        *fitted = copy;
+        fitted->memory = (pool){0};
+        ALLOCATE_RAW(context, &fitted->memory, fitted->rows, copy.count);
+        ALLOCATE_RAW(context, &fitted->memory, fitted->coefficients, copy.count);
+    }
+    TRY(ranks_broadcast(context, rank, fitted->rows, copy.count * (int64_t)sizeof(int64_t)));
+    return ranks_broadcast(context, rank, fitted->coefficients,
+                           copy.count * (int64_t)sizeof(double));
+}
+
+/* Each class must be able to hold half of nu n, which binds the lightest against the heaviest. */
+static mercer_status check_nu(mercer_context *context, pool *scratch, const fit_job *job) {
+    const class_set *classes = &job->base.classes;
+    double *totals = NULL;
+    ALLOCATE(context, scratch, totals, classes->count);
+    for (int64_t i = 0; i < job->count; i++) {
+        totals[job->codes[job->rows[i]]] += job->weights[job->rows[i]];
+    }
+    int64_t lightest = job->codes[job->rows[0]];
+    int64_t heaviest = lightest;
+    for (int64_t c = 0; c < classes->count; c++) {
+        lightest = totals[c] > 0 && totals[c] < totals[lightest] ? c : lightest;
+        heaviest = totals[c] > totals[heaviest] ? c : heaviest;
+    }
+    const double limit = 2 * totals[lightest] / (totals[lightest] + totals[heaviest]);
+    if (job->base.chosen.nu <= limit * (1 + 1e-12)) {
+        return MERCER_OK;
+    }
+    return FAIL(context, MERCER_ERROR_INPUT,
+                "nu = %s is infeasible: classes '%s' and '%s' weigh %g and %g, which limits nu to "
+                "%g; lower nu, or balance them (--class-weight balanced)",
+                number_format(job->base.chosen.nu).text, classes->names[lightest],
+                classes->names[heaviest], totals[lightest], totals[heaviest], limit);
+}
+
+/* Each class meets itself in every one of its pairs. Where the classes are many and small, so that
+ * most rows become support vectors, and values are dear, they are computed once and kept. */
+static bool worth_storing(const mercer_context *context, const fit_job *job) {
+    const int64_t classes = job->base.classes.count;
+    return classes >= MANY_CLASSES && job->count <= classes * SMALL_CLASS &&
+           job->kernel_space->gram.cost >= 4 * GRAM_LOOKUP_COST &&
+           gram_store_bytes(job->count) <= (double)context->options.memory / 4;
+}
+
+static mercer_status fit(mercer_context *context, pool *scratch, duals *all, int64_t count) {
+    const fit_job *job = all->job;
+    if (job->codes) {
+        TRY(is_nu_classifier(&job->base.chosen) ? check_nu(context, scratch, job) : MERCER_OK);
+        TRY(fit_class_lists(context, scratch, job, &all->lists));
+        TRY(model_class_pairs(context, scratch, &job->base, &all->pairs));
+    }
+    all->gram = job->kernel_space->gram;
+    const matrix *points = &job->kernel_space->lifted;
+    TRY(gram_survey(context, scratch, &(selection){points, job->rows, job->count, 0}, &all->gram));
+    if (worth_storing(context, job)) {
+        const gram_operator computed = all->gram;
+        const selection by_class = {points, all->lists.rows, job->count, 0};
+        TRY_UNSTOPPABLE(context, "filling the kernel matrix",
+                        gram_store(context, scratch, &computed, &by_class, &all->gram));
+    }
+    if (!all->gram.precomputed) {
+        ALLOCATE_RAW(context, scratch, all->hashes, job->data->rows);
+        for (int64_t i = 0; i < job->count; i++) {
+            all->hashes[job->rows[i]] = matrix_row_hash(points, job->rows[i]);
+        }
+    }
+    double *costs = NULL;
+    ALLOCATE_RAW(context, scratch, costs, count);
+    for (int64_t f = 0; f < count; f++) {
+        /* Rows times support vectors, of which a small class allows only so many. */
+        costs[f] = job->codes ? (double)row_count(all, f) *
+                                    sqrt((double)MIN(class_size(all, all->pairs[f].negative),
+                                                     class_size(all, all->pairs[f].positive)))
+                              : 1;
+    }
+    return tasks_deal(context, count, costs, false, run_task, publish, all);
+}
+
+mercer_status fit_duals(mercer_context *context, const fit_job *job, const mercer_model *warm,
+                        fitted_function *functions, mercer_model *model) {
+    const bool usable = warm && warm->classes.count == model->classes.count;
+    duals all = {.job = job, .warm = usable ? warm : NULL, .functions = functions};
+    model->chosen.solver = SOLVER_SMO;
+    pool scratch = {0};
+    const mercer_status status = fit(context, &scratch, &all, model->coefficients.functions);
+    pool_release(&scratch);
+    return status;
+}

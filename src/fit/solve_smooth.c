@@ -1,0 +1,246 @@
+/* Poses the squared or the logistic loss, and chooses its solver. Under the squared loss, classes
+ * are regressed onto -1 and 1. */
+#include "fit/solve_smooth.h"
+#include "data/share.h"
+#include "solver/cost.h"
+#include "solver/direct/spectrum.h"
+#include "solver/newton/sketch.h"
+
+/* Up to these many unknowns a full factorisation takes milliseconds, and is the most accurate. */
+enum { FEW_FOR_SQUARED = 1200, FEW_FOR_LOGISTIC = 300 };
+/* Newton steps on a map's weights sum a matrix of this order at most. */
+enum { MOST_NEWTON_FEATURES = 4096 };
+
+static mercer_status list_functions(mercer_context *context, pool *owner, const fit_job *job,
+                                    shared_work *work) {
+    const int64_t count = model_function_count(&job->base);
+    int64_t *functions = NULL;
+    ALLOCATE_RAW(context, owner, functions, count);
+    for (int64_t f = 0; f < count; f++) {
+        functions[work->problem.functions] = f;
+        work->problem.functions +=
+            !work->problem.logistic || count == 1 || job->base.class_totals[f] > 0;
+    }
+    work->functions = functions;
+    return MERCER_OK;
+}
+
+static double centred_target(const void *source, int64_t t, int64_t point) {
+    const shared_work *work = source;
+    const fit_job *job = &work->job;
+    const int64_t row = selected_row(&work->problem.rows.points, point);
+    const double target = job->base.classes.count == 0 ? data_target(job->data, row, t)
+                          : job_class(job, row) == work->pairs[work->functions[t]].positive ? 1
+                                                                                            : -1;
+    return target - work->means[t];
+}
+
+/* Under the squared loss with an intercept, the targets are centred. A mean is taken about the
+ * first target, so that a constant is centred exactly. */
+static mercer_status centre_targets(mercer_context *context, pool *owner, shared_work *work) {
+    const smooth_problem *problem = &work->problem;
+    TRY(model_class_pairs(context, owner, &work->job.base, &work->pairs));
+    ALLOCATE(context, owner, work->means, problem->functions);
+    for (int64_t t = 0; !problem->logistic && problem->rows.intercept && t < problem->functions;
+         t++) {
+        const double origin = smooth_target(problem, t, 0);
+        double sum = 0;
+        double total = 0;
+        for (int64_t i = 0; i < problem->rows.points.count; i++) {
+            sum += ridge_weight(&problem->rows, i) * (smooth_target(problem, t, i) - origin);
+            total += ridge_weight(&problem->rows, i);
+        }
+        work->means[t] = ranks_mean(problem->rows.sharers, origin + sum / total, total);
+    }
+    return MERCER_OK;
+}
+
+/* Lists the present penalty, and the positive ones that a cache announces. */
+static mercer_status list_penalties(mercer_context *context, pool *owner, const fit_job *job,
+                                    smooth_problem *problem) {
+    const int64_t announced = job->cache ? job->cache->count : 0;
+    double *penalties = NULL;
+    ALLOCATE_RAW(context, owner, penalties, announced + 1);
+    penalties[problem->penalty_count++] = problem->rows.penalty;
+    for (int64_t i = 0; i < announced; i++) {
+        const double C = job->cache->strengths[i];
+        penalties[problem->penalty_count] = 1 / C;
+        problem->penalty_count += isfinite(C) && C != job->base.chosen.C;
+    }
+    problem->penalties = penalties;
+    return MERCER_OK;
+}
+
+/* Poses `count` of the job's rows, from `first`. */
+static mercer_status pose(mercer_context *context, pool *owner, const fit_job *job, int64_t first,
+                          int64_t count, mercer_context *sharers, shared_work *work) {
+    const space *known = job->kernel_space;
+    const settings *chosen = &job->base.chosen;
+    const selection points =
+        select_part(&(selection){&known->lifted, job->rows, job->count, 0}, first, count);
+    double *weights = NULL;
+    if (job->weights && count < job->data->rows) {
+        ALLOCATE_RAW(context, owner, weights, count);
+    }
+    for (int64_t i = 0; weights && i < count; i++) {
+        weights[i] = job->weights[selected_row(&points, i)];
+    }
+    work->job = *job;
+    work->problem = (smooth_problem){.rows = {.gram = &known->gram,
+                                              .points = points,
+                                              .inputs = {&known->points, points.rows, count, first},
+                                              .weights = weights ? weights : job->weights,
+                                              .penalty = 1 / chosen->C,
+                                              .intercept = chosen->intercept,
+                                              .tolerance = chosen->tolerance,
+                                              .sharers = sharers},
+                                     .target = centred_target,
+                                     .source = work,
+                                     .logistic = chosen->loss == LOSS_LOGISTIC};
+    TRY(list_penalties(context, owner, job, &work->problem));
+    TRY(list_functions(context, owner, job, work));
+    return centre_targets(context, owner, work);
+}
+
+/* With centres, ranks that hold all the rows each pose a part of them. */
+static mercer_status pose_part(mercer_context *context, pool *owner, const fit_job *job,
+                               shared_work *work) {
+    if (job->data->share || job->base.chosen.centers == 0 || job->count < ranks_count(context)) {
+        return pose(context, owner, job, 0, job->count, data_ranks(context, job->data), work);
+    }
+    const int64_t first = ranks_start(context, ranks_own(context), job->count);
+    const int64_t end = ranks_start(context, ranks_own(context) + 1, job->count);
+    return pose(context, owner, job, first, end - first, context->together ? context : NULL, work);
+}
+
+/* The time of the squared loss's direct solves (see cost.h): 0 where they are to be preferred at
+ * any price, and infinite where they do not fit in memory. */
+static double direct_cost(const mercer_context *context, const smooth_problem *problem) {
+    const ridge_problem *rows = &problem->rows;
+    const double n = (double)rows->points.count;
+    if (spectrum_bytes(context, rows) + newton_bytes(problem, 0) >
+        (double)context->options.memory) {
+        return INFINITY;
+    }
+    /* Conjugate gradients need a definite matrix. */
+    if (n <= FEW_FOR_SQUARED || spectrum_prefers_features(context, rows) ||
+        kernel_uses(rows->gram->kernel, KERNEL_SIGMOID)) {
+        return 0;
+    }
+    return (double)problem->penalty_count * n * n *
+           (n / 3 * cost_of_operation(false) + cost_of_value(rows->gram, problem->functions));
+}
+
+/* Leaves the form NULL if the squared loss's direct solve is likely to be quicker. */
+static mercer_status open_form(mercer_context *context, pool *owner, const fit_job *job,
+                               double patience, shared_work *work) {
+    const smooth_problem *problem = &work->problem;
+    design columns = design_of_map(&problem->rows);
+    if (job->base.chosen.centers > 0) {
+        TRY(centres_choose(context, owner, job, work, &columns));
+    } else if (spectrum_prefers_features(context, &problem->rows) &&
+               columns.width <= MOST_NEWTON_FEATURES) {
+        TRY(memory_admit(context,
+                         newton_bytes(problem, problem->functions * columns.width) +
+                             sketch_bytes(problem, columns.width),
+                         "a fit of the features' weights",
+                         "use fewer features, or raise the budget (--memory)"));
+    } else {
+        pool attempt = {0};
+        const mercer_status status =
+            coefficient_form_open(context, &attempt, problem, patience, &work->form);
+        if (status == MERCER_OK && work->form) {
+            pool_adopt(owner, &attempt);
+        }
+        pool_release(&attempt);
+        return status;
+    }
+    return weight_form_open(context, owner, problem, &columns, &work->form);
+}
+
+static mercer_status choose_solver(mercer_context *context, pool *owner, const fit_job *job,
+                                   shared_work *work) {
+    smooth_problem *problem = &work->problem;
+    const solver_kind wanted = job->base.chosen.solver;
+    const bool ridge = !problem->logistic && job->base.chosen.centers == 0;
+    const double patience = !ridge || wanted == SOLVER_CG ? INFINITY
+                            : wanted != SOLVER_AUTO || problem->rows.penalty == 0
+                                ? 0
+                                : direct_cost(context, problem);
+    const bool small = ridge_count(&problem->rows) * smooth_blocks(problem) <= FEW_FOR_LOGISTIC;
+    problem->direct = wanted == SOLVER_DIRECT || (wanted == SOLVER_AUTO && !ridge && small);
+    TRY(patience > 0 ? open_form(context, owner, job, patience, work) : MERCER_OK);
+    work->solver = wanted != SOLVER_AUTO            ? wanted
+                   : work->form && !problem->direct ? SOLVER_CG
+                                                    : SOLVER_DIRECT;
+    return MERCER_OK;
+}
+
+/* The cache serves positive penalties, on the rows that it first saw. */
+static mercer_status find_work(mercer_context *context, pool *scratch, const fit_job *job,
+                               shared_work **work) {
+    fit_cache *cache = isfinite(job->base.chosen.C) ? job->cache : NULL;
+    if (cache && cache->work && cache->work->job.rows == job->rows) {
+        *work = cache->work;
+        (*work)->problem.rows.penalty = 1 / job->base.chosen.C;
+        return MERCER_OK;
+    }
+    const bool keep = cache && !cache->work;
+    pool *owner = keep ? &cache->memory : scratch;
+    ALLOCATE(context, owner, *work, 1);
+    TRY(pose_part(context, owner, job, *work));
+    TRY(choose_solver(context, owner, job, *work));
+    if (keep) {
+        cache->work = *work;
+    }
+    return MERCER_OK;
+}
+
+static mercer_status solve(mercer_context *context, pool *scratch, const shared_work *work,
+                           solver_kind solver, ridge_solution *solution) {
+    dense targets = dense_of(NULL, work->problem.functions, work->problem.rows.points.count);
+    *solution = (ridge_solution){.rank = -1, .condition = NAN};
+    ALLOCATE(context, scratch, solution->alpha,
+             targets.rows * (work->centre_rows ? work->centre_count : targets.columns));
+    ALLOCATE(context, scratch, solution->intercepts, targets.rows);
+    if (work->form) {
+        return newton_solve(context, scratch, work->form, solution);
+    }
+    ALLOCATE(context, scratch, solution->values, targets.rows * targets.columns);
+    ALLOCATE_RAW(context, scratch, targets.values, targets.rows * targets.columns);
+    for (int64_t t = 0; t < targets.rows; t++) {
+        for (int64_t i = 0; i < targets.columns; i++) {
+            dense_set(targets, t, i, smooth_target(&work->problem, t, i));
+        }
+    }
+    return (solver == SOLVER_GD ? ridge_descend : ridge_direct)(
+        context, scratch, &work->problem.rows, targets, solution);
+}
+
+static mercer_status fit(mercer_context *context, pool *owner, pool *scratch, const fit_job *job,
+                         fitted_function *functions, mercer_model *model) {
+    shared_work *work = NULL;
+    ridge_solution solution;
+    TRY(find_work(context, scratch, job, &work));
+    TRY(solve(context, scratch, work, work->solver, &solution));
+    model->chosen.solver = work->solver;
+    /* Conjugate gradients fail on a matrix that is indefinite, or singular in float64. */
+    const smooth_problem *problem = &work->problem;
+    if (!(solution.gap <= problem->rows.tolerance) && work->form && !problem->logistic &&
+        !work->centre_rows && job->base.chosen.solver == SOLVER_AUTO && !context_expired(context) &&
+        isfinite(direct_cost(context, problem))) {
+        shared_work plain = *work;
+        plain.form = NULL;
+        model->chosen.solver = SOLVER_DIRECT;
+        TRY(solve(context, scratch, &plain, SOLVER_DIRECT, &solution));
+    }
+    return smooth_describe(context, owner, work, &solution, functions, model);
+}
+
+mercer_status fit_smooth(mercer_context *context, pool *owner, const fit_job *job,
+                         fitted_function *functions, mercer_model *model) {
+    pool scratch = {0};
+    const mercer_status status = fit(context, owner, &scratch, job, functions, model);
+    pool_release(&scratch);
+    return status;
+}

@@ -1,0 +1,195 @@
+/* Copies points into the layout and precision that the tile routines read. */
+#include "base/team.h"
+#include "gram/tiles/panel.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BYTES_IN_A_PIECE = 1 << 16 };
+
+/* Interleaves the group of `count` points from `first`, in which the last point stands for any that
+ * are missing. Norms cover the inputs alone, which come before the maps' features. */
+static void interleave(const gram_operator *plan, const selection *chosen, int64_t first, int count,
+                       void *to, double *squares) {
+    const matrix *points = chosen->points;
+    const void *values = points->singles ? (const void *)points->singles : points->values;
+    tile_rows group = {.count = count, .single = points->singles, .centre = plan->centre};
+    for (int i = 0; i < count; i++) {
+        const int64_t row = selected_row(chosen, MIN(first + i, chosen->count - 1));
+        group.rows[i] = real_at(group.single, values, matrix_start(points, row));
+        squares[i] = 0;
+    }
+    const int64_t normed = MIN(plan->kernel->inputs, points->columns);
+    plan->routines->interleave(&group, 0, normed, to, squares);
+    if (normed < points->columns) {
+        double unused[COUNT_OF(group.rows)] = {0};
+        plan->routines->interleave(&group, normed, points->columns, to, unused);
+    }
+}
+
+static mercer_status pack_dense_sources(mercer_context *context, pool *owner,
+                                        const gram_operator *plan, gram_sources *sources,
+                                        void *halves) {
+    const selection *chosen = &sources->chosen;
+    const bool single = plan->routines->single;
+    const int64_t columns = chosen->points->columns;
+    const int64_t padded = round_up(chosen->count, TILE_ROW_STEP);
+    void *values = pool_raw(context, owner, checked_product(padded, columns), real_size(single));
+    REQUIRE_MEMORY(values);
+    for (int64_t first = 0; first < padded; first += TILE_ROW_STEP) {
+        double squares[TILE_ROW_STEP];
+        interleave(plan, chosen, first, TILE_ROW_STEP, real_at(single, values, first * columns),
+                   squares);
+        for (int i = 0; i < TILE_ROW_STEP; i++) {
+            real_set(single, halves, first + i, -squares[i] / 2);
+        }
+    }
+    sources->values = values;
+    return MERCER_OK;
+}
+
+/* Copies the entries, so that they stream past a panel in order. */
+static mercer_status copy_entries(mercer_context *context, pool *owner, const gram_operator *plan,
+                                  gram_sources *sources) {
+    matrix copy;
+    TRY(matrix_gather(context, owner, &sources->chosen, &copy));
+    const int64_t count = copy.offsets[copy.rows];
+    float *singles = NULL;
+    if (plan->routines->single) {
+        ALLOCATE_RAW(context, owner, singles, count);
+    }
+    sources->binary = true;
+    for (int64_t at = 0; at < count; at++) {
+        sources->binary &= copy.values[at] == 1;
+        if (singles) {
+            singles[at] = (float)copy.values[at];
+        }
+    }
+    sources->values = singles ? (const void *)singles : copy.values;
+    sources->offsets = copy.offsets;
+    sources->indices = copy.indices;
+    return MERCER_OK;
+}
+
+static mercer_status pack_sparse_sources(mercer_context *context, pool *owner,
+                                         const gram_operator *plan, gram_sources *sources,
+                                         void *halves) {
+    const matrix *points = sources->chosen.points;
+    for (int64_t i = 0; i < sources->chosen.count; i++) {
+        const int64_t row = selected_row(&sources->chosen, i);
+        double squares = 0;
+        for (int64_t at = points->offsets[row]; at < points->offsets[row + 1]; at++) {
+            squares += points->values[at] * points->values[at];
+        }
+        real_set(plan->routines->single, halves, i, -squares / 2);
+    }
+    return (plan->indexed ? index_build : copy_entries)(context, owner, plan, sources);
+}
+
+mercer_status gram_pack_sources(mercer_context *context, pool *owner, const gram_operator *plan,
+                                const selection *chosen, gram_sources *sources) {
+    *sources = (gram_sources){.chosen = *chosen};
+    if (plan->precomputed) {
+        return MERCER_OK;
+    }
+    void *halves = pool_zeros(context, owner, round_up(chosen->count, TILE_ROW_STEP),
+                              real_size(plan->routines->single));
+    REQUIRE_MEMORY(halves);
+    sources->halves = halves;
+    return plan->sparse ? pack_sparse_sources(context, owner, plan, sources, halves)
+                        : pack_dense_sources(context, owner, plan, sources, halves);
+}
+
+static void fill_dense(const gram_operator *plan, const panel *made, void *values) {
+    const bool single = plan->routines->single;
+    const int lanes = plan->routines->lanes;
+    const int64_t columns = made->queries.points->columns;
+    void *features = real_at(single, values, (int64_t)PANEL_FEATURES * made->width);
+    double squares[PANEL_BYTES / sizeof(float)] = {0};
+    memset(values, 0, (size_t)PANEL_FEATURES * made->width * real_size(single));
+    for (int64_t lane = 0; lane < made->width; lane += lanes) {
+        interleave(plan, &made->queries, lane, lanes, real_at(single, features, lane * columns),
+                   squares + lane);
+    }
+    for (int64_t lane = 0; lane < made->queries.count; lane++) {
+        panel_set_starts(plan, made, values, lane, (matrix_outside){squares[lane], 0});
+    }
+}
+
+static int64_t dense_panel_bytes(const matrix *points) {
+    return (PANEL_FEATURES + points->columns) * PANEL_BYTES;
+}
+
+mercer_status panel_reserve(mercer_context *context, pool *owner, const gram_operator *plan,
+                            const gram_sources *sources, const gram_queries *queries,
+                            panel_space *space) {
+    *space = (panel_space){0};
+    if (plan->sparse) {
+        return (plan->indexed ? index_reserve : sparse_reserve)(context, owner, plan, sources,
+                                                                queries, space);
+    }
+    if (!plan->precomputed && !queries->panels) {
+        REQUIRE_MEMORY(space->values =
+                           pool_raw(context, owner, dense_panel_bytes(queries->chosen.points), 1));
+    }
+    return MERCER_OK;
+}
+
+panel panel_open(const gram_operator *plan, const gram_sources *sources,
+                 const gram_queries *queries, int64_t first, panel_space *space) {
+    panel made = panel_at(plan, &queries->chosen, first);
+    made.values = space->values;
+    made.space = space;
+    if (plan->indexed) {
+        index_open(plan, sources, &made);
+    } else if (plan->sparse) {
+        sparse_open(plan, queries, first, &made, space);
+    } else if (queries->panels) {
+        made.values = (const char *)queries->panels +
+                      first / panel_width(plan) * dense_panel_bytes(queries->chosen.points);
+    } else if (!plan->precomputed) {
+        fill_dense(plan, &made, space->values);
+    }
+    return made;
+}
+
+typedef struct packing {
+    const gram_operator *plan;
+    const selection *chosen;
+    char *panels;
+    int64_t count, step; /* of panels in all, and in a piece */
+} packing;
+
+static void pack_panels(void *argument, int64_t piece) {
+    const packing *job = argument;
+    for (int64_t i = piece * job->step; i < MIN((piece + 1) * job->step, job->count); i++) {
+        const panel made = panel_at(job->plan, job->chosen, i * panel_width(job->plan));
+        fill_dense(job->plan, &made, job->panels + i * dense_panel_bytes(job->chosen->points));
+    }
+}
+
+mercer_status gram_pack_queries(mercer_context *context, pool *owner, const gram_operator *plan,
+                                const selection *chosen, gram_queries *queries) {
+    *queries = (gram_queries){.chosen = *chosen};
+    if (plan->indexed) {
+        gram_sources *indexed = NULL;
+        ALLOCATE_RAW(context, owner, indexed, 1);
+        queries->indexed = indexed;
+        return gram_pack_sources(context, owner, plan, chosen, indexed);
+    }
+    if (plan->sparse) {
+        return sparse_pack(context, owner, plan, queries);
+    }
+    const int64_t count = round_up(chosen->count, panel_width(plan)) / panel_width(plan);
+    const int64_t bytes = dense_panel_bytes(chosen->points);
+    /* Where there is no room to keep panels, they are filled on each use. */
+    if (plan->precomputed || checked_product(count, bytes) > context->options.memory / 4) {
+        return MERCER_OK;
+    }
+    char *panels = NULL;
+    ALLOCATE_RAW(context, owner, panels, count * bytes);
+    queries->panels = panels;
+    const int64_t step = BYTES_IN_A_PIECE / MAX(bytes, 1) + 1;
+    return team_for(context, round_up(count, step) / step, pack_panels,
+                    &(packing){plan, chosen, panels, count, step});
+}

@@ -1,0 +1,112 @@
+/* Queries laid across vector lanes, and the tiles of kernel values made from them. */
+#ifndef MERCER_GRAM_TILES_PANEL_H
+#define MERCER_GRAM_TILES_PANEL_H
+
+#include "gram/gram.h"
+
+/* A sparse float64 distance below this share of the norms it came from is redone by differences. */
+#define GRAM_CANCELLED 1e-3
+
+/* A panel opens with these rows, from which sums start, and goes on with its features. */
+typedef enum panel_row {
+    PANEL_HALVES,     /* -|z|^2 / 2 */
+    PANEL_SQUARES,    /* the part of |z|^2 that no source's features reach */
+    PANEL_MAGNITUDES, /* likewise of |z|_1; all of it, if sparse */
+    PANEL_ZEROS,      /* also stands for each sparse feature that no query has */
+    PANEL_FEATURES
+} panel_row;
+
+typedef struct panel {
+    selection queries;
+    int width; /* their count, rounded up to whole vectors */
+    tile_layout layout;
+    const void *values;
+    const struct panel_space *space;
+} panel;
+
+/* A sparse panel between uses: the features that have a row, and the cells that are not zero. */
+typedef struct sparse_panel {
+    int32_t *features;
+    int64_t *cells; /* counted from the row PANEL_ZEROS */
+    void *values;   /* the opening rows, and then the cells' */
+    int64_t feature_count, cell_count;
+    int width;
+    bool binary; /* whether it suits LAYOUT_BINARY */
+} sparse_panel;
+
+/* One thread's room for a panel. */
+typedef struct panel_space {
+    void *values;
+    /* Sparse. All but the opening rows hold zeros, except for the open panel. */
+    uint8_t *ones;            /* in place of `values` from the row PANEL_ZEROS, if it is binary */
+    int32_t *slots;           /* each feature's row, counted from PANEL_ZEROS */
+    sparse_panel own;         /* room to list a panel that was not packed */
+    const sparse_panel *open; /* the one that these hold */
+    /* Indexed. */
+    struct walk *walks;   /* by lane */
+    tile_cursor *cursors; /* room for theirs */
+    void *dots;           /* with a segment of the sources, lane after lane */
+    int64_t dots_stride;
+} panel_space;
+
+static inline int panel_width(const gram_operator *plan) {
+    return PANEL_BYTES / real_size(plan->routines->single);
+}
+
+mercer_status panel_reserve(mercer_context *context, pool *owner, const gram_operator *plan,
+                            const gram_sources *sources, const gram_queries *queries,
+                            panel_space *space);
+
+/* The queries from `first`, a multiple of panel_width, as a panel that has no values yet. */
+static inline panel panel_at(const gram_operator *plan, const selection *chosen, int64_t first) {
+    const int64_t count = MIN(panel_width(plan), chosen->count - first);
+    return (panel){.queries = select_part(chosen, first, count),
+                   .width = (int)round_up(count, plan->routines->lanes)};
+}
+
+/* That panel with its values, which last until `space` is used again. */
+panel panel_open(const gram_operator *plan, const gram_sources *sources,
+                 const gram_queries *queries, int64_t first, panel_space *space);
+
+/* Writes a lane's opening rows. `inside` is what the panel's features hold of its sums. */
+static inline void panel_set_starts(const gram_operator *plan, const panel *made, void *values,
+                                    int64_t lane, matrix_outside inside) {
+    const bool single = plan->routines->single;
+    const matrix *points = made->queries.points;
+    const matrix_outside outside =
+        points->outside ? points->outside[selected_row(&made->queries, lane)] : (matrix_outside){0};
+    const int64_t width = made->width;
+    real_set(single, values, PANEL_HALVES * width + lane, -(inside.squares + outside.squares) / 2);
+    real_set(single, values, PANEL_SQUARES * width + lane, outside.squares);
+    real_set(single, values, PANEL_MAGNITUDES * width + lane,
+             inside.magnitudes + outside.magnitudes);
+}
+
+/* sparse.c: the sparse cases of panel_reserve, panel_open and gram_pack_queries. */
+mercer_status sparse_reserve(mercer_context *context, pool *owner, const gram_operator *plan,
+                             const gram_sources *sources, const gram_queries *queries,
+                             panel_space *space);
+void sparse_open(const gram_operator *plan, const gram_queries *queries, int64_t first, panel *made,
+                 panel_space *space);
+mercer_status sparse_pack(mercer_context *context, pool *owner, const gram_operator *plan,
+                          gram_queries *queries);
+
+/* index.c: the same where the sources are indexed, and queries need no packing. */
+mercer_status index_pays(mercer_context *context, const selection *chosen, bool *pays);
+mercer_status index_build(mercer_context *context, pool *owner, const gram_operator *plan,
+                          gram_sources *sources);
+mercer_status index_reserve(mercer_context *context, pool *owner, const gram_operator *plan,
+                            const gram_sources *sources, const gram_queries *queries,
+                            panel_space *space);
+void index_open(const gram_operator *plan, const gram_sources *sources, panel *made);
+/* Readies the dot products with the tile of sources from `first`. Tiles must come in order. */
+void index_advance(const gram_operator *plan, const gram_sources *sources, const panel *made,
+                   int64_t first);
+const void *index_dots(const gram_operator *plan, const panel *made, int64_t first);
+
+/* Kernel values of the next TILE_HEIGHT sources or fewer, from `first`. `stack` has room for as
+ * many tiles as the kernel's depth, and the result lies at its start. */
+tile panel_evaluate(const gram_operator *plan, const panel *queries, const gram_sources *sources,
+                    int64_t first, void *stack);
+
+#endif

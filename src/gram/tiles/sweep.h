@@ -1,0 +1,44 @@
+/* One pass of all the sources by all the queries, of which each of the operator's calls is made. */
+#ifndef MERCER_GRAM_TILES_SWEEP_H
+#define MERCER_GRAM_TILES_SWEEP_H
+
+#include "gram/tiles/panel.h"
+
+/* A symmetric product deals its panels into this many stripes, each with sums of its own, so that
+ * the order of additions does not depend on the threads. It pays for only so many functions. */
+enum { STRIPES = 32, MOST_MIRRORED = 8 };
+
+typedef struct callback_run {
+    gram_callback callback;
+    bool done;
+    mercer_status status;
+} callback_run;
+
+typedef struct sweep {
+    const gram_operator *plan;
+    const gram_sources *sources;
+    const gram_queries *queries;
+    int64_t functions;          /* 0 to store the block */
+    const double *coefficients; /* each function in turn has one for every source; or NULL */
+    const tile_runs *runs;      /* in their place, by tile */
+    void *results;
+    int64_t stride;
+    bool transposed; /* whether a stored block has a row for each query */
+    /* In a symmetric product, a panel meets only the sources up to itself, and what it gives the
+     * earlier ones goes here, by stripe and function. Otherwise NULL. */
+    double *mirror;
+    /* This rank takes the stripes `part`, `part + parts`, .... With 0 parts it takes all. */
+    int part, parts;
+    callback_run *first; /* or NULL */
+} sweep;
+
+/* What one value costs, in multiplications, with its shaping. */
+static inline double sweep_value_cost(const gram_operator *plan) {
+    enum { SHAPE_COST = 12 };
+    return plan->cost + SHAPE_COST;
+}
+
+/* An empty sweep leaves its errand undone. */
+mercer_status sweep_run(mercer_context *context, const sweep *job);
+
+#endif

@@ -1,0 +1,210 @@
+#include "solver/newton/design.h"
+
+#include "base/tasks.h"
+#include "solver/newton/hessian.h"
+#include "solver/newton/pivoted.h"
+
+#include <string.h>
+
+/* A block is used twice while it stays in the second-level cache. */
+enum { BLOCK_BYTES = 600000, BLOCK_STEP = 24, MOST_BLOCK_ROWS = 1200 };
+/* Each share of the rows has sums of its own. Their number follows from the size of the sums and
+ * not from the threads, so that the total is rounded the same way on any number of those. */
+enum { FEWEST_SHARES = 16, MOST_SHARES = 128, BYTES_OF_SUMS = 16 << 20 };
+
+enum { FOLD_BAND = 128 }; /* centres for each thread */
+
+design design_of_map(const ridge_problem *rows) {
+    return (design){.rows = rows, .width = kernel_dimension(rows->gram->kernel)};
+}
+
+static mercer_status find_centres(mercer_context *context, pool *owner, pool *scratch,
+                                  const selection *candidates, const double *weights, int64_t most,
+                                  design *result) {
+    const gram_operator *gram = result->rows->gram;
+    dense room;
+    pivoted factor;
+    TRY(dense_allocate(context, scratch, most, candidates->count, false, &room));
+    /* A plan follows its points, and every rank must find the same pivots. */
+    gram_operator among = *gram;
+    TRY(result->rows->sharers && !gram->precomputed
+            ? gram_plan(context, scratch, gram->kernel, candidates, &among)
+            : MERCER_OK);
+    TRY(pivoted_open(context, scratch, &among, candidates, weights, room, &factor));
+    while (pivoted_can_grow(&factor) && (factor.rank == 0 || !context_expired(context))) {
+        TRY(pivoted_grow(context, &factor));
+    }
+    const int64_t m = result->width = factor.rank;
+    if (m == 0) {
+        return FAIL(context, MERCER_ERROR_INPUT,
+                    "k(x, x) is not positive at any centre, so they span no function; use other "
+                    "centres or another kernel");
+    }
+    int64_t *rows = NULL;
+    ALLOCATE_RAW(context, owner, rows, m);
+    result->triangle = dense_of(NULL, m, m);
+    ALLOCATE(context, owner, result->triangle.values, m * m);
+    for (int64_t j = 0; j < m; j++) {
+        rows[j] = selected_row(candidates, factor.pivots[j]);
+        for (int64_t i = j; i < m; i++) {
+            dense_set(result->triangle, i, j, dense_get(room, j, factor.pivots[i]));
+        }
+    }
+    const selection centres = {candidates->points, rows, m, 0};
+    TRY(gram_pack_queries(context, owner, gram, &centres, &result->centres[0]));
+    return gram->fast ? gram_pack_queries(context, owner, gram->fast, &centres, &result->centres[1])
+                      : MERCER_OK;
+}
+
+mercer_status design_of_centres(mercer_context *context, pool *owner, const ridge_problem *rows,
+                                const selection *candidates, const double *weights, int64_t most,
+                                design *result) {
+    *result = (design){.rows = rows};
+    pool scratch = {0};
+    const mercer_status status =
+        find_centres(context, owner, &scratch, candidates, weights, most, result);
+    pool_release(&scratch);
+    return status;
+}
+
+mercer_status design_block(mercer_context *context, const design *columns, const selection *chosen,
+                           dense block) {
+    const gram_operator *gram = columns->rows->gram;
+    if (columns->triangle.values) {
+        return gram_block(context, block.single ? gram->fast : gram, chosen,
+                          &columns->centres[block.single], block.values, block.stride);
+    }
+    selection inputs = *chosen;
+    inputs.points = columns->rows->inputs.points;
+    return kernel_features(context, gram->kernel, &inputs, block.values);
+}
+
+/* The float64 sums are made for a band of centres at a time, to spare memory. */
+static mercer_status fold(mercer_context *context, pool *scratch, const design *columns,
+                          const selection *chosen, const gram_coefficients *combinations,
+                          dense block) {
+    const gram_operator *gram = block.single ? columns->rows->gram->fast : columns->rows->gram;
+    const int64_t band = MIN((int64_t)FOLD_BAND * context->options.threads, columns->width);
+    gram_sources sources;
+    gram_runs runs;
+    dense sums;
+    TRY(gram_pack_sources(context, scratch, gram, chosen, &sources));
+    TRY(gram_pack_coefficients(context, scratch, gram, chosen->count, combinations, &runs));
+    TRY(dense_allocate(context, scratch, band, block.rows, false, &sums));
+    for (int64_t first = 0; first < columns->width; first += band) {
+        sums.rows = MIN(band, columns->width - first);
+        const gram_queries centres = {.chosen =
+                                          select_part(&columns->centres->chosen, first, sums.rows)};
+        memset(sums.values, 0, (size_t)(sums.rows * sums.columns) * sizeof *sums.values);
+        TRY(gram_multiply(context, gram, &sources, &runs, &centres, sums.values));
+        dense_copy(dense_transpose(sums), dense_part(block, 0, first, block.rows, sums.rows));
+    }
+    return MERCER_OK;
+}
+
+mercer_status design_fold(mercer_context *context, const design *columns, const selection *chosen,
+                          const gram_coefficients *combinations, dense block) {
+    pool scratch = {0};
+    const mercer_status status = fold(context, &scratch, columns, chosen, combinations, block);
+    pool_release(&scratch);
+    return status;
+}
+
+typedef struct sweep {
+    const design *columns;
+    bool single;
+    dense parameters; /* on the columns of a block */
+    design_visitor visitor;
+    int64_t block_rows, share_rows;
+    bool summed;
+    double *totals; /* for each share: as many sums as parameters, and then the tallies */
+} sweep;
+
+static mercer_status sweep_share(mercer_context *context, pool *scratch, const sweep *job,
+                                 int64_t share) {
+    const selection *points = &job->columns->rows->points;
+    const int64_t functions = job->parameters.rows;
+    const int64_t order = job->parameters.columns;
+    const int64_t end = MIN((share + 1) * job->share_rows, points->count);
+    double *totals = job->totals + share * functions * (order + 1);
+    dense block;
+    dense values;
+    TRY(dense_allocate(context, scratch, job->block_rows, job->columns->width, job->single,
+                       &block));
+    TRY(dense_allocate(context, scratch, functions, job->block_rows, false, &values));
+    for (int64_t first = share * job->share_rows; first < end; first += job->block_rows) {
+        const selection part = select_part(points, first, MIN(job->block_rows, end - first));
+        block.rows = values.columns = part.count;
+        TRY(design_block(context, job->columns, &part, block));
+        TRY(affine_values(context, block, job->parameters, values));
+        job->visitor.visit(job->visitor.shared, first, values, totals + functions * order);
+        TRY(job->summed ? affine_sums(context, block, values, dense_of(totals, functions, order))
+                        : MERCER_OK);
+    }
+    return MERCER_OK;
+}
+
+static mercer_status share_task(mercer_context *worker, void *shared, int64_t share) {
+    pool scratch = {0};
+    const mercer_status status = sweep_share(worker, &scratch, shared, share);
+    pool_recycle(worker, &scratch);
+    return status;
+}
+
+/* The tasks are this rank's own. */
+static mercer_status run_shares(mercer_context *context, int64_t shares, sweep *job) {
+    const bool together = context->together;
+    context->together = false;
+    const mercer_status status = tasks_run(context, shares, NULL, share_task, job);
+    context->together = together;
+    return status;
+}
+
+/* Applies inverse(triangle) to the weights among some parameters. */
+static mercer_status whiten(mercer_context *context, dense triangle, dense parameters) {
+    const dense weights = dense_part(parameters, 0, parameters.columns - triangle.rows,
+                                     parameters.rows, triangle.rows);
+    return linalg_solve_triangle(context, triangle, weights);
+}
+
+static mercer_status run_sweep(mercer_context *context, pool *scratch, sweep *job, dense parameters,
+                               dense sums) {
+    const design *columns = job->columns;
+    const int64_t n = columns->rows->points.count;
+    const int64_t size = parameters.rows * parameters.columns;
+    const int64_t fitting = BLOCK_BYTES / (columns->width * real_size(job->single));
+    job->block_rows = MIN(MAX(fitting / BLOCK_STEP, 1) * BLOCK_STEP, MOST_BLOCK_ROWS);
+    const int64_t length = size + parameters.rows;
+    const int64_t affordable = BYTES_OF_SUMS / (length * (int64_t)sizeof(double));
+    job->share_rows =
+        round_up(n / MIN(MAX(affordable, FEWEST_SHARES), MOST_SHARES) + 1, job->block_rows);
+    const int64_t shares = round_up(n, job->share_rows) / job->share_rows;
+    TRY(dense_allocate(context, scratch, parameters.rows, parameters.columns, false,
+                       &job->parameters));
+    dense_copy(parameters, job->parameters);
+    TRY(whiten(context, dense_transpose(columns->triangle), job->parameters));
+    TRY(ranks_check_values(columns->rows->sharers, job->parameters.values, size));
+    ALLOCATE(context, scratch, job->totals, shares * length);
+    TRY_UNSTOPPABLE(context, "a pass over the rows", run_shares(context, shares, job));
+    if (!job->summed) {
+        return MERCER_OK;
+    }
+    for (int64_t at = length; at < shares * length; at++) {
+        job->totals[at % length] += job->totals[at];
+    }
+    TRY(ranks_sum(columns->rows->sharers, job->totals, length));
+    memcpy(sums.values, job->totals, (size_t)size * sizeof *sums.values);
+    if (job->visitor.tallies) {
+        memcpy(job->visitor.tallies, job->totals + size, (size_t)parameters.rows * sizeof(double));
+    }
+    return whiten(context, columns->triangle, sums);
+}
+
+mercer_status design_sweep(mercer_context *context, const design *columns, bool single,
+                           dense parameters, design_visitor visitor, dense sums) {
+    sweep job = {.columns = columns, .single = single, .visitor = visitor, .summed = sums.values};
+    pool scratch = {0};
+    const mercer_status status = run_sweep(context, &scratch, &job, parameters, sums);
+    pool_release(&scratch);
+    return status;
+}

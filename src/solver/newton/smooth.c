@@ -1,0 +1,165 @@
+#include "solver/newton/smooth.h"
+
+#include <math.h>
+
+/* Newton systems divide by the curvature. A floor on it changes the steps, but not their limit. */
+static const double LEAST_CHANCE = 1e-11;
+
+double smooth_least_penalty(const smooth_problem *problem) {
+    double least = INFINITY;
+    for (int64_t i = 0; i < problem->penalty_count; i++) {
+        least = fmin(least, problem->penalties[i]);
+    }
+    return least;
+}
+
+mercer_status smooth_trace(mercer_context *context, const smooth_problem *problem, double *trace) {
+    enum { BATCH = 1024 };
+    const ridge_problem *rows = &problem->rows;
+    double diagonal[BATCH];
+    *trace = 0;
+    for (int64_t first = 0; first < rows->points.count; first += BATCH) {
+        const selection part =
+            select_part(&rows->points, first, MIN(BATCH, rows->points.count - first));
+        TRY(gram_diagonal(context, rows->gram, &part, diagonal));
+        *trace += fabs(rows->weights ? dot_product(diagonal, rows->weights + first, part.count)
+                                     : sum_of(diagonal, part.count));
+    }
+    return ranks_sum(rows->sharers, trace, 1);
+}
+
+double smooth_single_rounding(const smooth_problem *problem) {
+    const ridge_problem *rows = &problem->rows;
+    if (ranks_total(rows->sharers, !rows->gram->fast) > 0 || !rows->gram->fast || problem->direct) {
+        return INFINITY;
+    }
+    const double square = pow(rows->gram->fast->typical_rounding, 2);
+    return sqrt(ranks_mean(rows->sharers, square, (double)rows->points.count));
+}
+
+double smooth_target_norm(const smooth_problem *problem, int64_t function) {
+    double sum = 0;
+    for (int64_t i = 0; i < problem->rows.points.count; i++) {
+        sum += ridge_weight(&problem->rows, i) * pow(smooth_target(problem, function, i), 2);
+    }
+    return sqrt(ranks_total(problem->rows.sharers, sum));
+}
+
+/* The log of the softmax's denominator, as the largest value and the small amount above that. A
+ * lone function competes with zero. */
+typedef struct normaliser {
+    double top, excess;
+} normaliser;
+
+static normaliser normaliser_at(dense values, int64_t i) {
+    if (values.rows == 1) {
+        return (normaliser){fmax(values.values[i], 0), log1p(exp(-fabs(values.values[i])))};
+    }
+    int64_t best = 0;
+    for (int64_t f = 1; f < values.rows; f++) {
+        best = dense_get(values, f, i) > dense_get(values, best, i) ? f : best;
+    }
+    const double top = dense_get(values, best, i);
+    double others = 0;
+    for (int64_t f = 0; f < values.rows; f++) {
+        others += f == best ? 0 : exp(dense_get(values, f, i) - top);
+    }
+    return (normaliser){top, log1p(others)};
+}
+
+static double log_chance(normaliser total, double value) {
+    return (value - total.top) - total.excess;
+}
+
+double logistic_loss(const smooth_problem *problem, dense values) {
+    double sum = 0;
+    for (int64_t i = 0; i < values.columns; i++) {
+        double own = 0;
+        for (int64_t f = 0; f < values.rows; f++) {
+            own = smooth_target(problem, f, i) > 0 ? dense_get(values, f, i) : own;
+        }
+        sum -= ridge_weight(&problem->rows, i) * log_chance(normaliser_at(values, i), own);
+    }
+    return ranks_total(problem->rows.sharers, sum);
+}
+
+void smooth_slopes(const smooth_problem *problem, int64_t first, dense values) {
+    for (int64_t i = 0; i < values.columns; i++) {
+        const normaliser total = problem->logistic ? normaliser_at(values, i) : (normaliser){0};
+        for (int64_t f = 0; f < values.rows; f++) {
+            const double target = smooth_target(problem, f, first + i);
+            const double value = dense_get(values, f, i);
+            const double slope = !problem->logistic ? value - target
+                                 : target > 0       ? expm1(log_chance(total, value))
+                                                    : exp(log_chance(total, value));
+            dense_set(values, f, i, ridge_weight(&problem->rows, first + i) * slope);
+        }
+    }
+}
+
+mercer_status curvature_open(mercer_context *context, pool *owner, const smooth_problem *problem,
+                             curvatures *result) {
+    const int64_t n = problem->rows.points.count;
+    *result = (curvatures){dense_of(problem->rows.weights, 1, n), problem->rows.weights};
+    return problem->logistic
+               ? dense_allocate(context, owner, problem->functions, n, false, &result->diagonal)
+               : MERCER_OK;
+}
+
+static double weight_at(const curvatures *curvature, int64_t point) {
+    return curvature->weights ? curvature->weights[point] : 1;
+}
+
+void curvature_of_logistic(dense values, const curvatures *result) {
+    for (int64_t i = 0; i < values.columns; i++) {
+        const normaliser total = normaliser_at(values, i);
+        const double rival = values.rows == 1 ? exp(log_chance(total, 0)) : 1;
+        const double scale = weight_at(result, i) / (1 + LEAST_CHANCE * (double)values.rows);
+        for (int64_t f = 0; f < values.rows; f++) {
+            const double chance = exp(log_chance(total, dense_get(values, f, i)));
+            dense_set(result->diagonal, f, i, scale * (chance * rival + LEAST_CHANCE));
+        }
+    }
+}
+
+void curvature_apply(const curvatures *curvature, int64_t first, dense values) {
+    const dense d = curvature->diagonal;
+    for (int64_t i = 0; i < values.columns; i++) {
+        double mean = 0;
+        for (int64_t f = 0; d.rows > 1 && f < d.rows; f++) {
+            mean += dense_get(d, f, first + i) * dense_get(values, f, i);
+        }
+        mean /= weight_at(curvature, first + i);
+        for (int64_t f = 0; f < values.rows; f++) {
+            dense_set(values, f, i,
+                      curvature_diagonal(curvature, f, first + i) *
+                          (dense_get(values, f, i) - mean));
+        }
+    }
+}
+
+void curvature_balance(const curvatures *curvature, dense values) {
+    for (int64_t i = 0; curvature->diagonal.rows > 1 && i < values.columns; i++) {
+        double excess = 0;
+        for (int64_t f = 0; f < values.rows; f++) {
+            excess += dense_get(values, f, i) / weight_at(curvature, i);
+        }
+        for (int64_t f = 0; f < values.rows; f++) {
+            values.values[f * values.stride + i] -= excess * dense_get(curvature->diagonal, f, i);
+        }
+    }
+}
+
+double curvature_entry(const curvatures *curvature, int64_t point, int64_t a, int64_t b) {
+    const dense d = curvature->diagonal;
+    const double share = d.rows > 1 ? dense_get(d, b, point) / weight_at(curvature, point) : 0;
+    return curvature_diagonal(curvature, a, point) * ((a == b) - share);
+}
+
+double curvature_mean(const curvatures *curvature, int64_t point) {
+    double trace = 0;
+    for (int64_t f = 0; f < curvature->diagonal.rows; f++) {
+        trace += curvature_entry(curvature, point, f, f);
+    }
+    return trace / (double)MAX(curvature->diagonal.rows - 1, 1);
+}

@@ -1,0 +1,89 @@
+/* The smooth losses, squared and logistic, and their derivatives in the functions' values.
+ *
+ * The objective here is sum_i w_i loss_i + (penalty / 2) sum |f|^2. Under the logistic loss, one
+ * function is a log-odds, and several compete in a softmax. Matrices of values have a row for each
+ * function and a column for each point. */
+#ifndef MERCER_SOLVER_NEWTON_SMOOTH_H
+#define MERCER_SOLVER_NEWTON_SMOOTH_H
+
+#include "solver/ridge.h"
+
+typedef struct smooth_problem {
+    ridge_problem rows;
+    /* The targets are computed as they are needed, so that they take no memory. */
+    int64_t functions;
+    double (*target)(const void *source, int64_t function,
+                     int64_t point); /* for classes, 1 or -1 */
+    const void *source;
+    bool logistic;
+    bool direct; /* whether to factorise in full, so that each solve takes a step or two */
+    /* Every penalty that will be asked for, of which `rows` holds the present one. */
+    const double *penalties;
+    int64_t penalty_count;
+} smooth_problem;
+
+static inline double smooth_target(const smooth_problem *problem, int64_t function, int64_t point) {
+    return problem->target(problem->source, function, point);
+}
+
+/* The weighted norm of a function's targets, over all ranks. */
+double smooth_target_norm(const smooth_problem *problem, int64_t function);
+
+/* How many functions must be solved for together: all under a softmax, and otherwise each alone. */
+static inline int64_t smooth_blocks(const smooth_problem *problem) {
+    return problem->logistic ? problem->functions : 1;
+}
+
+static inline int64_t smooth_systems(const smooth_problem *problem) {
+    return problem->logistic ? 1 : problem->functions;
+}
+
+/* About the second derivative of the loss, for estimates that come before any values. */
+static inline double smooth_typical_curvature(const smooth_problem *problem) {
+    return problem->logistic ? 0.25 / (double)problem->functions : 1;
+}
+
+double smooth_least_penalty(const smooth_problem *problem);
+
+/* sum_i w_i k(x_i, x_i), which bounds the eigenvalues of the weighted kernel matrix. */
+mercer_status smooth_trace(mercer_context *context, const smooth_problem *problem, double *trace);
+
+/* The root mean square error of a float32 kernel value, or infinity if there are none. */
+double smooth_single_rounding(const smooth_problem *problem);
+
+/* The weighted sum of the logistic loss. */
+double logistic_loss(const smooth_problem *problem, dense values);
+
+/* Replaces the values at the points from `first` by the weighted loss's derivatives there. */
+void smooth_slopes(const smooth_problem *problem, int64_t first, dense values);
+
+/* The second derivatives H at each point. Functions that are solved alone share one row d of the
+ * diagonal. Under a softmax each has its own, and H = diag(d) - d d' / w. */
+typedef struct curvatures {
+    dense diagonal;        /* positive */
+    const double *weights; /* NULL if all are 1; so is the squared loss's diagonal, then */
+} curvatures;
+
+static inline double curvature_diagonal(const curvatures *curvature, int64_t function,
+                                        int64_t point) {
+    const dense d = curvature->diagonal;
+    return d.values ? dense_get(d, d.rows > 1 ? function : 0, point) : 1;
+}
+
+/* Starts with the squared loss's curvature, and with room for the logistic one's. */
+mercer_status curvature_open(mercer_context *context, pool *owner, const smooth_problem *problem,
+                             curvatures *result);
+void curvature_of_logistic(dense values, const curvatures *result);
+
+/* Multiplies the values at the points from `first` by H. */
+void curvature_apply(const curvatures *curvature, int64_t first, dense values);
+
+/* Under a softmax, makes each point's values sum to 0, as H leaves them but for rounding. */
+void curvature_balance(const curvatures *curvature, dense values);
+
+double curvature_entry(const curvatures *curvature, int64_t point, int64_t a, int64_t b);
+
+/* The mean of H's eigenvalues, without the zero that a softmax has. */
+double curvature_mean(const curvatures *curvature, int64_t point);
+
+#endif

@@ -1,0 +1,151 @@
+/* Puts scored candidates in order, and says which differences are more than noise. */
+#include "study/compare/score.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* How far a score is from perfect. */
+static double shortfall(const mercer_comparison *study, const candidate *entry) {
+    return metric_is_error(study->metric) ? entry->score : 1 - entry->score;
+}
+
+static int tier(const candidate *entry) {
+    return isnan(entry->score) ? 2 : !entry->converged;
+}
+
+/* Higher is better. It keeps 44 bits, so that the order of a sum's terms cannot break a tie. */
+static double merit(const mercer_comparison *study, const candidate *entry) {
+    int exponent = 0;
+    const double fraction =
+        frexp(metric_is_error(study->metric) ? -entry->score : entry->score, &exponent);
+    return isnan(fraction) ? 0 : ldexp(round(ldexp(fraction, 44)), exponent - 44);
+}
+
+typedef struct standing {
+    int tier;
+    double merit;
+    int64_t index;
+} standing;
+
+static int by_standing(const void *left, const void *right) {
+    const standing *a = left;
+    const standing *b = right;
+    if (a->tier != b->tier) {
+        return a->tier - b->tier;
+    }
+    return a->merit != b->merit ? (a->merit < b->merit) - (a->merit > b->merit)
+                                : (a->index > b->index) - (a->index < b->index);
+}
+
+int ranking_order(const mercer_comparison *study, const candidate *a, const candidate *b) {
+    return by_standing(&(standing){tier(a), merit(study, a), 0},
+                       &(standing){tier(b), merit(study, b), 0});
+}
+
+bool ranking_is_within(const mercer_comparison *study, const candidate *best,
+                       const candidate *other, double factor) {
+    return other->converged && shortfall(study, other) <= factor * shortfall(study, best);
+}
+
+/* The 97.5% point of Student's t, by Fisher's expansion in 1 / freedom, which is good to three
+ * digits from 3 on. */
+static double critical_t(int64_t freedom) {
+    const double x = 1 / (double)freedom;
+    return freedom == 1 ? 12.706
+           : freedom == 2
+               ? 4.303
+               : 1.959964 + x * (2.372271 + x * (2.822499 + x * (2.555850 + x * 1.5895)));
+}
+
+/* One wild prediction inflates a standard error as much as the score, and so passes any t test.
+ * Under a metric without bounds, twice the error is therefore never near. */
+static bool is_near(const mercer_comparison *study, const candidate *best, const candidate *other) {
+    if (!other->converged || ranking_order(study, best, other) == 0) {
+        return other->converged;
+    }
+    const bool unbounded = metric_is_error(study->metric) || study->metric == METRIC_R2;
+    const estimate lead = estimate_of(other->parts, best->parts, study->part_count);
+    return lead.count > 1 && fabs(lead.mean) <= critical_t(lead.count - 1) * lead.standard_error &&
+           (!unbounded || ranking_is_within(study, best, other, 2));
+}
+
+static const char *describe_failure(mercer_context *context, pool *scratch,
+                                    const candidate *failed) {
+    return failed->failed_fold < 0
+               ? pool_format(context, scratch, "%s: %s", failed->options.kernel, failed->failure)
+               : pool_format(context, scratch, "%s, without fold %lld: %s", failed->options.kernel,
+                             (long long)failed->failed_fold + 1, failed->failure);
+}
+
+static mercer_status report(mercer_context *context, pool *scratch,
+                            const mercer_comparison *study) {
+    const candidate *best = study->candidates[study->best];
+    const char *failure = NULL;
+    long long failed = 0;
+    long long unconverged = 0;
+    long long truncated = 0;
+    for (int64_t i = 0; i < study->count; i++) {
+        const candidate *entry = study->candidates[i];
+        if (entry->failure[0] && failed++ == 0) {
+            REQUIRE_MEMORY(failure = describe_failure(context, scratch, entry));
+        }
+        unconverged += tier(entry) == 1;
+        truncated += entry->truncated;
+    }
+    if (failed == study->count) {
+        return FAIL(context, best->failure_status, "no candidate could be scored; %s", failure);
+    }
+    const int64_t defined = estimate_of(best->parts, NULL, study->part_count).count;
+    const char *needs = study->metric == METRIC_AUC ? "two classes" : "targets that vary";
+    if (isnan(best->score)) {
+        return FAIL(context, MERCER_ERROR_INPUT,
+                    "%s needs %s among the rows that are held out together; use fewer folds, or "
+                    "another metric",
+                    METRIC_NAMES[study->metric], needs);
+    }
+    if (study->held_out.kind == SPLIT_FOLDS && defined < study->part_count) {
+        context_warn(context, "%s needs %s, so only %lld of the %lld folds count",
+                     METRIC_NAMES[study->metric], needs, (long long)defined,
+                     (long long)study->part_count);
+    }
+    if (failed + unconverged > 0 && context_lateness(context) > 0) {
+        context_warn(
+            context,
+            "the time limit cut the search short, so the best is only that of the %lld of %lld "
+            "candidates that finished; allow more (--time-limit)",
+            (long long)study->count - failed - unconverged, (long long)study->count);
+    }
+    if (failed) {
+        context_warn(context, "%lld of the %lld candidates failed, such as %s", failed,
+                     (long long)study->count, failure);
+    }
+    if (unconverged) {
+        context_warn(context,
+                     "%lld of the %lld candidates did not converge in every fold, and rank below "
+                     "any that did; scale the data, lower C, or raise the tolerance (--tol)",
+                     unconverged, (long long)study->count);
+    }
+    if (truncated) {
+        context_warn(context,
+                     "%lld of the %lld candidates have too small a lambda for their rank-deficient "
+                     "kernel, so their figures describe the truncated fit",
+                     truncated, (long long)study->count);
+    }
+    return MERCER_OK;
+}
+
+mercer_status ranking_finish(mercer_context *context, pool *scratch, mercer_comparison *study) {
+    standing *order = NULL;
+    ALLOCATE_RAW(context, scratch, order, study->count);
+    for (int64_t i = 0; i < study->count; i++) {
+        order[i] = (standing){tier(study->candidates[i]), merit(study, study->candidates[i]), i};
+    }
+    qsort(order, (size_t)study->count, sizeof *order, by_standing);
+    study->best = order[0].index;
+    for (int64_t rank = 0; rank < study->count; rank++) {
+        candidate *entry = study->candidates[order[rank].index];
+        entry->rank = rank;
+        entry->near_best = is_near(study, study->candidates[study->best], entry);
+    }
+    return report(context, scratch, study);
+}

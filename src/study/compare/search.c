@@ -1,0 +1,359 @@
+/* Which candidates a comparison tries. Each family of kernels, under each variant, has a grid of
+ * widths by strengths. A side that the caller did not fix grows while the grid's best lies on it.
+ */
+#include "base/number.h"
+#include "study/compare/comparison.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A side grows by at most this many steps. Widths are 4 times apart, and strengths 10 times. */
+enum { MOST_GROWTH = 4 };
+static const double WIDTH_RATIO = 4;
+/* Ten times the C takes SMO up to ten times the iterations, so it stops rising past this many. */
+static const double MOST_ITERATIONS_A_ROW = 50;
+
+/* Every grid may grow once, but then only while its error is within this factor of the leader's,
+ * or it wants a narrower kernel: one that is too wide for the target shows no promise at all. */
+static const double IN_CONTENTION = 2;
+
+typedef struct family {
+    const char *const *specs; /* the caller's; or NULL, for the text below around a gamma */
+    int64_t spec_count;
+    const char *before, *after;
+    double gamma;
+    int reach;     /* steps on either side of that gamma; with 0 it stays */
+    double middle; /* the C to start from */
+} family;
+
+typedef struct grid {
+    int64_t family, variant;
+    int64_t ends[AXIS_COUNT][2];
+    int growth[AXIS_COUNT][2];
+    bool grows[AXIS_COUNT];
+    bool grown;
+} grid;
+
+typedef struct search {
+    mercer_comparison *study;
+    family *families;
+    int64_t family_count;
+    grid *grids;
+    int64_t grid_count;
+    double variance, mean_square, deviation; /* of the columns, each summed */
+    double target_deviation;
+} search;
+
+static mercer_status measure_spread(mercer_context *context, pool *scratch, const fit_job *whole,
+                                    search *plan) {
+    const selection rows = {&whole->kernel_space->points, whole->rows, whole->count, 0};
+    const int64_t columns = rows.points->columns;
+    double *moments = NULL;
+    double *weights = NULL;
+    ALLOCATE(context, scratch, moments, 2 * columns);
+    ALLOCATE_RAW(context, scratch, weights, rows.count);
+    for (int64_t i = 0; i < rows.count; i++) {
+        weights[i] = data_weight(whole->data, rows.rows[i]);
+    }
+    TRY(matrix_moments(context, &rows, weights, moments, moments + columns));
+    for (int64_t j = 0; j < columns; j++) {
+        plan->variance += moments[columns + j];
+        plan->mean_square += moments[columns + j] + moments[j] * moments[j];
+        plan->deviation += sqrt(moments[columns + j]);
+    }
+    const int64_t targets = whole->codes ? 0 : whole->data->target_count;
+    if (targets == 0 || !whole->data->targets) {
+        return MERCER_OK;
+    }
+    const matrix values = {whole->data->rows, targets, .values = whole->data->targets,
+                           .gap = whole->data->target_stride - targets};
+    ALLOCATE(context, scratch, moments, 2 * targets);
+    TRY(matrix_moments(context, &(selection){&values, rows.rows, rows.count, 0}, weights, moments,
+                       moments + targets));
+    plan->target_deviation = sqrt(moments[targets]);
+    return MERCER_OK;
+}
+
+/* 1 / spread, or 1 where the data has none to speak of. */
+static double inverse(double spread) {
+    return spread > 1e-290 && spread < 1e290 ? 1 / spread : 1;
+}
+
+/* Simpler kernels come first, since the first of equal scores wins. */
+static mercer_status use_usual_kernels(mercer_context *context, pool *scratch, search *plan) {
+    const double unit = inverse(plan->mean_square);
+    const family usual[] = {
+        {.before = "linear", .middle = inverse(plan->variance)},
+        {.before = "poly(degree=2, gamma=", .after = ", coef0=1)", .gamma = unit, .middle = 1},
+        {.before = "poly(degree=3, gamma=", .after = ", coef0=1)", .gamma = unit, .middle = 1},
+        {NULL, 0, "rbf(gamma=", ")", inverse(plan->variance), 1, 10},
+        {NULL, 0, "laplacian(gamma=", ")", inverse(plan->deviation), 1, 10},
+    };
+    plan->family_count = COUNT_OF(usual);
+    REQUIRE_MEMORY(plan->families =
+                       pool_copy(context, scratch, usual, COUNT_OF(usual), sizeof *usual));
+    return MERCER_OK;
+}
+
+/* A spec that is wrong whatever the data stops the comparison before any work. */
+static mercer_status use_given_kernel(mercer_context *context, search *plan, const char *spec,
+                                      family *result) {
+    const char **specs = NULL;
+    TRY(kernel_expand(context, &plan->study->memory, spec, &specs, &result->spec_count));
+    result->specs = specs;
+    for (int64_t i = 0; i < result->spec_count; i++) {
+        pool scratch = {0};
+        kernel_function parsed;
+        const mercer_status status = kernel_parse(context, &scratch, specs[i], &parsed);
+        if (status == MERCER_OK) {
+            result->middle = kernel_uses(&parsed, KERNEL_LINEAR) ? inverse(plan->variance)
+                             : gram_is_shift_invariant(&parsed)  ? 10
+                                                                 : 1;
+        }
+        pool_release(&scratch);
+        TRY(status);
+    }
+    return MERCER_OK;
+}
+
+static mercer_status find_families(mercer_context *context, pool *scratch, search *plan) {
+    const mercer_compare_options *request = plan->study->request;
+    if (request->kernel_count == 0) {
+        return use_usual_kernels(context, scratch, plan);
+    }
+    plan->family_count = request->kernel_count;
+    ALLOCATE(context, scratch, plan->families, plan->family_count);
+    for (int64_t f = 0; f < plan->family_count; f++) {
+        TRY(use_given_kernel(context, plan, request->kernels[f], &plan->families[f]));
+    }
+    return MERCER_OK;
+}
+
+static const char *spec_at(mercer_context *context, pool *owner, const family *kind, int64_t step) {
+    if (kind->specs || !kind->after) {
+        return kind->specs ? kind->specs[step] : kind->before;
+    }
+    /* Two digits say all that a width means, and are easy to type again. */
+    const double gamma = kind->gamma * pow(WIDTH_RATIO, (double)step);
+    const double exponent = floor(log10(gamma)) - 1;
+    const char *rounded =
+        pool_format(context, owner, "%de%d", (int)round(gamma / pow(10, exponent)), (int)exponent);
+    return rounded ? pool_format(context, owner, "%s%s%s", kind->before,
+                                 number_format(number_scan(rounded, NULL)).text, kind->after)
+                   : NULL;
+}
+
+static bool has_strength(const settings *chosen) {
+    settings probe = *chosen;
+    settings_set_strength(&probe, NAN, NAN, 1);
+    return !isnan(probe.C);
+}
+
+static mercer_status add(mercer_context *context, const search *plan, const grid *area,
+                         int64_t width, int64_t step) {
+    mercer_comparison *study = plan->study;
+    const mercer_compare_options *request = study->request;
+    const variant *fit = &study->variants[area->variant];
+    candidate *made = NULL;
+    ALLOCATE(context, &study->memory, made, 1);
+    ALLOCATE(context, &study->memory, made->parts, study->part_count);
+    made->options = fit->options;
+    REQUIRE_MEMORY(made->options.kernel =
+                       spec_at(context, &study->memory, &plan->families[area->family], width));
+    made->options.lambda = request->lambda ? request->lambda[step] : NAN;
+    made->options.C = request->C                   ? request->C[step]
+                      : area->grows[AXIS_STRENGTH] ? pow(10, (double)step)
+                                                   : NAN;
+    settings chosen = fit->chosen;
+    settings_set_strength(&chosen, made->options.C, made->options.lambda, study->total_weight);
+    made->C = chosen.C;
+    made->lambda = chosen.lambda;
+    made->family = area->family;
+    made->variant = area->variant;
+    made->at[AXIS_WIDTH] = width;
+    made->at[AXIS_STRENGTH] = step;
+    made->degrees_of_freedom = made->noise_gain = NAN;
+    made->converged = true;
+    study->candidates[study->count++] = made;
+    return MERCER_OK;
+}
+
+static int64_t length_of(const grid *area, axis along) {
+    return area->ends[along][1] - area->ends[along][0] + 1;
+}
+
+static bool has_room(const search *plan, const grid *area) {
+    return length_of(area, AXIS_WIDTH) * length_of(area, AXIS_STRENGTH) <=
+           KERNEL_MOST_CANDIDATES - plan->study->count;
+}
+
+static mercer_status fill(mercer_context *context, const search *plan, const grid *area) {
+    if (!has_room(plan, area)) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "the lists go past the limit on candidate count, %d", KERNEL_MOST_CANDIDATES);
+    }
+    for (int64_t width = area->ends[AXIS_WIDTH][0]; width <= area->ends[AXIS_WIDTH][1]; width++) {
+        const int64_t *steps = area->ends[AXIS_STRENGTH];
+        for (int64_t step = steps[0]; step <= steps[1]; step++) {
+            TRY(add(context, plan, area, width, step));
+        }
+    }
+    return MERCER_OK;
+}
+
+/* Under losses that grow linearly, C is in the units of the target. */
+static double target_unit(const search *plan, const settings *chosen) {
+    const double deviation = 1 / inverse(plan->target_deviation);
+    return chosen->loss == LOSS_EPSILON || chosen->loss == LOSS_QUANTILE ? deviation
+           : chosen->loss == LOSS_HUBER ? fmax(1, deviation / chosen->delta)
+                                        : 1;
+}
+
+static grid first_grid(const search *plan, int64_t f, int64_t v) {
+    const family *kind = &plan->families[f];
+    const settings *chosen = &plan->study->variants[v].chosen;
+    const int64_t given = plan->study->request->strength_count;
+    const int64_t middle =
+        lround(fmin(fmax(log10(kind->middle * target_unit(plan, chosen)), -290), 290));
+    const bool searched = given == 0 && has_strength(chosen);
+    return (grid){.family = f,
+                  .variant = v,
+                  .ends = {{-kind->reach, kind->specs ? kind->spec_count - 1 : kind->reach},
+                           {searched ? middle - 1 : 0, searched ? middle + 1 : MAX(given - 1, 0)}},
+                  .grows = {kind->reach > 0, searched}};
+}
+
+static bool lies_in(const candidate *entry, const grid *area) {
+    return entry->family == area->family && entry->variant == area->variant;
+}
+
+static const candidate *best_of(const mercer_comparison *study, const grid *area) {
+    const candidate *best = NULL;
+    for (int64_t i = 0; i < study->count; i++) {
+        const candidate *entry = study->candidates[i];
+        if ((!area || lies_in(entry, area)) && (!best || ranking_order(study, entry, best) < 0)) {
+            best = entry;
+        }
+    }
+    return best;
+}
+
+/* Whether `best` lies on that side of its grid, and does better than any that do not. */
+static bool presses_on(const mercer_comparison *study, const grid *area, const candidate *best,
+                       axis along, int side) {
+    const int64_t end = area->ends[along][side];
+    bool presses = area->grows[along] && best->converged && best->at[along] == end;
+    for (int64_t i = 0; presses && i < study->count; i++) {
+        const candidate *other = study->candidates[i];
+        presses = !lies_in(other, area) || other->at[along] == end ||
+                  !ranking_is_within(study, best, other, RANKING_LEVEL);
+    }
+    return presses;
+}
+
+static bool is_affordable(const mercer_comparison *study, const candidate *best, axis along,
+                          int side) {
+    return along != AXIS_STRENGTH || side == 0 ||
+           (double)best->iterations <= MOST_ITERATIONS_A_ROW * (double)study->held_out.count;
+}
+
+/* Adds a row or column beyond each side that the grid's best presses on. */
+static mercer_status extend(mercer_context *context, const search *plan, grid *area,
+                            const candidate *leader) {
+    const mercer_comparison *study = plan->study;
+    const candidate *best = best_of(study, area);
+    const bool hopeful = !area->grown || ranking_is_within(study, leader, best, IN_CONTENTION) ||
+                         presses_on(study, area, best, AXIS_WIDTH, 1);
+    if (!hopeful) {
+        return MERCER_OK;
+    }
+    bool wanted[AXIS_COUNT][2];
+    for (int edge = 0; edge < 2 * AXIS_COUNT; edge++) {
+        const axis along = edge / 2;
+        const int side = edge % 2;
+        wanted[along][side] = area->growth[along][side] < MOST_GROWTH &&
+                              is_affordable(study, best, along, side) &&
+                              presses_on(study, area, best, along, side);
+    }
+    for (int edge = 0; edge < 2 * AXIS_COUNT; edge++) {
+        const axis along = edge / 2;
+        const int side = edge % 2;
+        grid strip = *area;
+        strip.ends[along][0] = strip.ends[along][1] = area->ends[along][side] + (side ? 1 : -1);
+        if (wanted[along][side] && has_room(plan, &strip)) {
+            area->ends[along][side] = strip.ends[along][side];
+            area->growth[along][side]++;
+            area->grown = true;
+            TRY(fill(context, plan, &strip));
+        }
+    }
+    return MERCER_OK;
+}
+
+static int by_place(const void *left, const void *right) {
+    const candidate *a = *(candidate *const *)left;
+    const candidate *b = *(candidate *const *)right;
+    const int64_t steps[] = {a->family - b->family, a->at[AXIS_WIDTH] - b->at[AXIS_WIDTH],
+                             a->variant - b->variant, a->at[AXIS_STRENGTH] - b->at[AXIS_STRENGTH]};
+    for (int i = 0; i < COUNT_OF(steps); i++) {
+        if (steps[i] != 0) {
+            return steps[i] < 0 ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+static void sort_from(mercer_comparison *study, int64_t first) {
+    qsort((void *)(study->candidates + first), (size_t)(study->count - first), sizeof(void *),
+          by_place);
+}
+
+static void warn_if_stopped(mercer_context *context, const search *plan) {
+    static const char *const beyond[AXIS_COUNT][2] = {{"smaller gamma", "larger gamma"},
+                                                      {"smaller C", "larger C"}};
+    const candidate *best = best_of(plan->study, NULL);
+    const grid *area = &plan->grids[best->family * plan->study->variant_count + best->variant];
+    for (int edge = 0; edge < 2 * AXIS_COUNT; edge++) {
+        if (presses_on(plan->study, area, best, edge / 2, edge % 2)) {
+            context_warn(context,
+                         "the search stopped with its best on the edge of the range; a %s may do "
+                         "better",
+                         beyond[edge / 2][edge % 2]);
+        }
+    }
+}
+
+static mercer_status lay_out(mercer_context *context, pool *scratch, search *plan) {
+    mercer_comparison *study = plan->study;
+    const int64_t grids = checked_product(plan->family_count, study->variant_count);
+    REQUIRE_MEMORY(study->candidates =
+                       pool_raw(context, &study->memory, KERNEL_MOST_CANDIDATES, sizeof(void *)));
+    ALLOCATE_RAW(context, scratch, plan->grids, MIN(grids, KERNEL_MOST_CANDIDATES + 1));
+    for (int64_t g = 0; g < grids; g++) {
+        plan->grids[plan->grid_count++] =
+            first_grid(plan, g / study->variant_count, g % study->variant_count);
+        TRY(fill(context, plan, &plan->grids[g]));
+    }
+    return MERCER_OK;
+}
+
+mercer_status search_run(mercer_context *context, pool *scratch, mercer_comparison *study,
+                         const fit_job *whole) {
+    search plan = {.study = study};
+    TRY(measure_spread(context, scratch, whole, &plan));
+    TRY(find_families(context, scratch, &plan));
+    TRY(lay_out(context, scratch, &plan));
+    for (int64_t done = 0; done < study->count;) {
+        TRY(context_stage(context, done ? "extending" : "comparing"));
+        sort_from(study, done);
+        TRY(trials_run(context, study, done));
+        sort_from(study, 0);
+        done = study->count;
+        const candidate *leader = best_of(study, NULL);
+        for (int64_t g = 0; g < plan.grid_count && !context_expired(context); g++) {
+            TRY(extend(context, &plan, &plan.grids[g], leader));
+        }
+    }
+    warn_if_stopped(context, &plan);
+    return MERCER_OK;
+}

@@ -1,0 +1,403 @@
+/* Fits and scores candidates. A task is a path of strengths for one kernel, on one fold. */
+#include "base/ranks.h"
+#include "base/tasks.h"
+#include "study/compare/leave_one_out.h"
+#include "study/compare/score.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The task that sees all rows: the only one without folds, and otherwise there for diagnostics. */
+enum { WHOLE_SAMPLE = -1, BATCH = 1024 };
+
+typedef struct path {
+    const mercer_comparison *study;
+    candidate **steps; /* by rising C */
+    int64_t count;
+    int64_t fold;
+    pthread_mutex_t *lock; /* on the candidates, which every fold writes to */
+} path;
+
+/* A path, prepared. It points into itself. */
+typedef struct trial {
+    path plan;
+    mercer_data data; /* held-out rows have no weight, so that every fold has the same classes */
+    fit_job job;
+    matrix test_points, test_lifted;
+    selection points, lifted; /* the rows to score */
+} trial;
+
+static const settings *settings_of(const path *plan) {
+    return &plan->study->variants[plan->steps[0]->variant].chosen;
+}
+
+/* Keeps the first fold's failure, whatever the order of the tasks. Cancellation alone goes on up.
+ */
+static mercer_status record(mercer_context *context, const path *plan, candidate *entry,
+                            mercer_status status, const outcome *result) {
+    (void)pthread_mutex_lock(plan->lock);
+    if (status != MERCER_OK && (!entry->failure[0] || plan->fold < entry->failed_fold)) {
+        memcpy(entry->failure, context->error, sizeof entry->failure);
+        entry->failed_fold = plan->fold;
+        entry->failure_status = status;
+    } else if (status == MERCER_OK && result) {
+        entry->converged &= result->converged;
+        entry->iterations = MAX(entry->iterations, result->iterations);
+    }
+    (void)pthread_mutex_unlock(plan->lock);
+    return status == MERCER_CANCELLED ? status : MERCER_OK;
+}
+
+static mercer_status check_time(mercer_context *context) {
+    return context_expired(context)
+               ? FAIL(context, MERCER_ERROR_INPUT, "the time limit ran out (--time-limit)")
+               : context_poll(context);
+}
+
+static mercer_status hold_out(mercer_context *context, pool *owner, trial *work) {
+    const split *held_out = &work->plan.study->held_out;
+    double *weights = NULL;
+    int64_t *held = NULL;
+    ALLOCATE(context, owner, weights, work->data.rows);
+    ALLOCATE_RAW(context, owner, held, held_out->count);
+    work->points = (selection){.rows = held};
+    for (int64_t i = 0; i < held_out->count; i++) {
+        const int64_t row = held_out->rows[i];
+        if (held_out->fold_of[row] == work->plan.fold) {
+            held[work->points.count++] = row;
+        } else {
+            weights[row] = data_weight(&work->data, row);
+        }
+    }
+    work->data.weights = weights;
+    return MERCER_OK;
+}
+
+static mercer_status prepare(mercer_context *context, pool *owner, trial *work) {
+    const mercer_comparison *study = work->plan.study;
+    const split *held_out = &study->held_out;
+    work->data = *study->data;
+    work->points = (selection){.rows = held_out->scored_rows, .count = held_out->scored_count};
+    TRY(check_time(context));
+    TRY(work->plan.fold == WHOLE_SAMPLE ? MERCER_OK : hold_out(context, owner, work));
+    TRY(fit_prepare(context, owner, owner, &work->data, &work->plan.steps[0]->options,
+                    settings_of(&work->plan), NULL, 0, &work->job));
+    const space *known = work->job.kernel_space;
+    const bool test = held_out->kind == SPLIT_TEST;
+    if (test) {
+        TRY(space_place(context, owner, known, held_out->scored_data, &work->test_points));
+        TRY(kernel_lift(context, owner, &known->kernel, &work->test_points, &work->test_lifted));
+    }
+    work->lifted = work->points;
+    work->points.points = test ? &work->test_points : &known->points;
+    work->lifted.points = test ? &work->test_lifted : &known->lifted;
+    return MERCER_OK;
+}
+
+/* Returns C. */
+static double set_strength(fit_job *job, const candidate *entry) {
+    settings_set_strength(&job->base.chosen, entry->options.C, entry->options.lambda,
+                          job->base.result.total_weight);
+    return job->base.chosen.C;
+}
+
+static mercer_status predict(mercer_context *context, pool *scratch, const trial *work,
+                             const mercer_model *model, const sheet *page, int64_t first,
+                             int64_t count) {
+    double *functions = NULL;
+    ALLOCATE_RAW(context, scratch, functions, MIN(BATCH, count) * model->coefficients.functions);
+    for (const int64_t end = first + count; first < end; first += BATCH) {
+        const selection points = select_part(&work->points, first, MIN(BATCH, end - first));
+        const selection lifted = select_part(&work->lifted, first, points.count);
+        TRY(model_functions(context, model, &points, &lifted, functions));
+        TRY(sheet_write(context, page, model, functions, first, points.count));
+    }
+    return MERCER_OK;
+}
+
+/* Leaving one out by refitting, from the model of all rows. */
+typedef struct refits {
+    const trial *work;
+    const mercer_model *whole;
+    const sheet *page;
+    bool *matters; /* by data row */
+    atomic_bool converged;
+} refits;
+
+static mercer_status refit_without(mercer_context *context, pool *scratch, refits *all,
+                                   int64_t position) {
+    const int64_t row = all->page->rows[position];
+    if (!all->matters[row]) {
+        return predict(context, scratch, all->work, all->whole, all->page, position, 1);
+    }
+    fit_job job = all->work->job;
+    int64_t *rows = NULL;
+    ALLOCATE_RAW(context, scratch, rows, job.count);
+    job.cache = NULL;
+    job.rows = rows;
+    job.count = 0;
+    for (int64_t i = 0; i < all->work->job.count; i++) {
+        rows[job.count] = all->work->job.rows[i];
+        job.count += rows[job.count] != row;
+    }
+    mercer_model model = {0};
+    TRY(check_time(context));
+    TRY(fit_solve(context, scratch, &job, all->whole, &model));
+    TRY(fit_calibrate(context, scratch, &job, &model));
+    if (!model.result.converged) {
+        atomic_store(&all->converged, false);
+    }
+    return predict(context, scratch, all->work, &model, all->page, position, 1);
+}
+
+static mercer_status refit_task(mercer_context *worker, void *shared, int64_t position) {
+    pool scratch = {0};
+    const mercer_status status = refit_without(worker, &scratch, shared, position);
+    pool_release(&scratch);
+    return status;
+}
+
+/* A row with no coefficient leaves the solution as it is, unless nu n or Platt's curve counts it.
+ */
+static mercer_status refit_each(mercer_context *context, pool *scratch, const trial *work,
+                                mercer_model *whole, const sheet *page) {
+    const settings *chosen = &whole->chosen;
+    const bool dual = loss_is_dual(chosen->loss);
+    refits all = {work, whole, page, NULL, whole->result.converged};
+    ALLOCATE_RAW(context, scratch, all.matters, work->data.rows);
+    memset(all.matters, !dual || !isnan(chosen->nu) || chosen->probability,
+           (size_t)work->data.rows);
+    for (int64_t i = 0; i < whole->support.rows; i++) {
+        all.matters[whole->support_rows[i]] = true;
+    }
+    TRY(dual ? tasks_run(context, page->count, NULL, refit_task, &all)
+             : tasks_run_in_turn(context, page->count, refit_task, &all));
+    whole->result.converged = atomic_load(&all.converged);
+    return MERCER_OK;
+}
+
+static mercer_status fit_and_score(mercer_context *context, pool *owner, trial *work,
+                                   candidate *entry, const mercer_model *warm,
+                                   mercer_model *model) {
+    const mercer_comparison *study = work->plan.study;
+    sheet page;
+    set_strength(&work->job, entry);
+    TRY(check_time(context));
+    TRY(fit_solve(context, owner, &work->job, warm, model));
+    TRY(fit_calibrate(context, owner, &work->job, model));
+    TRY(sheet_open(context, owner, study->metric, model, work->points.rows, work->points.count,
+                   &page));
+    TRY(study->held_out.kind == SPLIT_LEAVE_ONE_OUT
+            ? refit_each(context, owner, work, model, &page)
+            : predict(context, owner, work, model, &page, 0, page.count));
+    return sheet_score(context, owner, study, &page, work->plan.fold, entry);
+}
+
+/* Each fit starts from the last. Two models take turns. */
+static mercer_status walk(mercer_context *context, pool *scratch, trial *work) {
+    double *strengths = NULL;
+    ALLOCATE_RAW(context, scratch, strengths, work->plan.count);
+    for (int64_t i = 0; i < work->plan.count; i++) {
+        strengths[i] = set_strength(&work->job, work->plan.steps[i]);
+    }
+    fit_cache cache = {.strengths = strengths, .count = work->plan.count};
+    work->job.cache = &cache;
+    mercer_model models[2] = {0};
+    pool memories[2] = {0};
+    const mercer_model *warm = NULL;
+    mercer_status status = MERCER_OK;
+    for (int64_t i = 0; status == MERCER_OK && i < work->plan.count; i++) {
+        mercer_model *model = &models[i % 2];
+        pool_release(&memories[i % 2]);
+        status = fit_and_score(context, &memories[i % 2], work, work->plan.steps[i], warm, model);
+        warm = status == MERCER_OK ? model : NULL;
+        status = record(context, &work->plan, work->plan.steps[i], status, &model->result);
+    }
+    work->job.cache = NULL;
+    pool_release(&cache.memory);
+    pool_release(&memories[0]);
+    pool_release(&memories[1]);
+    return status;
+}
+
+/* Whether the fit is the exact linear smoother, and the caller allows it to be factorised. */
+static bool is_smoother(const settings *chosen) {
+    return chosen->loss == LOSS_SQUARED && chosen->centers == 0 &&
+           (chosen->solver == SOLVER_AUTO || chosen->solver == SOLVER_DIRECT);
+}
+
+static mercer_status read_smoother(mercer_context *context, pool *scratch, trial *work,
+                                   const smoother *linear, bool scores, candidate *entry) {
+    const mercer_comparison *study = work->plan.study;
+    const double penalty = 1 / set_strength(&work->job, entry);
+    entry->degrees_of_freedom = smoother_degrees_of_freedom(linear, penalty);
+    entry->truncated = smoother_is_truncated(linear, penalty);
+    if (linear->test_energy) {
+        entry->noise_gain = smoother_test_gain(linear, penalty);
+        return MERCER_OK;
+    }
+    mercer_model rule = work->job.base;
+    rule.coefficients.functions = linear->targets.rows;
+    double *functions = NULL;
+    ALLOCATE_RAW(context, scratch, functions, work->job.count * linear->targets.rows);
+    TRY(smoother_leave_out(context, scratch, linear, penalty, functions, &entry->noise_gain));
+    if (!scores) {
+        return MERCER_OK;
+    }
+    sheet page;
+    TRY(sheet_open(context, scratch, study->metric, &rule, work->job.rows, work->job.count, &page));
+    TRY(sheet_write(context, &page, &rule, functions, 0, page.count));
+    return sheet_score(context, scratch, study, &page, WHOLE_SAMPLE, entry);
+}
+
+/* Gives the path its diagnostics, and with `scores` its leave-one-out scores. */
+static mercer_status decompose(mercer_context *context, pool *owner, trial *work, bool scores) {
+    const split *held_out = &work->plan.study->held_out;
+    const double least = 1 / set_strength(&work->job, work->plan.steps[work->plan.count - 1]);
+    const bool wanted = scores || work->job.base.chosen.solver == SOLVER_DIRECT ||
+                        smoother_is_cheap(context, &work->job, least);
+    if (!wanted || work->job.count > held_out->count) { /* the folds hold only a sample */
+        return MERCER_OK;
+    }
+    smoother linear;
+    TRY(smoother_open(context, owner, &work->job, least, &linear));
+    if (held_out->kind == SPLIT_TEST) {
+        TRY(smoother_set_test(context, owner, &linear, held_out->scored_data, &work->points,
+                              &work->lifted));
+    }
+    for (int64_t i = 0; i < work->plan.count; i++) {
+        pool scratch = {0};
+        const mercer_status status =
+            read_smoother(context, &scratch, work, &linear, scores, work->plan.steps[i]);
+        pool_release(&scratch);
+        TRY(scores ? record(context, &work->plan, work->plan.steps[i], status, NULL) : status);
+    }
+    return MERCER_OK;
+}
+
+static mercer_status run_path(mercer_context *context, pool *scratch, trial *work) {
+    const split *held_out = &work->plan.study->held_out;
+    const settings *chosen = settings_of(&work->plan);
+    TRY(prepare(context, scratch, work));
+    if (work->plan.fold == WHOLE_SAMPLE && is_smoother(chosen)) {
+        const bool scores = held_out->kind == SPLIT_LEAVE_ONE_OUT && !chosen->probability &&
+                            work->job.count == held_out->count;
+        pool memory = {0};
+        const mercer_status status = decompose(context, &memory, work, scores);
+        pool_release(&memory);
+        /* A score can do without its diagnostics. */
+        if (scores || status == MERCER_CANCELLED || held_out->kind == SPLIT_FOLDS) {
+            return status;
+        }
+    }
+    return walk(context, scratch, work);
+}
+
+static mercer_status path_task(mercer_context *worker, void *shared, int64_t task) {
+    trial work = {.plan = ((const path *)shared)[task]};
+    const mercer_context_options *all = &worker->root->options;
+    worker->options.memory = all->memory / (all->threads / worker->options.threads);
+    pool scratch = {0};
+    const mercer_status status = run_path(worker, &scratch, &work);
+    pool_release(&scratch);
+    const bool scores = work.plan.fold != WHOLE_SAMPLE || work.plan.study->held_out.folds == 1;
+    for (int64_t i = 0; scores && i < work.plan.count; i++) {
+        TRY(record(worker, &work.plan, work.plan.steps[i], status, NULL));
+    }
+    return status == MERCER_CANCELLED ? status : MERCER_OK;
+}
+
+/* Takes from another rank's view of a candidate what its task on this fold may have changed. */
+static void merge(candidate *entry, const candidate *theirs, int64_t fold) {
+    if (theirs->failure[0] && (!entry->failure[0] || theirs->failed_fold < entry->failed_fold)) {
+        memcpy(entry->failure, theirs->failure, sizeof entry->failure);
+        entry->failed_fold = theirs->failed_fold;
+        entry->failure_status = theirs->failure_status;
+    }
+    entry->converged &= theirs->converged;
+    entry->iterations = MAX(entry->iterations, theirs->iterations);
+    if (fold == WHOLE_SAMPLE) {
+        entry->score = theirs->score;
+        entry->degrees_of_freedom = theirs->degrees_of_freedom;
+        entry->noise_gain = theirs->noise_gain;
+        entry->truncated = theirs->truncated;
+    }
+}
+
+static mercer_status publish(mercer_context *context, void *shared, int64_t task, int rank) {
+    const path *plan = (const path *)shared + task;
+    const bool whole = plan->fold == WHOLE_SAMPLE;
+    const int64_t parts = !whole                                      ? 1
+                          : plan->study->held_out.kind == SPLIT_FOLDS ? 0
+                                                                      : plan->study->part_count;
+    for (int64_t i = 0; i < plan->count; i++) {
+        candidate theirs = *plan->steps[i];
+        TRY(ranks_broadcast(context, rank, &theirs, sizeof theirs));
+        merge(plan->steps[i], &theirs, plan->fold);
+        TRY(ranks_broadcast(context, rank, plan->steps[i]->parts + (whole ? 0 : plan->fold),
+                            parts * (int64_t)sizeof(double)));
+    }
+    return MERCER_OK;
+}
+
+static int by_rising_strength(const void *left, const void *right) {
+    const candidate *a = *(candidate *const *)left;
+    const candidate *b = *(candidate *const *)right;
+    return (a->C > b->C) - (a->C < b->C);
+}
+
+static bool share_path(const candidate *a, const candidate *b) {
+    return a->family == b->family && a->variant == b->variant &&
+           a->at[AXIS_WIDTH] == b->at[AXIS_WIDTH];
+}
+
+static mercer_status run_paths(mercer_context *context, pool *scratch,
+                               const mercer_comparison *study, int64_t first) {
+    const split *held_out = &study->held_out;
+    const int64_t count = study->count - first;
+    candidate **order =
+        pool_copy(context, scratch, (void *)(study->candidates + first), count, sizeof(void *));
+    REQUIRE_MEMORY(order);
+    path *paths = NULL;
+    ALLOCATE_RAW(context, scratch, paths, checked_product(count, held_out->folds + 1));
+    pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    int64_t tasks = 0;
+    bool factorises = false;
+    for (int64_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && share_path(order[start], order[end])) {
+            end++;
+        }
+        qsort((void *)(order + start), (size_t)(end - start), sizeof(void *), by_rising_strength);
+        path plan = {study, order + start, end - start, WHOLE_SAMPLE, &lock};
+        const bool folded = held_out->kind == SPLIT_FOLDS;
+        factorises |= !loss_is_dual(settings_of(&plan)->loss);
+        plan.fold += folded && !is_smoother(settings_of(&plan));
+        for (; plan.fold < (folded ? held_out->folds : 0); plan.fold++) {
+            paths[tasks++] = plan;
+        }
+    }
+    /* An eigendecomposition holds three matrices. Tasks run side by side only if each could. */
+    const double bytes = 24 * pow((double)held_out->count, 2) * context->options.threads;
+    const bool in_turn = factorises && bytes > (double)context->options.memory;
+    return tasks_deal(context, tasks, NULL, in_turn, path_task, publish, paths);
+}
+
+mercer_status trials_run(mercer_context *context, mercer_comparison *study, int64_t first) {
+    /* A lone task runs in the caller's context, where it must be as quiet as a worker. */
+    const mercer_context_options heard = context->options;
+    context->options.log = NULL;
+    pool scratch = {0};
+    const mercer_status status = run_paths(context, &scratch, study, first);
+    pool_release(&scratch);
+    context->options = heard;
+    for (int64_t i = first; status == MERCER_OK && i < study->count; i++) {
+        candidate *entry = study->candidates[i];
+        const estimate parts = estimate_of(entry->parts, NULL, study->part_count);
+        const bool failed = entry->failure[0];
+        entry->score = failed ? NAN : study->held_out.folds > 1 ? parts.mean : entry->score;
+        entry->standard_error = failed ? NAN : parts.standard_error;
+        entry->converged &= !failed;
+    }
+    return status;
+}
