@@ -134,9 +134,9 @@ mercer_status tasks_deal(mercer_context *context, int64_t count, const double *c
     if (count == 1) {
         return function(context, shared, 0);
     }
-    pool scratch = {0};
+    SCRATCH(scratch);
     entry *entries = NULL;
-    ALLOCATE_RAW(context, &scratch, entries, count);
+    ALLOCATE_RAW(context, scratch, entries, count);
     double total = 0;
     for (int64_t i = 0; i < count; i++) {
         entries[i] = (entry){costs ? costs[i] : 1, i, 0};
@@ -147,11 +147,8 @@ mercer_status tasks_deal(mercer_context *context, int64_t count, const double *c
         entries[i].done_before = entries[i - 1].done_before + entries[i - 1].cost / total;
     }
     const batch job = {context, function, publish, shared, in_turn};
-    const mercer_status status = publish && context->together
-                                     ? deal_entries(&job, &scratch, entries, count)
-                                     : run_entries(&job, entries, count);
-    pool_release(&scratch);
-    return status;
+    return publish && context->together ? deal_entries(&job, scratch, entries, count)
+                                        : run_entries(&job, entries, count);
 }
 
 mercer_status tasks_run(mercer_context *context, int64_t count, const double *costs,

@@ -290,12 +290,9 @@ mercer_status encoder_learn(mercer_context *context, pool *owner, const mercer_d
                         .features = data->columns,
                         .first_index = data->first_index < 0 ? 1 : data->first_index,
                         .scale = scale};
-    pool scratch = {0};
-    const mercer_status status =
-        learn(&(lesson){context, data_ranks(context, data), owner, &scratch, data, rows, count},
-              allow_sparse, result);
-    pool_release(&scratch);
-    return status;
+    SCRATCH(scratch);
+    return learn(&(lesson){context, data_ranks(context, data), owner, scratch, data, rows, count},
+                 allow_sparse, result);
 }
 
 mercer_status encoder_feature_names(mercer_context *context, pool *owner, const encoder *learned,

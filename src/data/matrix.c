@@ -175,8 +175,14 @@ static void add_row(const matrix *points, int64_t row, double weight, const doub
 
 /* One pass about the heaviest row. Nothing cancels badly, since a row of weight w lies within
  * sqrt(total / w) deviations of the mean, and a constant column sums to exactly zero. */
-static mercer_status find_moments(mercer_context *context, pool *scratch, const selection *chosen,
-                                  const double *weights, double *means, double *variances) {
+mercer_status matrix_moments(mercer_context *context, const selection *chosen,
+                             const double *weights, double *means, double *variances) {
+    memset(means, 0, (size_t)chosen->points->columns * sizeof *means);
+    memset(variances, 0, (size_t)chosen->points->columns * sizeof *variances);
+    if (chosen->count == 0) {
+        return MERCER_OK;
+    }
+    RECYCLED_SCRATCH(context, scratch);
     const matrix *points = chosen->points;
     double *origin = NULL;
     double *buffer = NULL;
@@ -206,17 +212,4 @@ static mercer_status find_moments(mercer_context *context, pool *scratch, const 
         variances[j] = second < first * first ? 0 : second - first * first;
     }
     return MERCER_OK;
-}
-
-mercer_status matrix_moments(mercer_context *context, const selection *chosen,
-                             const double *weights, double *means, double *variances) {
-    memset(means, 0, (size_t)chosen->points->columns * sizeof *means);
-    memset(variances, 0, (size_t)chosen->points->columns * sizeof *variances);
-    if (chosen->count == 0) {
-        return MERCER_OK;
-    }
-    pool scratch = {0};
-    const mercer_status status = find_moments(context, &scratch, chosen, weights, means, variances);
-    pool_recycle(context, &scratch);
-    return status;
 }

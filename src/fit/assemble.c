@@ -100,9 +100,9 @@ mercer_status model_collapse(mercer_context *context, pool *owner, mercer_model 
     return model_sum_features(context, model, weights);
 }
 
-static mercer_status assemble(mercer_context *context, pool *owner, pool *scratch,
-                              const fit_job *job, const fitted_function *functions,
-                              mercer_model *model) {
+mercer_status fit_assemble(mercer_context *context, pool *owner, const fit_job *job,
+                           const fitted_function *functions, mercer_model *model) {
+    SCRATCH(scratch);
     int64_t *places = NULL;
     ALLOCATE(context, scratch, places, job->centres ? job->centres->rows : job->data->rows);
     TRY(choose_rows(context, owner, scratch, job, functions, places, model));
@@ -117,12 +117,4 @@ static mercer_status assemble(mercer_context *context, pool *owner, pool *scratc
     }
     TRY(model_collapse(context, owner, model));
     return model_prepare(context, owner, model);
-}
-
-mercer_status fit_assemble(mercer_context *context, pool *owner, const fit_job *job,
-                           const fitted_function *functions, mercer_model *model) {
-    pool scratch = {0};
-    const mercer_status status = assemble(context, owner, &scratch, job, functions, model);
-    pool_release(&scratch);
-    return status;
 }

@@ -101,10 +101,8 @@ static mercer_status score_fold(mercer_context *context, pool *scratch, const ca
 }
 
 static mercer_status fold_task(mercer_context *worker, void *shared, int64_t task) {
-    pool scratch = {0};
-    const mercer_status status = score_fold(worker, &scratch, shared, (int)task);
-    pool_release(&scratch);
-    return status;
+    SCRATCH(scratch);
+    return score_fold(worker, scratch, shared, (int)task);
 }
 
 /* The cross-entropy of a curve, with its derivatives in the slope (s) and the offset (o). */

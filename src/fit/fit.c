@@ -52,14 +52,13 @@ mercer_status fit_solve(mercer_context *context, pool *owner, const fit_job *job
     model->result.rank = -1;
     model->result.condition = NAN;
     const int64_t count = model->coefficients.functions = model_function_count(model);
-    pool scratch = {0};
+    SCRATCH(scratch);
     fitted_function *functions = NULL;
-    ALLOCATE(context, &scratch, functions, count);
+    ALLOCATE(context, scratch, functions, count);
     const mercer_status status = solve(context, owner, job, warm, functions, model);
     for (int64_t f = 0; f < count; f++) {
         pool_release(&functions[f].memory);
     }
-    pool_release(&scratch);
     return status == MERCER_ERROR_NUMERIC ? advise_on_overflow(context, job) : status;
 }
 

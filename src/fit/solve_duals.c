@@ -135,8 +135,9 @@ static mercer_status finish(mercer_context *context, const posed *task, fitted_f
     return MERCER_OK;
 }
 
-static mercer_status solve_function(mercer_context *context, pool *scratch, const duals *all,
-                                    int64_t f) {
+static mercer_status run_task(mercer_context *context, void *shared, int64_t f) {
+    RECYCLED_SCRATCH(context, scratch);
+    const duals *all = shared;
     posed task = {.job = all->job,
                   .function = f,
                   .count = row_count(all, f),
@@ -156,13 +157,6 @@ static mercer_status solve_function(mercer_context *context, pool *scratch, cons
     TRY(is_nu_classifier(&all->job->base.chosen) ? solve_nu_classifier(context, all, &task)
                                                  : MERCER_OK);
     return finish(context, &task, &all->functions[f]);
-}
-
-static mercer_status run_task(mercer_context *worker, void *shared, int64_t f) {
-    pool scratch = {0};
-    const mercer_status status = solve_function(worker, &scratch, shared, f);
-    pool_recycle(worker, &scratch);
-    return status;
 }
 
 static mercer_status publish(mercer_context *context, void *shared, int64_t f, int rank) {
@@ -253,8 +247,6 @@ mercer_status fit_duals(mercer_context *context, const fit_job *job, const merce
     const bool usable = warm && warm->classes.count == model->classes.count;
     duals all = {.job = job, .warm = usable ? warm : NULL, .functions = functions};
     model->chosen.solver = SOLVER_SMO;
-    pool scratch = {0};
-    const mercer_status status = fit(context, &scratch, &all, model->coefficients.functions);
-    pool_release(&scratch);
-    return status;
+    SCRATCH(scratch);
+    return fit(context, scratch, &all, model->coefficients.functions);
 }

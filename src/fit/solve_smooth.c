@@ -217,8 +217,9 @@ static mercer_status solve(mercer_context *context, pool *scratch, const shared_
         context, scratch, &work->problem.rows, targets, solution);
 }
 
-static mercer_status fit(mercer_context *context, pool *owner, pool *scratch, const fit_job *job,
+mercer_status fit_smooth(mercer_context *context, pool *owner, const fit_job *job,
                          fitted_function *functions, mercer_model *model) {
+    SCRATCH(scratch);
     shared_work *work = NULL;
     ridge_solution solution;
     TRY(find_work(context, scratch, job, &work));
@@ -235,12 +236,4 @@ static mercer_status fit(mercer_context *context, pool *owner, pool *scratch, co
         TRY(solve(context, scratch, &plain, SOLVER_DIRECT, &solution));
     }
     return smooth_describe(context, owner, work, &solution, functions, model);
-}
-
-mercer_status fit_smooth(mercer_context *context, pool *owner, const fit_job *job,
-                         fitted_function *functions, mercer_model *model) {
-    pool scratch = {0};
-    const mercer_status status = fit(context, owner, &scratch, job, functions, model);
-    pool_release(&scratch);
-    return status;
 }

@@ -12,21 +12,29 @@ static mercer_status pack_and_sweep(mercer_context *context, const selection *ch
     if (job.queries->chosen.count == 0) {
         return MERCER_OK;
     }
-    pool scratch = {0};
+    RECYCLED_SCRATCH(context, scratch);
     gram_sources sources;
-    mercer_status status = gram_pack_sources(context, &scratch, job.plan, chosen, &sources);
+    mercer_status status = gram_pack_sources(context, scratch, job.plan, chosen, &sources);
     if (status == MERCER_OK) {
         job.sources = &sources;
         status = sweep_run(context, &job);
     }
-    pool_recycle(context, &scratch);
     return status;
+}
+
+static bool worth_ranks(const mercer_context *context, const selection *sources, const sweep *job) {
+    const double a_query = (double)sources->count * sweep_value_cost(job->plan);
+    return context->together && a_query >= WORK_FOR_A_SUM * (double)job->functions &&
+           a_query * (double)job->queries->chosen.count >= WORK_FOR_RANKS;
 }
 
 /* Each sum, of a query or in a stripe, is made whole on one rank, and the others add zeros to it.
  * So the result is that of one process to the last bit. */
-static mercer_status sweep_by_rank(mercer_context *context, pool *scratch, const selection *sources,
-                                   sweep job) {
+static mercer_status apply(mercer_context *context, const selection *sources, sweep job) {
+    if (!worth_ranks(context, sources, &job)) {
+        return pack_and_sweep(context, sources, job);
+    }
+    RECYCLED_SCRATCH(context, scratch);
     const int64_t functions = job.functions;
     const int64_t count = job.queries->chosen.count * functions;
     double *sums = job.results;
@@ -43,22 +51,6 @@ static mercer_status sweep_by_rank(mercer_context *context, pool *scratch, const
         sums[at] += own[at];
     }
     return MERCER_OK;
-}
-
-static bool worth_ranks(const mercer_context *context, const selection *sources, const sweep *job) {
-    const double a_query = (double)sources->count * sweep_value_cost(job->plan);
-    return context->together && a_query >= WORK_FOR_A_SUM * (double)job->functions &&
-           a_query * (double)job->queries->chosen.count >= WORK_FOR_RANKS;
-}
-
-static mercer_status apply(mercer_context *context, const selection *sources, sweep job) {
-    if (!worth_ranks(context, sources, &job)) {
-        return pack_and_sweep(context, sources, job);
-    }
-    pool scratch = {0};
-    const mercer_status status = sweep_by_rank(context, &scratch, sources, job);
-    pool_recycle(context, &scratch);
-    return status;
 }
 
 mercer_status gram_block(mercer_context *context, const gram_operator *plan,
@@ -100,13 +92,12 @@ static mercer_status combine_and_apply(mercer_context *context, const selection 
     if (!can_combine(job.plan, job.functions)) {
         return apply(context, sources, job);
     }
-    pool scratch = {0};
+    RECYCLED_SCRATCH(context, scratch);
     matrix combined;
-    mercer_status status = matrix_combine(context, &scratch, sources, job.coefficients, &combined);
+    mercer_status status = matrix_combine(context, scratch, sources, job.coefficients, &combined);
     job.coefficients = &(const double){1};
     status = status == MERCER_OK ? pack_and_sweep(context, &(selection){&combined, NULL, 1, 0}, job)
                                  : status;
-    pool_recycle(context, &scratch);
     return status;
 }
 
@@ -149,9 +140,9 @@ mercer_status gram_apply_symmetric(mercer_context *context, const gram_operator 
         n < (int64_t)FEWEST_MIRRORED_PANELS * panel_width(plan)) {
         return gram_apply(context, plan, points, functions, coefficients, &queries, sums);
     }
-    pool scratch = {0};
+    RECYCLED_SCRATCH(context, scratch);
     double *mirror = NULL;
-    ALLOCATE(context, &scratch, mirror, STRIPES * functions * n);
+    ALLOCATE(context, scratch, mirror, STRIPES * functions * n);
     const mercer_status status = apply(context, points,
                                        (sweep){.plan = plan,
                                                .queries = &queries,
@@ -164,6 +155,5 @@ mercer_status gram_apply_symmetric(mercer_context *context, const gram_operator 
             sums[i * functions + part % functions] += mirror[part * n + i];
         }
     }
-    pool_recycle(context, &scratch);
     return status;
 }

@@ -104,10 +104,14 @@ static void write_candidate(const expansion *plan, int64_t index, char *text) {
     memcpy(text, plan->after, strlen(plan->after) + 1);
 }
 
-static mercer_status expand(scanner *input, pool *owner, const char ***specs, int64_t *count) {
-    mercer_context *context = input->context;
+mercer_status kernel_expand(mercer_context *context, pool *owner, const char *spec,
+                            const char ***specs, int64_t *count) {
+    SCRATCH(scratch);
+    scanner input;
+    TRY(scan_begin(context, scratch, spec, &input));
+    input.expanding = true;
     expansion plan;
-    TRY(find_lists(input, &plan));
+    TRY(find_lists(&input, &plan));
     TRY(memory_admit(context, (double)plan.count * (double)plan.longest, "the list of candidates",
                      "use fewer candidates or a shorter spec"));
     char *text = NULL;
@@ -119,15 +123,4 @@ static mercer_status expand(scanner *input, pool *owner, const char ***specs, in
     }
     *count = plan.count;
     return MERCER_OK;
-}
-
-mercer_status kernel_expand(mercer_context *context, pool *owner, const char *spec,
-                            const char ***specs, int64_t *count) {
-    pool scratch = {0};
-    scanner input;
-    TRY(scan_begin(context, &scratch, spec, &input));
-    input.expanding = true;
-    const mercer_status status = expand(&input, owner, specs, count);
-    pool_release(&scratch);
-    return status;
 }

@@ -61,23 +61,17 @@ static mercer_status map_rows(mercer_context *context, pool *scratch, const feat
     return MERCER_OK;
 }
 
-static mercer_status plan_and_map(mercer_context *context, pool *scratch, feature_job *job) {
-    job->transforms = transform_prepare(job->term->map, job->dimension);
-    if (job->has_basis) {
-        TRY(basis_prepare(context, scratch, job->term, job->chosen->points->columns,
-                          job->transforms.needed[0], &job->basis));
-    }
-    return map_rows(context, scratch, job);
-}
-
 static mercer_status write_features(mercer_context *context, feature_job job) {
     if (job.dimension == 0) {
         return MERCER_OK;
     }
-    pool scratch = {0};
-    const mercer_status status = plan_and_map(context, &scratch, &job);
-    pool_recycle(context, &scratch);
-    return status;
+    RECYCLED_SCRATCH(context, scratch);
+    job.transforms = transform_prepare(job.term->map, job.dimension);
+    if (job.has_basis) {
+        TRY(basis_prepare(context, scratch, job.term, job.chosen->points->columns,
+                          job.transforms.needed[0], &job.basis));
+    }
+    return map_rows(context, scratch, &job);
 }
 
 static mercer_status check_inputs(mercer_context *context, const kernel_function *kernel,

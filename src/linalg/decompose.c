@@ -114,13 +114,12 @@ static mercer_status decompose(mercer_context *context, driver run, const dense 
     if (matrices->rows == 0 || matrices->columns == 0) {
         return MERCER_OK;
     }
-    pool scratch = {0};
+    SCRATCH(scratch);
     lapack_call call = {.context = context, .out_of_time = out_of_time};
     lapack_call *outer = current; /* a progress callback may use the library */
     current = &call;
-    const mercer_status status = run_driver(&call, &scratch, run, matrices, values);
+    const mercer_status status = run_driver(&call, scratch, run, matrices, values);
     current = outer;
-    pool_release(&scratch);
     return status;
 }
 

@@ -85,7 +85,12 @@ static void multiply_band(void *argument, int64_t band) {
     }
 }
 
-static mercer_status multiply_by_bands(mercer_context *context, pool *scratch, product job) {
+static mercer_status multiply_symmetric(mercer_context *context, product job) {
+    if (job.a.rows > FEW_VECTORS || !tile_routines_chosen(job.b.single)) {
+        job.tiles = grid_plan(job.c.columns, job.c.rows, job.b.rows, CUT_ROWS);
+        return team_for(context, job.tiles.down, multiply_symmetric_tile, &job);
+    }
+    RECYCLED_SCRATCH(context, scratch);
     const int64_t n = job.b.rows;
     const int64_t vectors = job.a.rows;
     banded_product banded = {job.a, job.b, 1, .routines = tile_routines_chosen(job.b.single)};
@@ -107,21 +112,17 @@ static mercer_status multiply_by_bands(mercer_context *context, pool *scratch, p
     return MERCER_OK;
 }
 
-static mercer_status multiply_symmetric(mercer_context *context, product job) {
-    if (job.a.rows > FEW_VECTORS || !tile_routines_chosen(job.b.single)) {
-        job.tiles = grid_plan(job.c.columns, job.c.rows, job.b.rows, CUT_ROWS);
-        return team_for(context, job.tiles.down, multiply_symmetric_tile, &job);
-    }
-    pool scratch = {0};
-    const mercer_status status = multiply_by_bands(context, &scratch, job);
-    pool_recycle(context, &scratch);
-    return status;
-}
-
 typedef mercer_status multiplier(mercer_context *context, product job);
 
-static mercer_status through_singles(mercer_context *context, pool *scratch, multiplier *run,
-                                     product job) {
+static mercer_status in_precision_of_b(mercer_context *context, multiplier *run, product job) {
+    if (job.c.rows == 0 || job.c.columns == 0) {
+        return MERCER_OK;
+    }
+    TRY(blas_prepare(context));
+    if (job.a.single == job.b.single) {
+        return run(context, job);
+    }
+    RECYCLED_SCRATCH(context, scratch);
     const dense c = job.c;
     product rounded = {.alpha = 1, .b = job.b};
     TRY(dense_allocate(context, scratch, job.a.rows, job.a.columns, true, &rounded.a));
@@ -136,20 +137,6 @@ static mercer_status through_singles(mercer_context *context, pool *scratch, mul
         }
     }
     return MERCER_OK;
-}
-
-static mercer_status in_precision_of_b(mercer_context *context, multiplier *run, product job) {
-    if (job.c.rows == 0 || job.c.columns == 0) {
-        return MERCER_OK;
-    }
-    TRY(blas_prepare(context));
-    if (job.a.single == job.b.single) {
-        return run(context, job);
-    }
-    pool scratch = {0};
-    const mercer_status status = through_singles(context, &scratch, run, job);
-    pool_recycle(context, &scratch);
-    return status;
 }
 
 mercer_status linalg_multiply(mercer_context *context, double alpha, dense a, dense b, double beta,

@@ -37,12 +37,11 @@ static mercer_status test_kernel(mercer_context *context, pool *scratch, const g
 
 mercer_status definite_test_kernel(mercer_context *context, const gram_operator *gram,
                                    const selection *points, bool *indefinite) {
-    pool scratch = {0};
+    SCRATCH(scratch);
     /* Other ranks may hold other rows, or may not be making this test. */
     const bool together = context->together;
     context->together = false;
-    const mercer_status status = test_kernel(context, &scratch, gram, points, indefinite);
+    const mercer_status status = test_kernel(context, scratch, gram, points, indefinite);
     context->together = together;
-    pool_release(&scratch);
     return status;
 }

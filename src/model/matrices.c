@@ -4,9 +4,11 @@
 #include <math.h>
 #include <string.h>
 
-static mercer_status find_gram(mercer_context *context, pool *scratch, const char *spec,
-                               const mercer_data *data, const mercer_data *other,
-                               mercer_band_receiver receive, void *user) {
+mercer_status mercer_gram_bands(mercer_context *context, const char *spec, const mercer_data *data,
+                                const mercer_data *other, mercer_band_receiver receive,
+                                void *user) {
+    context_begin(context);
+    SCRATCH(scratch);
     space known;
     TRY(data_check(context, data));
     TRY(space_learn(context, scratch, scratch, spec ? spec : "rbf", MERCER_SCALE_NONE, data, NULL,
@@ -47,16 +49,6 @@ static mercer_status find_gram(mercer_context *context, pool *scratch, const cha
         TRY(context_progress(context, (double)first / (double)queries.rows));
     }
     return MERCER_OK;
-}
-
-mercer_status mercer_gram_bands(mercer_context *context, const char *spec, const mercer_data *data,
-                                const mercer_data *other, mercer_band_receiver receive,
-                                void *user) {
-    context_begin(context);
-    pool scratch = {0};
-    const mercer_status status = find_gram(context, &scratch, spec, data, other, receive, user);
-    pool_release(&scratch);
-    return status;
 }
 
 static bool append_band(void *user, const mercer_matrix *band) {

@@ -136,18 +136,6 @@ static double target_metric(const scoring *s, int64_t t, metric_kind metric) {
     return metric != METRIC_R2 ? errors / s->total : spread > 0 ? 1 - errors / spread : NAN;
 }
 
-static mercer_status measure(mercer_context *context, pool *scratch, const scoring *s,
-                             metric_kind metric, double *value) {
-    if (metric <= METRIC_BALANCED_ACCURACY) {
-        return accuracy(context, scratch, s, metric == METRIC_BALANCED_ACCURACY, value);
-    }
-    *value = metric == METRIC_AUC ? auc(s) : metric == METRIC_LOG_LOSS ? log_loss(s) : 0;
-    for (int64_t t = 0; metric >= METRIC_MSE && t < s->model->target_count; t++) {
-        *value += target_metric(s, t, metric) / (double)s->model->target_count;
-    }
-    return MERCER_OK;
-}
-
 mercer_status metric_check_targets(mercer_context *context, const mercer_model *model,
                                    const mercer_data *data) {
     if (data->target_count != model->target_count || (!data->targets && !model->classes.count)) {
@@ -162,9 +150,9 @@ mercer_status metric_value(mercer_context *context, const mercer_model *model,
                            const mercer_data *data, const int64_t *rows, int64_t count,
                            const mercer_prediction *prediction, metric_kind metric, double *value) {
     TRY(metric_check_targets(context, model, data));
-    pool scratch = {0};
+    SCRATCH(scratch);
     scoring s = {.model = model, .data = data, .prediction = prediction};
-    ALLOCATE_RAW(context, &scratch, s.rows, count);
+    ALLOCATE_RAW(context, scratch, s.rows, count);
     for (int64_t i = 0; i < count; i++) {
         const int64_t row = rows ? rows[i] : i;
         if (data_has_target(data, row) && data_weight(data, row) > 0) {
@@ -175,9 +163,14 @@ mercer_status metric_value(mercer_context *context, const mercer_model *model,
             s.total += data_weight(data, row);
         }
     }
-    const mercer_status status = measure(context, &scratch, &s, metric, value);
-    pool_release(&scratch);
-    return status;
+    if (metric <= METRIC_BALANCED_ACCURACY) {
+        return accuracy(context, scratch, &s, metric == METRIC_BALANCED_ACCURACY, value);
+    }
+    *value = metric == METRIC_AUC ? auc(&s) : metric == METRIC_LOG_LOSS ? log_loss(&s) : 0;
+    for (int64_t t = 0; metric >= METRIC_MSE && t < s.model->target_count; t++) {
+        *value += target_metric(&s, t, metric) / (double)s.model->target_count;
+    }
+    return MERCER_OK;
 }
 
 bool warn_of_new_class(mercer_context *context, const mercer_model *model,

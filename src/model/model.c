@@ -107,8 +107,28 @@ int64_t mercer_model_coefficients(const mercer_model *model, int64_t function, i
     return end - first;
 }
 
-static mercer_status sum_features(mercer_context *context, pool *scratch, const mercer_model *model,
-                                  double *weights) {
+/* A linear kernel's features are the points, which may be sparse and very wide. */
+static void sum_sparse_points(const mercer_model *model, double *weights) {
+    const gram_coefficients *all = &model->coefficients;
+    const matrix *points = &model->support;
+    memset(weights, 0, (size_t)(all->functions * points->columns) * sizeof *weights);
+    for (int64_t f = 0; f < all->functions; f++, weights += points->columns) {
+        for (int64_t entry = all->offsets[f]; entry < all->offsets[f + 1]; entry++) {
+            const int64_t row = all->sources[entry];
+            for (int64_t at = points->offsets[row]; at < points->offsets[row + 1]; at++) {
+                weights[points->indices[at]] += all->values[entry] * points->values[at];
+            }
+        }
+    }
+}
+
+mercer_status model_sum_features(mercer_context *context, const mercer_model *model,
+                                 double *weights) {
+    if (model->support.offsets && model->kernel.terms->kind == KERNEL_LINEAR) {
+        sum_sparse_points(model, weights);
+        return MERCER_OK;
+    }
+    SCRATCH(scratch);
     const gram_coefficients *all = &model->coefficients;
     const int64_t p = kernel_dimension(&model->kernel);
     const int64_t batch = MAX(1, (1 << 20) / p);
@@ -135,44 +155,16 @@ static mercer_status sum_features(mercer_context *context, pool *scratch, const 
     return MERCER_OK;
 }
 
-/* A linear kernel's features are the points, which may be sparse and very wide. */
-static void sum_sparse_points(const mercer_model *model, double *weights) {
-    const gram_coefficients *all = &model->coefficients;
-    const matrix *points = &model->support;
-    memset(weights, 0, (size_t)(all->functions * points->columns) * sizeof *weights);
-    for (int64_t f = 0; f < all->functions; f++, weights += points->columns) {
-        for (int64_t entry = all->offsets[f]; entry < all->offsets[f + 1]; entry++) {
-            const int64_t row = all->sources[entry];
-            for (int64_t at = points->offsets[row]; at < points->offsets[row + 1]; at++) {
-                weights[points->indices[at]] += all->values[entry] * points->values[at];
-            }
-        }
-    }
-}
-
-mercer_status model_sum_features(mercer_context *context, const mercer_model *model,
-                                 double *weights) {
-    if (model->support.offsets && model->kernel.terms->kind == KERNEL_LINEAR) {
-        sum_sparse_points(model, weights);
-        return MERCER_OK;
-    }
-    pool scratch = {0};
-    const mercer_status status = sum_features(context, &scratch, model, weights);
-    pool_release(&scratch);
-    return status;
-}
-
 static mercer_status count_nonzero_rows(mercer_context *context, mercer_model *model) {
     const gram_coefficients *all = &model->coefficients;
-    pool scratch = {0};
+    SCRATCH(scratch);
     bool *used = NULL;
-    ALLOCATE(context, &scratch, used, model->support.rows);
+    ALLOCATE(context, scratch, used, model->support.rows);
     model->nonzero_rows = 0;
     for (int64_t at = 0; at < all->offsets[all->functions]; at++) {
         model->nonzero_rows += !used[all->sources[at]];
         used[all->sources[at]] = true;
     }
-    pool_release(&scratch);
     return MERCER_OK;
 }
 

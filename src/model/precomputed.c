@@ -43,7 +43,14 @@ static mercer_status test_sample(mercer_context *context, pool *scratch, const m
     return definite_test_sample(context, sample, n, indefinite);
 }
 
-static mercer_status check(mercer_context *context, pool *scratch, const matrix *values) {
+mercer_status check_precomputed(mercer_context *context, const matrix *values) {
+    if (values->rows != values->columns) {
+        return FAIL(context, MERCER_ERROR_INPUT,
+                    "a precomputed kernel needs a column for each row, but the data has %lld rows "
+                    "and %lld input columns",
+                    (long long)values->rows, (long long)values->columns);
+    }
+    SCRATCH(scratch);
     const int64_t n = values->rows;
     double *roots = NULL;
     ALLOCATE_RAW(context, scratch, roots, n);
@@ -63,17 +70,4 @@ static mercer_status check(mercer_context *context, pool *scratch, const matrix 
                               "stationary point; check that it holds similarities, not distances");
     }
     return MERCER_OK;
-}
-
-mercer_status check_precomputed(mercer_context *context, const matrix *values) {
-    if (values->rows != values->columns) {
-        return FAIL(context, MERCER_ERROR_INPUT,
-                    "a precomputed kernel needs a column for each row, but the data has %lld rows "
-                    "and %lld input columns",
-                    (long long)values->rows, (long long)values->columns);
-    }
-    pool scratch = {0};
-    const mercer_status status = check(context, &scratch, values);
-    pool_release(&scratch);
-    return status;
 }

@@ -58,12 +58,10 @@ mercer_status model_functions(mercer_context *context, const mercer_model *model
     for (int64_t i = 0; i < points->count; i++) {
         memcpy(functions + i * count, model->intercepts, (size_t)count * sizeof *functions);
     }
-    pool scratch = {0};
-    const mercer_status status =
-        model->feature_weights ? from_weights(context, &scratch, model, points, functions)
-                               : from_support(context, &scratch, model, points, lifted, functions);
-    pool_recycle(context, &scratch);
-    return status;
+    RECYCLED_SCRATCH(context, scratch);
+    return model->feature_weights
+               ? from_weights(context, scratch, model, points, functions)
+               : from_support(context, scratch, model, points, lifted, functions);
 }
 
 static mercer_status predict_batch(mercer_context *context, pool *scratch,
@@ -128,8 +126,9 @@ static int64_t batch_rows(const mercer_context *context, const mercer_model *mod
                affordable < BATCH_STEP ? MAX(affordable, 1) : affordable - affordable % BATCH_STEP);
 }
 
-static mercer_status predict(mercer_context *context, pool *scratch, mercer_stream *stream,
+mercer_status stream_predict(mercer_context *context, mercer_stream *stream,
                              const mercer_data *data, const mercer_prediction *prediction) {
+    RECYCLED_SCRATCH(context, scratch);
     const mercer_model *model = stream->model;
     TRY(check_request(context, model, data, prediction));
     encoding lined_up;
@@ -158,14 +157,6 @@ static mercer_status predict(mercer_context *context, pool *scratch, mercer_stre
     return prediction->deviations
                ? stream_deviations(context, stream, &lined_up, prediction->deviations)
                : MERCER_OK;
-}
-
-mercer_status stream_predict(mercer_context *context, mercer_stream *stream,
-                             const mercer_data *data, const mercer_prediction *prediction) {
-    pool scratch = {0};
-    const mercer_status status = predict(context, &scratch, stream, data, prediction);
-    pool_recycle(context, &scratch);
-    return status;
 }
 
 mercer_status mercer_predict(mercer_context *context, const mercer_model *model,

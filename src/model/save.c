@@ -153,12 +153,11 @@ static mercer_status lay_out(draft *work, const mercer_model *model, bytes *piec
 mercer_status mercer_model_save(mercer_context *context, const mercer_model *model,
                                 const char *path) {
     context_begin(context);
-    pool scratch = {0};
+    SCRATCH(scratch);
     bytes pieces[1 + MOST_TENSORS];
     int count = 0;
-    mercer_status status = lay_out(&(draft){context, &scratch, false}, model, pieces, &count);
+    mercer_status status = lay_out(&(draft){context, scratch, false}, model, pieces, &count);
     status = status == MERCER_OK ? file_replace(context, path, pieces, count) : status;
-    pool_release(&scratch);
     return status;
 }
 
@@ -181,11 +180,10 @@ mercer_status mercer_model_save_bytes(mercer_context *context, const mercer_mode
                                       void *buffer, size_t room, size_t *size) {
     context_begin(context);
     *size = 0;
-    pool scratch = {0};
+    SCRATCH(scratch);
     bytes pieces[1 + MOST_TENSORS];
     int count = 0;
-    mercer_status status = lay_out(&(draft){context, &scratch, false}, model, pieces, &count);
+    mercer_status status = lay_out(&(draft){context, scratch, false}, model, pieces, &count);
     status = status == MERCER_OK ? join(context, pieces, count, buffer, room, size) : status;
-    pool_release(&scratch);
     return status;
 }

@@ -30,12 +30,11 @@ mercer_status product_apply(mercer_context *context, const kernel_product *produ
     if (product->triangle.values) {
         return linalg_multiply_symmetric(context, 1, vectors, product->triangle, 0, results);
     }
-    pool scratch = {0};
+    RECYCLED_SCRATCH(context, scratch);
     dense sums = dense_of(NULL, vectors.columns, vectors.rows);
-    ALLOCATE(context, &scratch, sums.values, sums.rows * sums.columns);
+    ALLOCATE(context, scratch, sums.values, sums.rows * sums.columns);
     const mercer_status status = gram_apply_symmetric(context, product->gram, &product->points,
                                                       vectors.rows, vectors.values, sums.values);
     dense_copy(dense_transpose(sums), results);
-    pool_recycle(context, &scratch);
     return status;
 }

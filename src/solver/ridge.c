@@ -67,9 +67,9 @@ mercer_status ridge_check(mercer_context *context, const ridge_problem *problem,
     return MERCER_OK;
 }
 
-static mercer_status check_features(mercer_context *context, pool *scratch,
-                                    const ridge_problem *problem, dense targets, double largest,
-                                    ridge_solution *solution) {
+mercer_status ridge_check_features(mercer_context *context, const ridge_problem *problem,
+                                   dense targets, double largest, ridge_solution *solution) {
+    SCRATCH(scratch);
     const int64_t n = targets.columns;
     const int64_t p = kernel_dimension(problem->gram->kernel);
     dense z = dense_of(NULL, n, p);
@@ -98,13 +98,4 @@ static mercer_status check_features(mercer_context *context, pool *scratch,
                             (largest + problem->penalty) * sqrt(dot_product(weights, weights, p)));
     }
     return MERCER_OK;
-}
-
-mercer_status ridge_check_features(mercer_context *context, const ridge_problem *problem,
-                                   dense targets, double largest, ridge_solution *solution) {
-    pool scratch = {0};
-    const mercer_status status =
-        check_features(context, &scratch, problem, targets, largest, solution);
-    pool_release(&scratch);
-    return status;
 }

@@ -338,7 +338,7 @@ static void test_binary_points(void **state) {
 
 static gram_operator plan_for(const char *spec, const matrix *points) {
     static kernel_function kernel;
-    function = make_kernel(spec, points->columns);
+    kernel = make_kernel(spec, points->columns);
     const selection all = select_all(points);
     gram_operator gram;
     expect_ok(gram_plan(context, &memory, &kernel, &all, &gram));

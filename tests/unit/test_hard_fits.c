@@ -6,7 +6,7 @@
 enum { ROWS = 400, INPUTS = 8 };
 
 typedef struct hard_fit {
-    const char *loss, *kernel_function;
+    const char *loss, *kernel;
     double C, scale; /* of the inputs, and their mean too */
     mercer_summary summary;
 } hard_fit;

@@ -7,7 +7,7 @@
 enum { ROWS = 2000, INPUTS = 2 };
 
 typedef struct precision_case {
-    const char *kernel_function;
+    const char *kernel;
     double C;
     bool single;
 } precision_case;

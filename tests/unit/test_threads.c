@@ -9,7 +9,7 @@
 enum { MOST_ROWS = 9000, INPUTS = 2, PREDICTED = 500, MOST_CLASSES = 4 };
 
 typedef struct job {
-    const char *name, *loss, *kernel_function, *solver;
+    const char *name, *loss, *kernel, *solver;
     int rows, classes, centers;
     bool probability, interpolate, compare, overlaps;
 } job;

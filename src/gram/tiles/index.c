@@ -52,9 +52,9 @@ static void count_features(const selection *chosen, int64_t *counts) {
 }
 
 mercer_status index_pays(mercer_context *context, const selection *chosen, bool *pays) {
-    pool scratch = {0};
+    SCRATCH(scratch);
     int64_t *counts = NULL;
-    ALLOCATE(context, &scratch, counts, chosen->points->columns);
+    ALLOCATE(context, scratch, counts, chosen->points->columns);
     count_features(chosen, counts);
     double saving = -INDEXED_COST;
     for (int64_t j = 0; j < chosen->points->columns; j++) {
@@ -62,7 +62,6 @@ mercer_status index_pays(mercer_context *context, const selection *chosen, bool 
         saving += share * (PANEL_COST - fmin(share * LISTED_COST, FULL_COST));
     }
     *pays = saving > 0 && chosen->points->rows < INT32_MAX;
-    pool_release(&scratch);
     return MERCER_OK;
 }
 

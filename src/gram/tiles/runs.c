@@ -67,11 +67,8 @@ mercer_status gram_pack_coefficients(mercer_context *context, pool *owner,
                                      const gram_operator *plan, int64_t source_count,
                                      const gram_coefficients *coefficients, gram_runs *runs) {
     const int64_t tile_count = round_up(source_count, TILE_HEIGHT) / TILE_HEIGHT;
-    pool scratch = {0};
+    SCRATCH(scratch);
     tile_places *next = NULL;
-    ALLOCATE(context, &scratch, next, tile_count);
-    const mercer_status status =
-        pack(context, owner, plan->routines->single, tile_count, coefficients, next, runs);
-    pool_release(&scratch);
-    return status;
+    ALLOCATE(context, scratch, next, tile_count);
+    return pack(context, owner, plan->routines->single, tile_count, coefficients, next, runs);
 }

@@ -196,11 +196,10 @@ mercer_status sweep_run(mercer_context *context, const sweep *job) {
     if (job->sources->chosen.count == 0 || job->queries->chosen.count == 0) {
         return MERCER_OK;
     }
-    pool scratch = {0};
+    RECYCLED_SCRATCH(context, scratch);
     const double late_before = context_lateness(context);
-    const mercer_status status = share_out(context, &scratch, job);
+    const mercer_status status = share_out(context, scratch, job);
     context_record_overrun(context, "a pass over the kernel matrix",
                            context_lateness(context) - late_before);
-    pool_recycle(context, &scratch);
     return status;
 }

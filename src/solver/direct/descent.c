@@ -142,8 +142,9 @@ static mercer_status descend(mercer_context *context, const descent *state, dens
     }
 }
 
-static mercer_status solve(mercer_context *context, pool *owner, pool *scratch,
-                           const ridge_problem *problem, dense targets, ridge_solution *solution) {
+mercer_status ridge_descend(mercer_context *context, pool *owner, const ridge_problem *problem,
+                            dense targets, ridge_solution *solution) {
+    SCRATCH(scratch);
     const int64_t n = targets.columns;
     const int64_t p =
         spectrum_prefers_features(context, problem) ? kernel_dimension(problem->gram->kernel) : 0;
@@ -180,12 +181,4 @@ static mercer_status solve(mercer_context *context, pool *owner, pool *scratch,
         add_scaled(1 / problem->penalty, state.slopes, solution->alpha);
     }
     return MERCER_OK;
-}
-
-mercer_status ridge_descend(mercer_context *context, pool *owner, const ridge_problem *problem,
-                            dense targets, ridge_solution *solution) {
-    pool scratch = {0};
-    const mercer_status status = solve(context, owner, &scratch, problem, targets, solution);
-    pool_release(&scratch);
-    return status;
 }

@@ -102,8 +102,9 @@ static void warn_if_indefinite(mercer_context *context, const ridge_factor *fact
     }
 }
 
-static mercer_status solve(mercer_context *context, pool *owner, pool *scratch,
-                           const ridge_problem *problem, dense targets, ridge_solution *solution) {
+mercer_status ridge_direct(mercer_context *context, pool *owner, const ridge_problem *problem,
+                           dense targets, ridge_solution *solution) {
+    SCRATCH(scratch);
     if (problem->penalty > 0 && spectrum_prefers_features(context, problem) &&
         kernel_dimension(problem->gram->kernel) < problem->points.count) {
         return ridge_few_features(context, owner, scratch, problem, targets, solution);
@@ -123,12 +124,4 @@ static mercer_status solve(mercer_context *context, pool *owner, pool *scratch,
     return factor.directions.right.values
                ? solve_on_features(context, owner, scratch, &factor, targets, solution)
                : solve_on_kernel(context, scratch, &factor, targets, solution);
-}
-
-mercer_status ridge_direct(mercer_context *context, pool *owner, const ridge_problem *problem,
-                           dense targets, ridge_solution *solution) {
-    pool scratch = {0};
-    const mercer_status status = solve(context, owner, &scratch, problem, targets, solution);
-    pool_release(&scratch);
-    return status;
 }

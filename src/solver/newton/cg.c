@@ -66,8 +66,10 @@ static mercer_status take_step(mercer_context *context, const cg_systems *system
     return systems->measure(context, systems->shared, residual, state->sizes);
 }
 
-static mercer_status solve(mercer_context *context, pool *scratch, const cg_systems *systems,
-                           cg_goal *goal, double *residual, double *solution) {
+mercer_status cg_solve(mercer_context *context, const cg_systems *systems, cg_goal *goal,
+                       double *residual, double *solution) {
+    memset(solution, 0, (size_t)(systems->count * systems->length) * sizeof *solution);
+    SCRATCH(scratch);
     const int64_t count = systems->count;
     search state;
     ALLOCATE(context, scratch, state.direction, count * systems->length);
@@ -98,13 +100,4 @@ static mercer_status solve(mercer_context *context, pool *scratch, const cg_syst
         goal->stalled = step - last_gain > MAX(STALL_STEPS, last_gain);
     }
     return MERCER_OK;
-}
-
-mercer_status cg_solve(mercer_context *context, const cg_systems *systems, cg_goal *goal,
-                       double *residual, double *solution) {
-    memset(solution, 0, (size_t)(systems->count * systems->length) * sizeof *solution);
-    pool scratch = {0};
-    const mercer_status status = solve(context, &scratch, systems, goal, residual, solution);
-    pool_release(&scratch);
-    return status;
 }

@@ -154,14 +154,12 @@ static mercer_status find_step(mercer_context *context, newton_form *form,
     if (context_expired(context)) {
         return MERCER_OK;
     }
-    pool scratch = {0};
+    SCRATCH(scratch);
     double *residual = NULL;
-    ALLOCATE(context, &scratch, residual, size);
+    ALLOCATE(context, scratch, residual, size);
     add_quotient(self, 1, point->gradient, residual);
     self->intercept_step = step + size;
-    const mercer_status status = cg_solve(context, &systems, goal, residual, step);
-    pool_release(&scratch);
-    return status;
+    return cg_solve(context, &systems, goal, residual, step);
 }
 
 static mercer_status switch_to_float64(mercer_context *context, newton_form *form) {

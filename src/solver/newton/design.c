@@ -18,9 +18,11 @@ design design_of_map(const ridge_problem *rows) {
     return (design){.rows = rows, .width = kernel_dimension(rows->gram->kernel)};
 }
 
-static mercer_status find_centres(mercer_context *context, pool *owner, pool *scratch,
-                                  const selection *candidates, const double *weights, int64_t most,
-                                  design *result) {
+mercer_status design_of_centres(mercer_context *context, pool *owner, const ridge_problem *rows,
+                                const selection *candidates, const double *weights, int64_t most,
+                                design *result) {
+    *result = (design){.rows = rows};
+    SCRATCH(scratch);
     const gram_operator *gram = result->rows->gram;
     dense room;
     pivoted factor;
@@ -40,31 +42,20 @@ static mercer_status find_centres(mercer_context *context, pool *owner, pool *sc
                     "k(x, x) is not positive at any centre, so they span no function; use other "
                     "centres or another kernel");
     }
-    int64_t *rows = NULL;
-    ALLOCATE_RAW(context, owner, rows, m);
+    int64_t *kept = NULL;
+    ALLOCATE_RAW(context, owner, kept, m);
     result->triangle = dense_of(NULL, m, m);
     ALLOCATE(context, owner, result->triangle.values, m * m);
     for (int64_t j = 0; j < m; j++) {
-        rows[j] = selected_row(candidates, factor.pivots[j]);
+        kept[j] = selected_row(candidates, factor.pivots[j]);
         for (int64_t i = j; i < m; i++) {
             dense_set(result->triangle, i, j, dense_get(room, j, factor.pivots[i]));
         }
     }
-    const selection centres = {candidates->points, rows, m, 0};
+    const selection centres = {candidates->points, kept, m, 0};
     TRY(gram_pack_queries(context, owner, gram, &centres, &result->centres[0]));
     return gram->fast ? gram_pack_queries(context, owner, gram->fast, &centres, &result->centres[1])
                       : MERCER_OK;
-}
-
-mercer_status design_of_centres(mercer_context *context, pool *owner, const ridge_problem *rows,
-                                const selection *candidates, const double *weights, int64_t most,
-                                design *result) {
-    *result = (design){.rows = rows};
-    pool scratch = {0};
-    const mercer_status status =
-        find_centres(context, owner, &scratch, candidates, weights, most, result);
-    pool_release(&scratch);
-    return status;
 }
 
 mercer_status design_block(mercer_context *context, const design *columns, const selection *chosen,
@@ -80,9 +71,9 @@ mercer_status design_block(mercer_context *context, const design *columns, const
 }
 
 /* The float64 sums are made for a band of centres at a time, to spare memory. */
-static mercer_status fold(mercer_context *context, pool *scratch, const design *columns,
-                          const selection *chosen, const gram_coefficients *combinations,
-                          dense block) {
+mercer_status design_fold(mercer_context *context, const design *columns, const selection *chosen,
+                          const gram_coefficients *combinations, dense block) {
+    SCRATCH(scratch);
     const gram_operator *gram = block.single ? columns->rows->gram->fast : columns->rows->gram;
     const int64_t band = MIN((int64_t)FOLD_BAND * context->options.threads, columns->width);
     gram_sources sources;
@@ -102,14 +93,6 @@ static mercer_status fold(mercer_context *context, pool *scratch, const design *
     return MERCER_OK;
 }
 
-mercer_status design_fold(mercer_context *context, const design *columns, const selection *chosen,
-                          const gram_coefficients *combinations, dense block) {
-    pool scratch = {0};
-    const mercer_status status = fold(context, &scratch, columns, chosen, combinations, block);
-    pool_release(&scratch);
-    return status;
-}
-
 typedef struct sweep {
     const design *columns;
     bool single;
@@ -120,8 +103,9 @@ typedef struct sweep {
     double *totals; /* for each share: as many sums as parameters, and then the tallies */
 } sweep;
 
-static mercer_status sweep_share(mercer_context *context, pool *scratch, const sweep *job,
-                                 int64_t share) {
+static mercer_status share_task(mercer_context *context, void *shared, int64_t share) {
+    RECYCLED_SCRATCH(context, scratch);
+    const sweep *job = shared;
     const selection *points = &job->columns->rows->points;
     const int64_t functions = job->parameters.rows;
     const int64_t order = job->parameters.columns;
@@ -144,13 +128,6 @@ static mercer_status sweep_share(mercer_context *context, pool *scratch, const s
     return MERCER_OK;
 }
 
-static mercer_status share_task(mercer_context *worker, void *shared, int64_t share) {
-    pool scratch = {0};
-    const mercer_status status = sweep_share(worker, &scratch, shared, share);
-    pool_recycle(worker, &scratch);
-    return status;
-}
-
 /* The tasks are this rank's own. */
 static mercer_status run_shares(mercer_context *context, int64_t shares, sweep *job) {
     const bool together = context->together;
@@ -167,44 +144,36 @@ static mercer_status whiten(mercer_context *context, dense triangle, dense param
     return linalg_solve_triangle(context, triangle, weights);
 }
 
-static mercer_status run_sweep(mercer_context *context, pool *scratch, sweep *job, dense parameters,
-                               dense sums) {
-    const design *columns = job->columns;
-    const int64_t n = columns->rows->points.count;
-    const int64_t size = parameters.rows * parameters.columns;
-    const int64_t fitting = BLOCK_BYTES / (columns->width * real_size(job->single));
-    job->block_rows = MIN(MAX(fitting / BLOCK_STEP, 1) * BLOCK_STEP, MOST_BLOCK_ROWS);
-    const int64_t length = size + parameters.rows;
-    const int64_t affordable = BYTES_OF_SUMS / (length * (int64_t)sizeof(double));
-    job->share_rows =
-        round_up(n / MIN(MAX(affordable, FEWEST_SHARES), MOST_SHARES) + 1, job->block_rows);
-    const int64_t shares = round_up(n, job->share_rows) / job->share_rows;
-    TRY(dense_allocate(context, scratch, parameters.rows, parameters.columns, false,
-                       &job->parameters));
-    dense_copy(parameters, job->parameters);
-    TRY(whiten(context, dense_transpose(columns->triangle), job->parameters));
-    TRY(ranks_check_values(columns->rows->sharers, job->parameters.values, size));
-    ALLOCATE(context, scratch, job->totals, shares * length);
-    TRY_UNSTOPPABLE(context, "a pass over the rows", run_shares(context, shares, job));
-    if (!job->summed) {
-        return MERCER_OK;
-    }
-    for (int64_t at = length; at < shares * length; at++) {
-        job->totals[at % length] += job->totals[at];
-    }
-    TRY(ranks_sum(columns->rows->sharers, job->totals, length));
-    memcpy(sums.values, job->totals, (size_t)size * sizeof *sums.values);
-    if (job->visitor.tallies) {
-        memcpy(job->visitor.tallies, job->totals + size, (size_t)parameters.rows * sizeof(double));
-    }
-    return whiten(context, columns->triangle, sums);
-}
-
 mercer_status design_sweep(mercer_context *context, const design *columns, bool single,
                            dense parameters, design_visitor visitor, dense sums) {
     sweep job = {.columns = columns, .single = single, .visitor = visitor, .summed = sums.values};
-    pool scratch = {0};
-    const mercer_status status = run_sweep(context, &scratch, &job, parameters, sums);
-    pool_release(&scratch);
-    return status;
+    SCRATCH(scratch);
+    const int64_t n = columns->rows->points.count;
+    const int64_t size = parameters.rows * parameters.columns;
+    const int64_t fitting = BLOCK_BYTES / (columns->width * real_size(job.single));
+    job.block_rows = MIN(MAX(fitting / BLOCK_STEP, 1) * BLOCK_STEP, MOST_BLOCK_ROWS);
+    const int64_t length = size + parameters.rows;
+    const int64_t affordable = BYTES_OF_SUMS / (length * (int64_t)sizeof(double));
+    job.share_rows =
+        round_up(n / MIN(MAX(affordable, FEWEST_SHARES), MOST_SHARES) + 1, job.block_rows);
+    const int64_t shares = round_up(n, job.share_rows) / job.share_rows;
+    TRY(dense_allocate(context, scratch, parameters.rows, parameters.columns, false,
+                       &job.parameters));
+    dense_copy(parameters, job.parameters);
+    TRY(whiten(context, dense_transpose(columns->triangle), job.parameters));
+    TRY(ranks_check_values(columns->rows->sharers, job.parameters.values, size));
+    ALLOCATE(context, scratch, job.totals, shares * length);
+    TRY_UNSTOPPABLE(context, "a pass over the rows", run_shares(context, shares, &job));
+    if (!job.summed) {
+        return MERCER_OK;
+    }
+    for (int64_t at = length; at < shares * length; at++) {
+        job.totals[at % length] += job.totals[at];
+    }
+    TRY(ranks_sum(columns->rows->sharers, job.totals, length));
+    memcpy(sums.values, job.totals, (size_t)size * sizeof *sums.values);
+    if (job.visitor.tallies) {
+        memcpy(job.visitor.tallies, job.totals + size, (size_t)parameters.rows * sizeof(double));
+    }
+    return whiten(context, columns->triangle, sums);
 }

@@ -141,11 +141,8 @@ static mercer_status add(mercer_context *context, pool *scratch, const hessian *
 mercer_status hessian_add(mercer_context *context, hessian *self, const curvatures *curvature,
                           dense features, point_sample sample) {
     self->penalty = 0;
-    pool scratch = {0};
-    const mercer_status status =
-        self->order ? add(context, &scratch, self, curvature, features, sample) : MERCER_OK;
-    pool_release(&scratch);
-    return status;
+    SCRATCH(scratch);
+    return self->order ? add(context, scratch, self, curvature, features, sample) : MERCER_OK;
 }
 
 /* Completes the sum, which holds only the lower triangle of each block. A softmax ignores a shift

@@ -160,7 +160,8 @@ static mercer_status add_rows(mercer_context *context, pool *scratch, pivoted *f
     return MERCER_OK;
 }
 
-static mercer_status grow(mercer_context *context, pool *scratch, pivoted *factor) {
+mercer_status pivoted_grow(mercer_context *context, pivoted *factor) {
+    SCRATCH(scratch);
     proposals block;
     TRY(propose(context, scratch, factor, &block));
     if (factor->exhausted) {
@@ -170,11 +171,4 @@ static mercer_status grow(mercer_context *context, pool *scratch, pivoted *facto
     TRY(find_core(context, scratch, factor, &block));
     thin(factor, &block);
     return block.count ? add_rows(context, scratch, factor, &block) : MERCER_OK;
-}
-
-mercer_status pivoted_grow(mercer_context *context, pivoted *factor) {
-    pool scratch = {0};
-    const mercer_status status = grow(context, &scratch, factor);
-    pool_release(&scratch);
-    return status;
 }

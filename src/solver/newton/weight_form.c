@@ -133,13 +133,11 @@ static mercer_status find_step(mercer_context *context, newton_form *form,
     const int64_t count = smooth_systems(form->problem);
     const cg_systems systems = {count,  form->unknown_count / count, self, multiply, precondition,
                                 measure};
-    pool scratch = {0};
+    SCRATCH(scratch);
     double *residual =
-        pool_copy(context, &scratch, point->gradient, form->unknown_count, sizeof *residual);
+        pool_copy(context, scratch, point->gradient, form->unknown_count, sizeof *residual);
     REQUIRE_MEMORY(residual);
-    const mercer_status status = cg_solve(context, &systems, goal, residual, step);
-    pool_release(&scratch);
-    return status;
+    return cg_solve(context, &systems, goal, residual, step);
 }
 
 static mercer_status switch_to_float64(mercer_context *context, newton_form *form) {

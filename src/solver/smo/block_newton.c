@@ -168,7 +168,9 @@ static mercer_status descend(mercer_context *context, face *f) {
     return MERCER_OK;
 }
 
-static mercer_status solve(mercer_context *context, pool *scratch, block *work) {
+mercer_status block_newton(block *work) {
+    mercer_context *context = work->state->context;
+    RECYCLED_SCRATCH(context, scratch);
     /* The slack variable anchors a problem that has no sum to keep. */
     face f = {.work = work, .anchors = {work->slack, work->slack}};
     ALLOCATE_RAW(context, scratch, f.places, work->admitted);
@@ -190,12 +192,4 @@ static mercer_status solve(mercer_context *context, pool *scratch, block *work) 
         }
     }
     return MERCER_OK;
-}
-
-mercer_status block_newton(block *work) {
-    mercer_context *context = work->state->context;
-    pool scratch = {0};
-    const mercer_status status = solve(context, &scratch, work);
-    pool_recycle(context, &scratch);
-    return status;
 }

@@ -108,8 +108,9 @@ static void deal_out(const merger *found, const dual_problem *merged, const dual
     solution->values = values;
 }
 
-static mercer_status solve(mercer_context *context, pool *scratch, const dual_problem *problem,
-                           dual_solution *solution) {
+mercer_status dual_solve(mercer_context *context, const dual_problem *problem,
+                         dual_solution *solution) {
+    RECYCLED_SCRATCH(context, scratch);
     /* A ridge spreads the sum among twins, so those problems stay as they are. */
     merger found = {.problem = problem};
     const bool can_merge = problem->hashes && !problem->ridge;
@@ -123,12 +124,4 @@ static mercer_status solve(mercer_context *context, pool *scratch, const dual_pr
     TRY(dual_solve_distinct(context, &merged, &solved));
     deal_out(&found, &merged, &solved, solution);
     return MERCER_OK;
-}
-
-mercer_status dual_solve(mercer_context *context, const dual_problem *problem,
-                         dual_solution *solution) {
-    pool scratch = {0};
-    const mercer_status status = solve(context, &scratch, problem, solution);
-    pool_recycle(context, &scratch);
-    return status;
 }

@@ -226,15 +226,14 @@ static mercer_status solve(smo *state, pool *scratch, dual_solution *solution) {
 
 mercer_status dual_solve_distinct(mercer_context *context, const dual_problem *problem,
                                   dual_solution *solution) {
-    pool scratch = {0};
+    RECYCLED_SCRATCH(context, scratch);
     smo state = {.context = context,
                  .problem = problem,
                  .gram = choose_precision(problem),
                  .count = problem->points.count,
                  .alpha = solution->alpha};
-    const mercer_status status = solve(&state, &scratch, solution);
+    const mercer_status status = solve(&state, scratch, solution);
     pool_recycle(context, &state.query_memory);
     pool_recycle(context, &state.shrinkage_memory);
-    pool_recycle(context, &scratch);
     return status;
 }

@@ -14,9 +14,9 @@ typedef double term_values[QUANTITY_COUNT];
 
 static mercer_status read_values(mercer_context *context, const candidate *entry,
                                  term_values *values) {
-    pool scratch = {0};
+    SCRATCH(scratch);
     kernel_function parsed = {0};
-    const mercer_status status = kernel_parse(context, &scratch, entry->options.kernel, &parsed);
+    const mercer_status status = kernel_parse(context, scratch, entry->options.kernel, &parsed);
     for (int t = 0; status == MERCER_OK && t < parsed.term_count; t++) {
         const kernel_term *term = &parsed.terms[t];
         values[t][STRENGTH] = t > 0 ? 0 : isnan(entry->options.lambda) ? entry->C : entry->lambda;
@@ -25,7 +25,6 @@ static mercer_status read_values(mercer_context *context, const candidate *entry
         values[t][DEGREE] = term->degree;
         values[t][NU] = t > 0 ? 0 : entry->options.nu;
     }
-    pool_release(&scratch);
     return status;
 }
 

@@ -252,8 +252,9 @@ static mercer_status use_test(mercer_context *context, pool *owner, pool *scratc
     return MERCER_OK;
 }
 
-static mercer_status make(mercer_context *context, pool *owner, pool *scratch, const fit_job *whole,
-                          const mercer_compare_options *options, int64_t most_rows, split *result) {
+mercer_status split_make(mercer_context *context, pool *owner, const fit_job *whole,
+                         const mercer_compare_options *options, int64_t most_rows, split *result) {
+    SCRATCH(scratch);
     *result = (split){.folds = 1, .scored_data = whole->data};
     TRY(check_request(context, options));
     TRY(find_usable(context, owner, whole->data, &result->rows, &result->count));
@@ -270,12 +271,4 @@ static mercer_status make(mercer_context *context, pool *owner, pool *scratch, c
     result->scored_rows = result->rows;
     result->scored_count = result->count;
     return warn_of_rare_classes(context, scratch, whole, result);
-}
-
-mercer_status split_make(mercer_context *context, pool *owner, const fit_job *whole,
-                         const mercer_compare_options *options, int64_t most_rows, split *result) {
-    pool scratch = {0};
-    const mercer_status status = make(context, owner, &scratch, whole, options, most_rows, result);
-    pool_release(&scratch);
-    return status;
 }

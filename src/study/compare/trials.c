@@ -125,8 +125,9 @@ typedef struct refits {
     atomic_bool converged;
 } refits;
 
-static mercer_status refit_without(mercer_context *context, pool *scratch, refits *all,
-                                   int64_t position) {
+static mercer_status refit_task(mercer_context *context, void *shared, int64_t position) {
+    SCRATCH(scratch);
+    refits *all = shared;
     const int64_t row = all->page->rows[position];
     if (!all->matters[row]) {
         return predict(context, scratch, all->work, all->whole, all->page, position, 1);
@@ -149,13 +150,6 @@ static mercer_status refit_without(mercer_context *context, pool *scratch, refit
         atomic_store(&all->converged, false);
     }
     return predict(context, scratch, all->work, &model, all->page, position, 1);
-}
-
-static mercer_status refit_task(mercer_context *worker, void *shared, int64_t position) {
-    pool scratch = {0};
-    const mercer_status status = refit_without(worker, &scratch, shared, position);
-    pool_release(&scratch);
-    return status;
 }
 
 /* A row with no coefficient leaves the solution as it is, unless nu n or Platt's curve counts it.

@@ -152,8 +152,9 @@ static void describe_fits(const smoother *fitted, risk_entry *entries) {
     }
 }
 
-static mercer_status measure(mercer_context *context, pool *scratch, const risk_setting *setting,
-                             const char *spec, risk_entry *entries) {
+mercer_status risk_measure(mercer_context *context, const risk_setting *setting, const char *spec,
+                           risk_entry *entries) {
+    SCRATCH(scratch);
     smoother fitted;
     TRY(smoother_make(context, scratch, setting, spec, &fitted));
     describe_fits(&fitted, entries);
@@ -165,12 +166,4 @@ static mercer_status measure(mercer_context *context, pool *scratch, const risk_
             &(keeper){entries, setting->has_labels ? TARGET_LABELS : TARGET_TRUTH}));
     }
     return integrate(context, scratch, &fitted, entries);
-}
-
-mercer_status risk_measure(mercer_context *context, const risk_setting *setting, const char *spec,
-                           risk_entry *entries) {
-    pool scratch = {0};
-    const mercer_status status = measure(context, &scratch, setting, spec, entries);
-    pool_release(&scratch);
-    return status;
 }

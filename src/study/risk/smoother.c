@@ -167,14 +167,13 @@ static matrix slice(matrix points, int64_t first, int64_t count) {
 
 static mercer_status kernel_values(mercer_context *context, const smoother *self,
                                    const matrix *points, double *values) {
-    pool scratch = {0};
+    SCRATCH(scratch);
     matrix lifted;
-    mercer_status status = kernel_lift(context, &scratch, &self->known.kernel, points, &lifted);
+    mercer_status status = kernel_lift(context, scratch, &self->known.kernel, points, &lifted);
     if (status == MERCER_OK) {
         status = gram_block(context, &self->known.gram, &self->sample,
                             &(gram_queries){.chosen = select_all(&lifted)}, values, points->rows);
     }
-    pool_release(&scratch);
     return status;
 }
 
@@ -225,8 +224,9 @@ static mercer_status find_spreads(mercer_context *context, const smoother *self,
     return linalg_multiply(context, 1, self->squared_gains, job.squares, 0, spreads);
 }
 
-static mercer_status stream(mercer_context *context, pool *scratch, const smoother *self,
-                            const test_set *set, batch_visitor visit, void *user) {
+mercer_status smoother_stream(mercer_context *context, const smoother *self, const test_set *set,
+                              batch_visitor visit, void *user) {
+    SCRATCH(scratch);
     const int64_t total = set->points.rows;
     const int64_t lambdas = self->squared_gains.rows;
     const int64_t numbers = self->fits.columns + self->projector.rows + (TARGETS + 1) * lambdas;
@@ -250,12 +250,4 @@ static mercer_status stream(mercer_context *context, pool *scratch, const smooth
         visit(user, first, fits, spreads);
     }
     return MERCER_OK;
-}
-
-mercer_status smoother_stream(mercer_context *context, const smoother *self, const test_set *set,
-                              batch_visitor visit, void *user) {
-    pool scratch = {0};
-    const mercer_status status = stream(context, &scratch, self, set, visit, user);
-    pool_release(&scratch);
-    return status;
 }
