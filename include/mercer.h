@@ -52,6 +52,15 @@ typedef struct mercer_context mercer_context;
 
 typedef enum mercer_log_level { MERCER_LOG_NOTE = 0, MERCER_LOG_WARNING = 1 } mercer_log_level;
 
+/* What a warning is about. Later releases may add codes. */
+typedef enum mercer_warning {
+    MERCER_WARNING_CONVERGENCE = 0, /* a fit stopped short of its tolerance */
+    MERCER_WARNING_TIME_LIMIT = 1,  /* the limit was overrun, or cut a search short */
+    MERCER_WARNING_DATA = 2,        /* some rows, columns or classes are suspect */
+    MERCER_WARNING_MODEL = 3,       /* the kernel or settings suit the data badly */
+    MERCER_WARNING_SEARCH = 4       /* candidates failed, or better ones may lie further out */
+} mercer_warning;
+
 typedef struct mercer_context_options {
     size_t size;
     int threads;    /* 0: OMP_NUM_THREADS, or the processors that the machine or container allows */
@@ -73,6 +82,13 @@ typedef struct mercer_context_options {
     /* Replaces the values by their sums over the ranks, the same to the last bit on each. Called on
      * the calling thread. Returning false fails the call with MERCER_ERROR_FILE. */
     bool (*all_reduce)(void *user, double *values, int64_t count);
+    /* If set, receives the warnings in place of `log`, each with its code. */
+    void (*warn)(void *user, mercer_warning code, const char *message);
+    /* Messages name an option by its field in these structs, as in "time_limit" or
+     * "scale=standard". If set, this writes the caller's own spelling to `text`, as snprintf would.
+     * `value` may be NULL. It must be thread-safe. */
+    void (*spell_option)(void *user, const char *option, const char *value, char *text,
+                         size_t room);
 } mercer_context_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */

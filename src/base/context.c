@@ -111,37 +111,62 @@ void context_begin(mercer_context *context) {
     context->fraction = 0;
 }
 
+/* In a format, a percent sign of the caller's is doubled. */
+static message_text spell(const mercer_context *context, const char *words, bool is_format) {
+    const mercer_context_options *options = &context->root->options;
+    message_text result = {""};
+    for (char *to = result.text; *words && to + 2 < result.text + MESSAGE_SIZE;) {
+        char option[32] = "";
+        char value[32] = "";
+        char spelled[128] = "";
+        if (*words != '{' || sscanf(words, "{%31[a-z_]=%31[^}]", option, value) < 1) {
+            *to++ = *words++;
+            continue;
+        }
+        words += strcspn(words, "}") + 1;
+        (void)snprintf(spelled, sizeof spelled, "%s%s%s", option, *value ? "=" : "", value);
+        if (options->spell_option) {
+            options->spell_option(options->user, option, *value ? value : NULL, spelled,
+                                  sizeof spelled);
+        }
+        for (const char *at = spelled; *at && to + 2 < result.text + MESSAGE_SIZE; at++) {
+            to = mempcpy(to, (char[]){*at, *at}, is_format && *at == '%' ? 2 : 1);
+        }
+    }
+    return result;
+}
+
+message_text context_spell(const mercer_context *context, const char *words) {
+    return spell(context, words, false);
+}
+
+/* Declares `message`, from the calling function's `context`, `format` and further arguments. */
+#define COMPOSE(message)                                                                           \
+    char message[MESSAGE_SIZE];                                                                    \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    (void)vsnprintf((message), sizeof(message), spell(context, format, true).text, arguments);     \
+    va_end(arguments)
+
 void context_set_error(mercer_context *context, const char *format, ...) {
-    char message[MESSAGE_SIZE]; /* an argument may be the previous message */
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    COMPOSE(message); /* not in place, since an argument may be the previous message */
     memcpy(context->error, message, strlen(message) + 1);
 }
 
-PRINTF_LIKE(3, 0)
-static void send_log(mercer_context *context, mercer_log_level level, const char *format,
-                     va_list arguments) {
+void context_note(mercer_context *context, const char *format, ...) {
     if (context->options.log) {
-        char message[MESSAGE_SIZE];
-        (void)vsnprintf(message, sizeof message, format, arguments);
-        context->options.log(context->options.user, level, message);
+        COMPOSE(message);
+        context->options.log(context->options.user, MERCER_LOG_NOTE, message);
     }
 }
 
-void context_note(mercer_context *context, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    send_log(context, MERCER_LOG_NOTE, format, arguments);
-    va_end(arguments);
-}
-
-void context_warn(mercer_context *context, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    send_log(context, MERCER_LOG_WARNING, format, arguments);
-    va_end(arguments);
+void context_warn(mercer_context *context, mercer_warning code, const char *format, ...) {
+    COMPOSE(message);
+    if (context->options.warn) {
+        context->options.warn(context->options.user, code, message);
+    } else if (context->options.log) {
+        context->options.log(context->options.user, MERCER_LOG_WARNING, message);
+    }
 }
 
 mercer_status context_poll(mercer_context *context) {

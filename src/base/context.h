@@ -63,11 +63,28 @@ struct mercer_context {
 /* Starts a public call: clears the message, the cancellation and the deadline. */
 void context_begin(mercer_context *context);
 
+typedef struct message_text {
+    char text[MESSAGE_SIZE];
+} message_text;
+
+/* The library's own words mention an option as {memory} or {scale=standard}, by its field in the
+ * public structs. This puts them in the caller's spelling. The calls below do so to their format,
+ * but never to its arguments, which may be the user's text. */
+message_text context_spell(const mercer_context *context, const char *words);
+
 void context_set_error(mercer_context *context, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* A worker's notes and warnings are dropped, so whoever starts workers reports for them. */
 void context_note(mercer_context *context, const char *format, ...) PRINTF_LIKE(2, 3);
-void context_warn(mercer_context *context, const char *format, ...) PRINTF_LIKE(2, 3);
+void context_warn(mercer_context *context, mercer_warning code, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* A context for a part of the work, with its own message and spare blocks. It leaves the progress
+ * to the caller. */
+static inline mercer_context context_worker(const mercer_context *context) {
+    return (mercer_context){
+        .options = context->options, .root = context->root, .together = context->together};
+}
 
 /* Names the stage and tells the progress callback. Workers leave the stage as it is. */
 mercer_status context_stage(mercer_context *context, const char *stage);

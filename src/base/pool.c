@@ -51,9 +51,10 @@ mercer_status memory_admit(mercer_context *context, double bytes, const char *jo
         return MERCER_OK;
     }
     return FAIL(context, MERCER_ERROR_MEMORY,
-                "%s needs about %s, but the memory budget is %s, with %s left for it; %s", job,
-                describe_size(bytes).text, describe_size(budget).text, describe_size(left).text,
-                advice);
+                "%s needs about %s, but the memory budget is %s, with %s left for it; %s, or raise "
+                "the budget ({memory})",
+                job, describe_size(bytes).text, describe_size(budget).text,
+                describe_size(left).text, context_spell(context, advice).text);
 }
 
 int64_t pool_bytes(const pool *owner) {
@@ -115,8 +116,7 @@ static block *new_block(mercer_context *context, size_t bytes) {
 
 void *pool_raw(mercer_context *context, pool *owner, int64_t count, size_t size) {
     const double wanted = (double)(uint64_t)count * (double)size;
-    if (memory_admit(context, wanted, "one array of this job",
-                     "raise the budget (--memory) or use less data") != MERCER_OK) {
+    if (memory_admit(context, wanted, "one array of this job", "use less data") != MERCER_OK) {
         return NULL;
     }
     const size_t bytes = (size_t)count * size;

@@ -65,7 +65,8 @@ static inline void recycled_pool_end(recycled_pool *ending) {
 /* a * b for counts, or INT64_MAX where that overflows, which no allocation accepts. */
 int64_t checked_product(int64_t a, int64_t b);
 
-/* Refuses a job whose estimate exceeds the budget: "<job> needs about 2.2 GB, ...; <advice>". */
+/* Refuses a job whose estimate exceeds the budget: "<job> needs about 2.2 GB, ...; <advice>, or
+ * raise the budget". */
 mercer_status memory_admit(mercer_context *context, double bytes, const char *job,
                            const char *advice);
 

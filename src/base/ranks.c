@@ -66,7 +66,7 @@ static mercer_status meet(mercer_context *context, mercer_status own, uint64_t h
     for (int i = 1; i < COUNT_OF(sums); i += 2) {
         const double mean = floor(sums[i] / count);
         if (sums[i] != count * mean || sums[i + 1] != count * mean * mean) {
-            return set_fault(context, MERCER_ERROR_INPUT, problem);
+            return set_fault(context, MERCER_ERROR_INPUT, context_spell(context, problem).text);
         }
     }
     return MERCER_OK;
@@ -196,7 +196,7 @@ mercer_status ranks_begin(mercer_context *context) {
     options->memory =
         -negated[1] < (double)options->memory ? (int64_t)-negated[1] : options->memory;
     return ranks_check(context, &options->seed, sizeof options->seed,
-                       "the ranks have different seeds; give them the same one (--seed)");
+                       "the ranks have different seeds; give them the same one ({seed})");
 }
 
 mercer_status ranks_end(mercer_context *context, mercer_status status) {

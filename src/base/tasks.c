@@ -51,10 +51,11 @@ static void record_failure(queue *tasks, const mercer_context *worker, mercer_st
 /* A thread that runs out of tasks is free to help with the others' products (base/team.h). */
 static void work(void *argument, int member) {
     queue *tasks = argument;
-    mercer_context worker = {.options = tasks->context->options, .root = tasks->context->root};
+    mercer_context worker = context_worker(tasks->context);
     worker.options.threads = tasks->side_by_side ? 1 : worker.options.threads;
     worker.options.log = NULL;
-    worker.together = tasks->context->together && !tasks->side_by_side;
+    worker.options.warn = NULL;
+    worker.together &= !tasks->side_by_side;
     for (int64_t i; atomic_load(&tasks->status) == MERCER_OK &&
                     (i = atomic_fetch_add(&tasks->next, 1)) < tasks->end;) {
         const entry *next = &tasks->entries[i];

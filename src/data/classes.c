@@ -59,7 +59,7 @@ static mercer_status add_class(mercer_context *context, pool *owner, builder *se
     if (set->classes->count == MOST_CLASSES) {
         return FAIL(context, MERCER_ERROR_INPUT,
                     "the target has more than the limit of %d classes; check which column is "
-                    "the target, or regress (--task regress)",
+                    "the target, or regress ({task=regress})",
                     MOST_CLASSES);
     }
     const size_t later = (size_t)(set->classes->count++ - at);

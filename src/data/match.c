@@ -154,7 +154,7 @@ static bool warn_of_indices(mercer_context *context, const encoding *lined_up) {
             const int64_t feature = encoding_feature(lined_up, column);
             if ((feature < 0 || (learned->seen && !learned->seen[feature])) &&
                 data_value(data, at) != 0) {
-                context_warn(context,
+                context_warn(context, MERCER_WARNING_DATA,
                              "row %lld is the first with an index never seen in training (%lld); "
                              "such values count in distances, against zeros in the training rows",
                              (long long)(data->rows_before + row) + 1,
@@ -213,7 +213,7 @@ void missing_warn(mercer_context *context, const encoder *learned, const missing
         const char *name = learned->described[j].name;
         total += missing->counts[j];
         if (missing->counts[j] > 1 && missing->counts[j] == missing->counts[learned->columns]) {
-            context_warn(context, "column %s is missing in every row",
+            context_warn(context, MERCER_WARNING_DATA, "column %s is missing in every row",
                          name ? name : number_format((double)j + 1).text);
         }
     }
@@ -248,7 +248,7 @@ void unseen_warn(mercer_context *context, const encoder *learned, const unseen_v
     for (int64_t j = 0; unseen->by_column && j < learned->columns; j++) {
         const unseen_category *tally = &unseen->by_column[j];
         if (tally->rows > 0) {
-            context_warn(context,
+            context_warn(context, MERCER_WARNING_DATA,
                          "column %s has a category unseen in training, such as '%s', in %lld "
                          "row%s; it counts as none of the known ones",
                          tally->column, tally->example, tally->rows, tally->rows == 1 ? "" : "s");

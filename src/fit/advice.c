@@ -31,7 +31,7 @@ static void warn_of_overrun(mercer_context *context, double limit, bool converge
     const char *step = atomic_load(&context->overrun_step);
     if (late > OVERRUN_SHARE * limit + (converged ? 0 : OVERRUN_SECONDS)) {
         const bool known = step && atomic_load(&context->overrun_seconds) >= late / 4;
-        context_warn(context,
+        context_warn(context, MERCER_WARNING_TIME_LIMIT,
                      "the fit overran its time limit by %.2g s, since %s cannot stop part way",
                      late, known ? step : "a step of the solver");
     }
@@ -41,10 +41,10 @@ static const char *remedy(const mercer_model *model, bool expired, bool indefini
     const settings *chosen = &model->chosen;
     if (expired && model->nonzero_rows == 0) {
         return "the time limit ran out with nothing to keep, so the model is a constant; allow "
-               "more (--time-limit), or use fewer rows";
+               "more ({time_limit}), or use fewer rows";
     }
     if (expired) {
-        return "the time limit ran out; allow more (--time-limit), or ease the problem with a "
+        return "the time limit ran out; allow more ({time_limit}), or ease the problem with a "
                "lower C or, under poly, a lower gamma";
     }
     if (chosen->iteration_limit > 0 && model->result.iterations >= chosen->iteration_limit) {
@@ -54,13 +54,13 @@ static const char *remedy(const mercer_model *model, bool expired, bool indefini
         return INDEFINITE_ADVICE;
     }
     if (chosen->solver == SOLVER_GD) {
-        return "the problem is too ill-conditioned for gradient descent; use --solver direct, or "
-               "allow more steps (--time-limit)";
+        return "the problem is too ill-conditioned for gradient descent; use {solver=direct}, or "
+               "allow more steps ({time_limit})";
     }
     return model->columns.scale == MERCER_SCALE_NONE
-               ? "the solver stalled; scale the data (--scale standard), lower C, or raise the "
-                 "tolerance (--tol)"
-               : "the solver stalled; lower C, or raise the tolerance (--tol)";
+               ? "the solver stalled; scale the data ({scale=standard}), lower C, or raise the "
+                 "tolerance ({tolerance})"
+               : "the solver stalled; lower C, or raise the tolerance ({tolerance})";
 }
 
 mercer_status advise_on_outcome(mercer_context *context, const fit_job *job,
@@ -68,20 +68,21 @@ mercer_status advise_on_outcome(mercer_context *context, const fit_job *job,
     const outcome *result = &model->result;
     warn_of_overrun(context, time_limit, result->converged);
     if (solved && !result->converged) {
-        context_warn(context,
+        context_warn(context, MERCER_WARNING_CONVERGENCE,
                      "the fit reached its tolerance, but the time limit ran out before its "
                      "probabilities were calibrated, so they may be too confident; allow more "
-                     "(--time-limit)");
+                     "({time_limit})");
     } else if (!result->converged) {
         const bool expired = context_expired(context);
         bool indefinite = false;
         TRY(expired ? MERCER_OK : test_kernel(context, job, &indefinite));
-        context_warn(context, "the fit did not converge: its gap is %.3g; %s", result->gap,
-                     remedy(model, expired, indefinite));
+        context_warn(context, MERCER_WARNING_CONVERGENCE,
+                     "the fit did not converge: its gap is %.3g; %s", result->gap,
+                     context_spell(context, remedy(model, expired, indefinite)).text);
     } else if (model->chosen.loss == LOSS_EPSILON && model->nonzero_rows == 0) {
-        context_warn(context,
+        context_warn(context, MERCER_WARNING_MODEL,
                      "epsilon covers all the targets, so the model is a constant; lower epsilon "
-                     "(--epsilon) or rescale the target");
+                     "({epsilon}) or rescale the target");
     }
     return MERCER_OK;
 }
@@ -89,9 +90,9 @@ mercer_status advise_on_outcome(mercer_context *context, const fit_job *job,
 void advise_on_classes(mercer_context *context, const fit_job *job) {
     const int64_t classes = job->base.classes.count;
     if (classes > FEW_CLASSES && classes * ROWS_A_CLASS > job->base.result.rows) {
-        context_warn(context,
+        context_warn(context, MERCER_WARNING_DATA,
                      "the target has %lld classes in %lld rows; if it is a quantity, regress it "
-                     "(--task regress, with a loss such as squared)",
+                     "({task=regress}, with a loss such as squared)",
                      (long long)classes, (long long)job->base.result.rows);
     }
 }

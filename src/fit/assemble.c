@@ -37,7 +37,7 @@ static mercer_status choose_rows(mercer_context *context, pool *owner, pool *scr
     }
     model->support_rows = rows;
     model->support = (matrix){.rows = count};
-    if (job->kernel_space->gram.precomputed) {
+    if (kernel_is_precomputed(&job->kernel_space->kernel)) {
         return MERCER_OK;
     }
     TRY(matrix_gather(context, owner, &(selection){candidates.points, rows, count, 0},
@@ -83,14 +83,14 @@ static mercer_status gather_coefficients(mercer_context *context, pool *owner,
 }
 
 mercer_status model_collapse(mercer_context *context, pool *owner, mercer_model *model) {
-    const kernel_kind kind = model->kernel.terms->kind;
+
     const matrix *support = &model->support;
     const int64_t p = kernel_dimension(&model->kernel);
     const int64_t size = checked_product(model->coefficients.functions, p);
-    const bool sparse = support->offsets && kind == KERNEL_LINEAR;
+    const bool sparse = support->offsets && kernel_is_linear(&model->kernel);
     const int64_t stored =
         sparse ? 8 * support->offsets[support->rows] : checked_product(support->rows, p);
-    if (model->feature_weights || p == 0 || (kind != KERNEL_LINEAR && kind != KERNEL_MAP) ||
+    if (model->feature_weights || p == 0 || !kernel_is_dot_product(&model->kernel) ||
         size > MAX(stored, p)) {
         return MERCER_OK;
     }

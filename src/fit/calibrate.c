@@ -39,7 +39,7 @@ static mercer_status assign_folds(mercer_context *context, pool *scratch, calibr
             work->folds[work->lists.rows[i]] = (int8_t)(size > 1 ? i % FOLDS : -1);
         }
         if (size > 0 && size < FOLDS) {
-            context_warn(context,
+            context_warn(context, MERCER_WARNING_DATA,
                          "class '%s' is tiny, with %lld row%s, so its probabilities are unreliable",
                          classes->names[c], (long long)size, size == 1 ? "" : "s");
         }

@@ -9,10 +9,10 @@ enum { CANDIDATES_A_PIVOT = 4 };
 
 mercer_status centres_place(mercer_context *context, pool *owner, const mercer_data *given,
                             fit_job *job) {
-    if (job->kernel_space->gram.precomputed) {
+    if (kernel_is_precomputed(&job->kernel_space->kernel)) {
         return FAIL(
             context, MERCER_ERROR_OPTION,
-            "a precomputed kernel's centres must be training rows; give their number (--centers)");
+            "a precomputed kernel's centres must be training rows; give their number ({centers})");
     }
     matrix placed;
     matrix *points = NULL;
@@ -116,12 +116,12 @@ mercer_status centres_choose(mercer_context *context, pool *owner, const fit_job
     /* The logistic loss keeps a leverage, and each function's curvature and two values. */
     const double a_row = problem->logistic ? 4 + 24 * (double)problem->functions : 0;
     const double pivoting = 8.0 * (double)most * (double)candidates.count;
-    TRY(memory_admit(
-        context,
-        newton_vector_bytes(problem->functions * most) +
-            a_row * (double)problem->rows.points.count + 8.0 * (double)most * (double)most +
-            MAX(pivoting, sketch_bytes(problem, most)),
-        "a fit on this many centres", "use fewer (--centers), or raise the budget (--memory)"));
+    TRY(memory_admit(context,
+                     newton_vector_bytes(problem->functions * most) +
+                         a_row * (double)problem->rows.points.count +
+                         8.0 * (double)most * (double)most +
+                         MAX(pivoting, sketch_bytes(problem, most)),
+                     "a fit on this many centres", "use fewer ({centers})"));
     const double *weights = job->centre_weights;
     if (job->centres) {
         matrix *lifted = NULL;

@@ -53,13 +53,13 @@ static void report_rank(mercer_context *context, const ridge_solution *solution,
     result->condition = solution->condition;
     result->interpolates = interpolates;
     if (!interpolates && solution->rank >= 0 && solution->rank < rows) {
-        context_warn(context,
+        context_warn(context, MERCER_WARNING_MODEL,
                      "no exact fit: the rank is %lld for %lld rows%s, so this is the least-squares "
                      "fit of minimum norm",
                      (long long)solution->rank, (long long)rows,
                      solution->truncated ? " once directions lost in rounding are cut" : "");
     } else if (!interpolates && solution->rank >= 0) {
-        context_warn(context,
+        context_warn(context, MERCER_WARNING_MODEL,
                      "no exact fit: at a condition number of %.3g, rounding leaves a residual; use "
                      "a lambda above 0, or a narrower kernel",
                      solution->condition);

@@ -122,13 +122,13 @@ static mercer_task guess_task(mercer_context *context, const mercer_data *data) 
     const int classes = values <= MOST_GUESSED_CLASSES ? values : 0;
     if (classes > 2) {
         context_note(context,
-                     "the target's %d integer values are taken as classes; use --task regress if "
+                     "the target's %d integer values are taken as classes; use {task=regress} if "
                      "they are quantities",
                      classes);
     } else if (values > MOST_GUESSED_CLASSES) {
         context_note(context,
                      "the target has over %d integer values, so they are taken as quantities; use "
-                     "--task classify if they are classes",
+                     "{task=classify} if they are classes",
                      MOST_GUESSED_CLASSES);
     }
     return classes ? MERCER_TASK_CLASSIFY : MERCER_TASK_REGRESS;
@@ -190,7 +190,7 @@ static mercer_status check_target(mercer_context *context, const mercer_data *da
         if (data->labels[row] && !number_parse(data->labels[row], &value)) {
             return FAIL(context, MERCER_ERROR_INPUT,
                         "regression needs a numeric target, but row %lld has '%s'; correct it, or "
-                        "classify (--task classify)",
+                        "classify ({task=classify})",
                         (long long)(data->rows_before + row) + 1, data->labels[row]);
         }
     }
@@ -212,11 +212,11 @@ static mercer_status resolve_parameter(mercer_context *context, const parameter 
     if (!isnan(p->given) && !p->applies) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "%s has no meaning in this fit, with the %s loss; it is for %s", p->name,
-                    LOSS_NAMES[loss], p->users);
+                    LOSS_NAMES[loss], context_spell(context, p->users).text);
     }
     if (!isnan(p->given) && !(p->in_range && isfinite(p->given))) {
-        return FAIL(context, MERCER_ERROR_OPTION, "%s must be %s, not %s", p->name, p->range,
-                    number_format(p->given).text);
+        return FAIL(context, MERCER_ERROR_OPTION, "%s must be %s, not %s", p->name,
+                    context_spell(context, p->range).text, number_format(p->given).text);
     }
     *p->result = !p->applies ? NAN : isnan(p->given) ? p->fallback : p->given;
     return MERCER_OK;
@@ -233,18 +233,18 @@ static mercer_status resolve_numbers(mercer_context *context, const mercer_fit_o
     const parameter parameters[] = {
         {"nu", o->nu, loss == LOSS_ONE_CLASS ? 0.5 : NAN,
          loss == LOSS_HINGE || loss == LOSS_EPSILON || loss == LOSS_ONE_CLASS,
-         "--loss hinge, epsilon or one-class", o->nu > 0 && o->nu <= 1, "above 0 and at most 1",
-         &result->nu},
+         "the hinge, epsilon and one-class losses", o->nu > 0 && o->nu <= 1,
+         "above 0 and at most 1", &result->nu},
         {"C", o->C, NAN, penalised, strength_users, o->C > 0, "finite and above 0", &result->C},
         {"lambda", o->lambda, NAN, penalised, strength_users,
          o->lambda > 0 || (o->lambda == 0 && loss == LOSS_SQUARED),
-         loss == LOSS_SQUARED ? "finite and at least 0" : "above 0 (0 needs --loss squared)",
+         loss == LOSS_SQUARED ? "finite and at least 0" : "above 0 (0 needs {loss=squared})",
          &result->lambda},
-        {"epsilon", o->epsilon, 0.1, loss == LOSS_EPSILON && !has_nu, "--loss epsilon without nu",
+        {"epsilon", o->epsilon, 0.1, loss == LOSS_EPSILON && !has_nu, "{loss=epsilon} without nu",
          o->epsilon >= 0, "finite and at least 0", &result->epsilon},
-        {"delta", o->delta, 1, loss == LOSS_HUBER, "--loss huber", o->delta > 0,
+        {"delta", o->delta, 1, loss == LOSS_HUBER, "{loss=huber}", o->delta > 0,
          "finite and above 0", &result->delta},
-        {"quantile", o->quantile, 0.5, loss == LOSS_QUANTILE, "--loss quantile",
+        {"quantile", o->quantile, 0.5, loss == LOSS_QUANTILE, "{loss=quantile}",
          o->quantile > 0 && o->quantile < 1, "between 0 and 1", &result->quantile},
         {"the tolerance", o->tolerance, loss_is_dual(loss) ? 1e-3 : 1e-8, true, "",
          o->tolerance > 0, "finite and above 0", &result->tolerance},
@@ -298,13 +298,15 @@ static mercer_status resolve_centres(mercer_context *context, const mercer_fit_o
         fault = "give the centres themselves, or their number and choice, not both";
     } else if (result->centers < 0 ||
                (result->centers == 0 && (options->center_data || options->center_choice))) {
-        fault = "the number of centres (--centers) must be at least 1";
+        fault = "the number of centres ({centers}) must be at least 1";
     } else if (result->centers > 0 && loss_is_dual(result->loss)) {
-        fault = "centres are for --loss squared or logistic; the other losses are fitted exactly";
+        fault =
+            "centres are for the squared and logistic losses; the other losses are fitted exactly";
     } else if (result->centers > 0 && (result->lambda == 0 || result->solver == SOLVER_GD)) {
         fault = "a fit on centres needs a lambda above 0, and a solver other than gd";
     }
-    return fault ? FAIL(context, MERCER_ERROR_OPTION, "%s", fault) : MERCER_OK;
+    return fault ? FAIL(context, MERCER_ERROR_OPTION, "%s", context_spell(context, fault).text)
+                 : MERCER_OK;
 }
 
 static mercer_status check_switches(mercer_context *context, const mercer_fit_options *options,
@@ -326,9 +328,10 @@ static mercer_status check_switches(mercer_context *context, const mercer_fit_op
         fault =
             "an iteration limit must be at least 0, and is not for the squared or logistic loss";
     } else if (!options->intercept && !isnan(chosen->nu)) {
-        fault = "the nu formulations and one-class need their intercept; drop --no-intercept";
+        fault = "the nu formulations and one-class need their intercept; drop {intercept=false}";
     }
-    return fault ? FAIL(context, MERCER_ERROR_OPTION, "%s", fault) : MERCER_OK;
+    return fault ? FAIL(context, MERCER_ERROR_OPTION, "%s", context_spell(context, fault).text)
+                 : MERCER_OK;
 }
 
 mercer_status settings_resolve(mercer_context *context, const mercer_fit_options *options,
@@ -348,15 +351,14 @@ mercer_status settings_resolve(mercer_context *context, const mercer_fit_options
 
 mercer_status settings_scale(mercer_context *context, mercer_scale wanted, const mercer_data *data,
                              const kernel_function *kernel, mercer_scale *scale) {
-    const bool precomputed = kernel_uses(kernel, KERNEL_PRECOMPUTED);
+    const bool precomputed = kernel_is_precomputed(kernel);
     if ((unsigned)wanted > MERCER_SCALE_MINMAX) {
         return FAIL(context, MERCER_ERROR_OPTION, "unknown scaling %d", wanted);
     }
     if (precomputed && wanted > MERCER_SCALE_NONE) {
         return FAIL(context, MERCER_ERROR_OPTION, "a precomputed kernel cannot be scaled");
     }
-    const bool as_given = !data->described || precomputed || kernel_uses(kernel, KERNEL_MAP) ||
-                          kernel_uses(kernel, KERNEL_CHI2) || kernel_uses(kernel, KERNEL_TANIMOTO);
+    const bool as_given = !data->described || !kernel_suits_scaling(kernel);
     *scale = wanted ? wanted : as_given ? MERCER_SCALE_NONE : MERCER_SCALE_STANDARD;
     return MERCER_OK;
 }

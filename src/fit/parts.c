@@ -131,7 +131,7 @@ static mercer_status take_points(mercer_context *context, pool *scratch, const m
     model->columns.seen = NULL; /* training saw more than the support vectors */
     matrix points;
     TRY(encoder_apply(context, scratch, &model->columns, data, &points));
-    TRY(check_domain(context, &model->kernel, &points));
+    TRY(kernel_check_domain(context, &model->kernel, &points));
     const selection all = select_all(&points);
     return matrix_gather(context, &model->memory, &all, &model->support);
 }
@@ -151,7 +151,7 @@ static mercer_status take_support(mercer_context *context, pool *scratch, const 
     REQUIRE_MEMORY(model->support_rows =
                        pool_copy(context, &model->memory, parts->rows ? parts->rows : positions,
                                  data->rows, sizeof *positions));
-    if (kernel_uses(&model->kernel, KERNEL_PRECOMPUTED)) {
+    if (kernel_is_precomputed(&model->kernel)) {
         model->support.rows = data->rows;
         model->columns = (encoder){.columns = data->columns,
                                    .features = data->columns,

@@ -100,7 +100,7 @@ static mercer_status weigh_classes(mercer_context *context, pool *keep, pool *sc
     if (present < 2) {
         return FAIL(context, MERCER_ERROR_INPUT,
                     "the training rows hold only one class ('%s')%s, and a classifier needs two; "
-                    "check the target, or use --loss one-class",
+                    "check the target, or use {loss=one-class}",
                     classes->names[last], classes->count > 1 ? " of positive weight" : "");
     }
     return MERCER_OK;
@@ -210,7 +210,7 @@ static mercer_status prepare(mercer_context *context, pool *keep, pool *scratch,
     base->kernel = learned->kernel;
     TRY(data->described ? tell_of_missing(context, scratch, job) : MERCER_OK);
     TRY(options->center_data ? centres_place(context, scratch, options->center_data, job)
-        : data_ranks(context, data) || (lean && !learned->gram.precomputed)
+        : data_ranks(context, data) || (lean && !kernel_is_precomputed(&learned->kernel))
             ? centres_gather(context, scratch, job)
             : MERCER_OK);
     const bool has_targets = chosen->task != MERCER_TASK_NOVELTY;

@@ -194,7 +194,7 @@ static mercer_status check_nu(mercer_context *context, pool *scratch, const fit_
     }
     return FAIL(context, MERCER_ERROR_INPUT,
                 "nu = %s is infeasible: classes '%s' and '%s' weigh %g and %g, which limits nu to "
-                "%g; lower nu, or balance them (--class-weight balanced)",
+                "%g; lower nu, or balance them ({balance_classes=true})",
                 number_format(job->base.chosen.nu).text, classes->names[lightest],
                 classes->names[heaviest], totals[lightest], totals[heaviest], limit);
 }

@@ -124,7 +124,7 @@ static double direct_cost(const mercer_context *context, const smooth_problem *p
     }
     /* Conjugate gradients need a definite matrix. */
     if (n <= FEW_FOR_SQUARED || spectrum_prefers_features(context, rows) ||
-        kernel_uses(rows->gram->kernel, KERNEL_SIGMOID)) {
+        !kernel_is_definite(rows->gram->kernel)) {
         return 0;
     }
     return (double)problem->penalty_count * n * n *
@@ -143,8 +143,7 @@ static mercer_status open_form(mercer_context *context, pool *owner, const fit_j
         TRY(memory_admit(context,
                          newton_bytes(problem, problem->functions * columns.width) +
                              sketch_bytes(problem, columns.width),
-                         "a fit of the features' weights",
-                         "use fewer features, or raise the budget (--memory)"));
+                         "a fit of the features' weights", "use fewer features"));
     } else {
         pool attempt = {0};
         const mercer_status status =

@@ -82,9 +82,7 @@ mercer_status gram_multiply(mercer_context *context, const gram_operator *plan,
 
 /* Under a plain dot product, one function's sources add up to a single source. */
 static bool can_combine(const gram_operator *plan, int64_t functions) {
-    const kernel_kind kind = plan->kernel->terms->kind;
-    return functions == 1 && !plan->precomputed && plan->kernel->term_count == 1 &&
-           (kind == KERNEL_LINEAR || kind == KERNEL_MAP);
+    return functions == 1 && !plan->precomputed && kernel_is_dot_product(plan->kernel);
 }
 
 static mercer_status combine_and_apply(mercer_context *context, const selection *sources,

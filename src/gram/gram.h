@@ -50,9 +50,6 @@ mercer_status gram_store(mercer_context *context, pool *owner, const gram_operat
                          const selection *points, gram_operator *stored);
 double gram_store_bytes(int64_t count);
 
-/* Whether the kernel depends on differences of points alone. */
-bool gram_is_shift_invariant(const kernel_function *kernel);
-
 /* The likely error in a kernel value that involves this row of the surveyed points. */
 static inline double gram_rounding(const gram_operator *gram, int64_t row) {
     return gram->sensitivity[row] * unit_roundoff(gram->routines->single);

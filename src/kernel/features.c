@@ -120,10 +120,9 @@ mercer_status kernel_lift(mercer_context *context, pool *owner, const kernel_fun
     }
     TRY(check_inputs(context, kernel, points));
     const int64_t width = kernel->lifted;
-    TRY(memory_admit(
-        context, (double)points->rows * (double)width * sizeof(double),
-        "the matrix of explicit features",
-        "use fewer features or rows, or a kernel without a map, or raise the budget (--memory)"));
+    TRY(memory_admit(context, (double)points->rows * (double)width * sizeof(double),
+                     "the matrix of explicit features",
+                     "use fewer features or rows, or a kernel without a map"));
     double *values = NULL;
     ALLOCATE_RAW(context, owner, values, checked_product(points->rows, width));
     const selection chosen = select_all(points);

@@ -82,6 +82,26 @@ bool kernel_needs_spread(const kernel_function *kernel);
 
 bool kernel_uses(const kernel_function *kernel, kernel_kind kind);
 
+bool kernel_is_precomputed(const kernel_function *kernel);
+bool kernel_has_map(const kernel_function *kernel);
+/* Whether it is the dot product of the points; and that of the lifted points. */
+bool kernel_is_linear(const kernel_function *kernel);
+bool kernel_is_dot_product(const kernel_function *kernel);
+/* Whether it may be taken for positive semi-definite. */
+bool kernel_is_definite(const kernel_function *kernel);
+/* Whether it depends on differences of points alone. */
+bool kernel_is_shift_invariant(const kernel_function *kernel);
+/* Whether a table's columns are standardised by default. */
+bool kernel_suits_scaling(const kernel_function *kernel);
+
+/* The distance over which the widest term falls by about a factor of e, where a distance sums so
+ * many columns. */
+double kernel_length_scale(const kernel_function *kernel, double summands);
+
+/* Refuses points outside the kernel's domain. */
+mercer_status kernel_check_domain(mercer_context *context, const kernel_function *kernel,
+                                  const matrix *points);
+
 /* The points as the Gram operator reads them. Without a KERNEL_MAP term these are the points
  * themselves, not copied. Otherwise they are dense: the inputs, if any term reads them, then each
  * map's features. A row's result does not depend on the other rows. */

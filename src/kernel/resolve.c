@@ -41,7 +41,7 @@ static mercer_status choose_width(mercer_context *context, const kernel_spread *
     if (!isfinite(total) || !isfinite(1 / total)) {
         return FAIL(context, MERCER_ERROR_NUMERIC,
                     "the data's spread is too %s to give %s a default width; scale the data "
-                    "(--scale standard)",
+                    "({scale=standard})",
                     isfinite(total) ? "small" : "large", term->form->name);
     }
     if (isnan(term->gamma)) {
@@ -87,8 +87,7 @@ static bool needs_table(const kernel_term *term) {
 static mercer_status finish(mercer_context *context, pool *owner, const double *saved,
                             kernel_function *kernel) {
     TRY(memory_admit(context, (double)kernel->drawn_count * sizeof(double),
-                     "the kernel's random map",
-                     "use fewer features, or raise the budget (--memory)"));
+                     "the kernel's random map", "use fewer features"));
     double *drawn = NULL;
     ALLOCATE_RAW(context, owner, drawn, kernel->drawn_count);
     kernel->drawn = drawn;

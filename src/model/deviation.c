@@ -132,7 +132,7 @@ static mercer_status find_prior(mercer_context *context, pool *scratch,
 
 static mercer_status make_process(mercer_context *context, pool *owner, const mercer_model *model,
                                   process **made) {
-    if (kernel_uses(&model->kernel, KERNEL_PRECOMPUTED)) {
+    if (kernel_is_precomputed(&model->kernel)) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "standard deviations need k(x, x), which a precomputed kernel does not give");
     }

@@ -55,15 +55,14 @@ static mercer_status lay_out(draft *table, const encoder *inputs, const kernel_f
     const char **names = NULL;
     TRY(encoder_feature_names(context, &table->scratch, inputs, &names));
     /* Sparse data can have more columns than a map may list, and under `linear` it lists none. */
-    const bool mapped = kernel && (kernel->term_count > 1 || kernel->terms->kind != KERNEL_LINEAR);
+    const bool mapped = kernel && !kernel_is_linear(kernel);
     if (mapped) {
         TRY(kernel_feature_names(context, &table->scratch, kernel, names, &names));
     }
     const int64_t columns = mapped ? kernel_dimension(kernel) : inputs->features;
     rows = table->receive ? band_rows(context, rows, columns) : rows;
     TRY(memory_admit(context, (double)rows * (double)columns * sizeof(double),
-                     "the table of features",
-                     "use fewer features or rows, or raise the budget (--memory)"));
+                     "the table of features", "use fewer features or rows"));
     ALLOCATE_RAW(context, &table->keep, table->values, rows * columns);
     table->view.rows = rows;
     table->view.columns = columns;
@@ -132,7 +131,7 @@ mercer_status mercer_model_weights(mercer_context *context, const mercer_model *
 }
 
 static mercer_status find_support(draft *table, const mercer_model *model) {
-    if (kernel_uses(&model->kernel, KERNEL_PRECOMPUTED)) {
+    if (kernel_is_precomputed(&model->kernel)) {
         return FAIL(table->context, MERCER_ERROR_OPTION,
                     "a model of precomputed kernel values has no inputs to list");
     }

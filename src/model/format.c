@@ -60,7 +60,7 @@ int format_tensors(const stored_model *stored, tensor tensors[MOST_TENSORS]) {
     const encoder *e = &m->columns;
     const int64_t rows = m->support.rows;
     const int64_t functions = m->coefficients.functions;
-    const bool has_points = !kernel_uses(&m->kernel, KERNEL_PRECOMPUTED);
+    const bool has_points = !kernel_is_precomputed(&m->kernel);
     const bool scaled = e->scale != MERCER_SCALE_NONE;
     const tensor all[] = {
         {"intercepts", F64, &m->intercepts, functions, -1, true},
@@ -166,7 +166,7 @@ static bool classes_are_sound(const mercer_model *m) {
 }
 
 static bool rows_are_sound(const mercer_model *m) {
-    const bool precomputed = kernel_uses(&m->kernel, KERNEL_PRECOMPUTED);
+    const bool precomputed = kernel_is_precomputed(&m->kernel);
     for (int64_t i = 0; i < m->support.rows; i++) {
         if (m->support_rows[i] < 0 || (precomputed && m->support_rows[i] >= m->columns.features) ||
             (m->support_weights && m->support_weights[i] <= 0)) {

@@ -159,7 +159,7 @@ static mercer_status read_model(const reader *from, stored_model *stored) {
     for (int i = 0, count = format_tensors(stored, tensors); i < count; i++) {
         TRY(read_tensor(from, &tensors[i]));
     }
-    const bool precomputed = kernel_uses(&model->kernel, KERNEL_PRECOMPUTED);
+    const bool precomputed = kernel_is_precomputed(&model->kernel);
     model->support.columns = precomputed ? 0 : model->columns.features;
     TRY(blame_file(from,
                    kernel_restore(from->context, from->owner, model->columns.features,
@@ -175,7 +175,7 @@ static mercer_status open_header(reader *from, bytes file) {
         memcmp(start + sizeof length, FORMAT_OPENING, sizeof FORMAT_OPENING - 1) != 0) {
         const bool libsvm = file.size > 8 && memcmp(start, "svm_type", 8) == 0;
         return FAIL(from->context, MERCER_ERROR_INPUT, "%s is not a mercer model%s", from->source,
-                    libsvm ? " but LIBSVM's; convert it with `mercer convert`"
+                    libsvm ? " but LIBSVM's, which the command `mercer convert` translates"
                            : ", or its start is damaged");
     }
     char digits[CHECKSUM_DIGITS + 1];

@@ -13,7 +13,7 @@ mercer_status mercer_gram_bands(mercer_context *context, const char *spec, const
     TRY(data_check(context, data));
     TRY(space_learn(context, scratch, scratch, spec ? spec : "rbf", MERCER_SCALE_NONE, data, NULL,
                     0, &known));
-    if (known.gram.precomputed) {
+    if (kernel_is_precomputed(&known.kernel)) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "precomputed data is a kernel matrix already; name a kernel to compute");
     }

@@ -177,7 +177,7 @@ bool warn_of_new_class(mercer_context *context, const mercer_model *model,
                        const mercer_data *data) {
     for (int64_t row = 0; model->classes.count && row < data->rows; row++) {
         if (data_has_target(data, row) && class_of_row(&model->classes, data, row) < 0) {
-            context_warn(context,
+            context_warn(context, MERCER_WARNING_DATA,
                          "row %lld is the first of a class that the model does not have ('%s'); "
                          "such rows count as errors",
                          (long long)(data->rows_before + row) + 1,

@@ -124,7 +124,7 @@ static void sum_sparse_points(const mercer_model *model, double *weights) {
 
 mercer_status model_sum_features(mercer_context *context, const mercer_model *model,
                                  double *weights) {
-    if (model->support.offsets && model->kernel.terms->kind == KERNEL_LINEAR) {
+    if (model->support.offsets && kernel_is_linear(&model->kernel)) {
         sum_sparse_points(model, weights);
         return MERCER_OK;
     }

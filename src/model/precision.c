@@ -70,29 +70,13 @@ static void sample_support(const mercer_model *model, const gram_operator *fast,
     }
 }
 
-/* The distance over which the kernel's widest term falls by about a factor of e. */
-static double length_scale(const gram_operator *gram) {
-    double longest = 0;
-    for (int i = 0; i < gram->kernel->term_count; i++) {
-        const kernel_term *term = &gram->kernel->terms[i];
-        if (term->kind == KERNEL_RBF) {
-            longest = fmax(longest, 1 / sqrt(term->gamma));
-        } else if (term->kind == KERNEL_LAPLACIAN) {
-            longest = fmax(longest, 1 / (term->gamma * sqrt(gram->cost)));
-        } else if (term->kind == KERNEL_EXPONENTIAL || term->kind == KERNEL_MATERN) {
-            longest = fmax(longest, term->length);
-        }
-    }
-    return longest;
-}
-
 /* Every other probe is a support vector itself. The rest stand for new rows, and are moved away
  * from the centre by up to a length scale: under a wide kernel, errors peak far outside the data.
  */
 static mercer_status place_probes(mercer_context *context, pool *owner, const gram_operator *fast,
                                   const selection *sample, matrix *probes) {
     TRY(matrix_gather(context, owner, sample, probes));
-    const double length = length_scale(fast);
+    const double length = kernel_length_scale(fast->kernel, fast->cost);
     for (int64_t row = 1; row < PROBES; row += 2) {
         double *values = (double *)probes->values + matrix_start(probes, row);
         const int64_t count = matrix_end(probes, row) - matrix_start(probes, row);

@@ -66,8 +66,9 @@ mercer_status check_precomputed(mercer_context *context, const matrix *values) {
     }
     TRY(test_sample(context, scratch, values, &indefinite));
     if (indefinite) {
-        context_warn(context, "the precomputed kernel is indefinite, so the fit may be only a "
-                              "stationary point; check that it holds similarities, not distances");
+        context_warn(context, MERCER_WARNING_MODEL,
+                     "the precomputed kernel is indefinite, so the fit may be only a "
+                     "stationary point; check that it holds similarities, not distances");
     }
     return MERCER_OK;
 }

@@ -23,7 +23,7 @@ static mercer_status from_weights(mercer_context *context, pool *scratch, const 
                                   const selection *points, double *functions) {
     const int64_t count = model->coefficients.functions;
     const int64_t p = kernel_dimension(&model->kernel);
-    const bool sparse = points->points->offsets && model->kernel.terms->kind == KERNEL_LINEAR;
+    const bool sparse = points->points->offsets && kernel_is_linear(&model->kernel);
     double *features = NULL;
     if (!sparse) {
         ALLOCATE_RAW(context, scratch, features, checked_product(points->count, p));
@@ -71,7 +71,7 @@ static mercer_status predict_batch(mercer_context *context, pool *scratch,
     const int64_t width = model->coefficients.functions;
     matrix points;
     TRY(encoding_points(context, scratch, lined_up, first, count, &points));
-    TRY(check_domain(context, &model->kernel, &points));
+    TRY(kernel_check_domain(context, &model->kernel, &points));
     const selection all = select_all(&points);
     TRY(model_functions(context, model, &all, NULL, functions));
     for (int64_t i = 0; i < count; i++) {
@@ -94,14 +94,14 @@ static mercer_status check_request(mercer_context *context, const mercer_model *
                                    const mercer_data *data, const mercer_prediction *prediction) {
     if (prediction->probabilities && !model->chosen.probability) {
         return FAIL(context, MERCER_ERROR_OPTION,
-                    "this model has no probabilities; fit a classifier with --probability or "
-                    "--loss logistic");
+                    "this model has no probabilities; fit a classifier with {probability=true} or "
+                    "{loss=logistic}");
     }
     if (prediction->deviations && !model->support_weights) {
         return FAIL(context, MERCER_ERROR_OPTION,
-                    "standard deviations need an exact regression with --loss squared");
+                    "standard deviations need an exact regression with {loss=squared}");
     }
-    if (kernel_uses(&model->kernel, KERNEL_PRECOMPUTED) && data->columns < model->columns.columns) {
+    if (kernel_is_precomputed(&model->kernel) && data->columns < model->columns.columns) {
         return FAIL(context, MERCER_ERROR_INPUT,
                     "each row needs its kernel values against all %lld training rows, but has %lld",
                     (long long)model->columns.columns, (long long)data->columns);
@@ -112,8 +112,8 @@ static mercer_status check_request(mercer_context *context, const mercer_model *
 /* A row takes room for its features, its functions, and the sums of those that a thread keeps. */
 static int64_t batch_rows(const mercer_context *context, const mercer_model *model) {
     const int64_t width = model->coefficients.functions;
-    const bool stays_sparse = model->columns.sparse && !kernel_uses(&model->kernel, KERNEL_MAP);
-    const int64_t features = model->feature_weights && model->kernel.terms->kind != KERNEL_LINEAR
+    const bool stays_sparse = model->columns.sparse && !kernel_has_map(&model->kernel);
+    const int64_t features = model->feature_weights && !kernel_is_linear(&model->kernel)
                                  ? kernel_dimension(&model->kernel)
                              : stays_sparse ? BATCH_STEP
                                             : model->kernel.lifted;
@@ -136,7 +136,7 @@ mercer_status stream_predict(mercer_context *context, mercer_stream *stream,
     TRY(encoding_find_unseen(context, &stream->memory, &lined_up, &stream->unseen));
     if (!model->result.converged && data->rows_before == 0) {
         context_warn(
-            context,
+            context, MERCER_WARNING_CONVERGENCE,
             "this model did not converge when it was fitted, so its predictions may be poor");
     }
     TRY(context_stage(context, "predicting"));

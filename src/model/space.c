@@ -1,28 +1,7 @@
 #include "model/space.h"
 
-#include "base/number.h"
 #include "data/share.h"
 #include "model/settings.h"
-
-mercer_status check_domain(mercer_context *context, const kernel_function *kernel,
-                           const matrix *points) {
-    const int64_t rows = kernel_uses(kernel, KERNEL_CHI2) ? points->rows : 0;
-    for (int64_t row = 0; row < rows; row++) {
-        const int64_t first = matrix_start(points, row);
-        const int64_t end = matrix_end(points, row);
-        for (int64_t at = first; at < end; at++) {
-            if (matrix_value(points, at) < 0) {
-                return FAIL(context, MERCER_ERROR_INPUT,
-                            "chi2 needs values that are not negative, but row %lld has %s in "
-                            "feature %lld (after any scaling); use counts, or another kernel",
-                            (long long)(points->rows_before + row) + 1,
-                            number_format(matrix_value(points, at)).text,
-                            (long long)(points->offsets ? points->indices[at] : at - first) + 1);
-            }
-        }
-    }
-    return MERCER_OK;
-}
 
 static mercer_status resolve_kernel(mercer_context *context, pool *keep, pool *scratch,
                                     const mercer_data *data, const selection *chosen,
@@ -64,7 +43,7 @@ static mercer_status learn_kernel(mercer_context *context, pool *keep, pool *scr
         return FAIL(context, MERCER_ERROR_INPUT, "the data has no %s",
                     data->columns ? "rows" : "input columns");
     }
-    const bool precomputed = kernel_uses(kernel, KERNEL_PRECOMPUTED);
+    const bool precomputed = kernel_is_precomputed(kernel);
     if (precomputed && data_ranks(context, data)) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "a precomputed kernel needs all the rows on every rank");
@@ -73,7 +52,7 @@ static mercer_status learn_kernel(mercer_context *context, pool *keep, pool *scr
                       &result->columns));
     TRY(encoder_apply(context, scratch, &result->columns, data, &result->points));
     TRY(precomputed ? check_precomputed(context, &result->points)
-                    : check_domain(context, kernel, &result->points));
+                    : kernel_check_domain(context, kernel, &result->points));
     return resolve_kernel(context, keep, scratch, data, chosen, kernel);
 }
 
@@ -102,5 +81,5 @@ mercer_status space_place(mercer_context *context, pool *owner, const space *kno
     TRY(encoding_find_unseen(context, owner, &lined_up, &unseen));
     unseen_warn(context, &known->columns, &unseen);
     TRY(encoding_points(context, owner, &lined_up, 0, data->rows, points));
-    return check_domain(context, &known->kernel, points);
+    return kernel_check_domain(context, &known->kernel, points);
 }

@@ -31,10 +31,6 @@ mercer_status space_learn_map(mercer_context *context, pool *owner, const char *
 mercer_status space_place(mercer_context *context, pool *owner, const space *known,
                           const mercer_data *data, matrix *points);
 
-/* Refuses points outside the kernel's domain. */
-mercer_status check_domain(mercer_context *context, const kernel_function *kernel,
-                           const matrix *points);
-
 /* Refuses a matrix that is not square and symmetric, and warns if it is plainly indefinite. */
 mercer_status check_precomputed(mercer_context *context, const matrix *values);
 

@@ -181,7 +181,7 @@ static mercer_status find_extremes(mercer_context *context, const selection *cho
         const estimate found = estimate_row(plan, chosen->points, row);
         if (!isfinite(found.size)) {
             return FAIL(context, MERCER_ERROR_NUMERIC,
-                        "the kernel overflows at row %lld; scale the data (--scale standard), or "
+                        "the kernel overflows at row %lld; scale the data ({scale=standard}), or "
                         "lower the kernel's degree or gamma",
                         (long long)row + 1);
         }
@@ -192,17 +192,6 @@ static mercer_status find_extremes(mercer_context *context, const selection *cho
     plan->typical_rounding =
         sqrt(squares / (double)MAX(chosen->count, 1)) * unit_roundoff(plan->routines->single);
     return context_poll(context);
-}
-
-bool gram_is_shift_invariant(const kernel_function *kernel) {
-    static const kernel_kind dependent[] = {KERNEL_LINEAR,   KERNEL_POLY, KERNEL_SIGMOID,
-                                            KERNEL_TANIMOTO, KERNEL_CHI2, KERNEL_MAP};
-    for (int i = 0; i < COUNT_OF(dependent); i++) {
-        if (kernel_uses(kernel, dependent[i])) {
-            return false;
-        }
-    }
-    return true;
 }
 
 /* Whether the parameters fit float32, and no term is steeper than a cusp at distance zero. */
@@ -273,7 +262,7 @@ mercer_status gram_plan(mercer_context *context, pool *owner, const kernel_funct
         .sparse = points->offsets != NULL,
         .expand = points->offsets != NULL,
         .precomputed = kernel_uses(kernel, KERNEL_PRECOMPUTED),
-        .shift_invariant = gram_is_shift_invariant(kernel),
+        .shift_invariant = kernel_is_shift_invariant(kernel),
         .cost = (double)points->columns,
     };
     if (!result->routines) {

@@ -1,6 +1,6 @@
 /* Makes the private copy of OpenBLAS safe to call from several threads. Its only shared state is a
  * table of buffers, which a build without threads does not lock, so the linker sends the two calls
- * that use the table here (--wrap). */
+ * that use the table here ({wrap}). */
 #include "linalg/blas.h"
 
 void *__real_blas_memory_alloc(int position);

@@ -160,8 +160,7 @@ mercer_status ridge_descend(mercer_context *context, pool *owner, const ridge_pr
     TRY(stored ? product_store(context, scratch, &state.product) : MERCER_OK);
     if (p > 0) {
         TRY(memory_admit(context, 8.0 * (double)n * (double)p,
-                         "gradient descent on the design matrix",
-                         "use fewer features or rows, or raise the budget (--memory)"));
+                         "gradient descent on the design matrix", "use fewer features or rows"));
         TRY(dense_allocate(context, scratch, n, p, false, &state.z));
         TRY_UNSTOPPABLE(
             context, "computing the features",

@@ -95,7 +95,7 @@ static void warn_if_indefinite(mercer_context *context, const ridge_factor *fact
     const spectrum *directions = &factor->directions;
     /* Eigenvalues rise, and those of a design matrix are squares. */
     if (directions->vectors.rows > 0 && directions->values[0] < -1e-6 * directions->largest) {
-        context_warn(context,
+        context_warn(context, MERCER_WARNING_MODEL,
                      "the kernel matrix is indefinite (it has the eigenvalue %.3g), so the fit "
                      "solves the ridge equations but does not minimise the objective",
                      directions->values[0]);

@@ -4,7 +4,7 @@ static mercer_status try_cholesky(mercer_context *context, pool *owner, ridge_fa
     const ridge_problem *problem = result->problem;
     const int64_t n = problem->points.count;
     TRY(memory_admit(context, 8.0 * n * n, "a direct solve",
-                     "fit with --solver cg or on fewer rows, or raise the budget (--memory)"));
+                     "fit with {solver=cg} or on fewer rows"));
     dense a;
     TRY(kernel_triangle(context, owner, problem->gram, &problem->points, &a));
     result->out_of_time = !a.values;

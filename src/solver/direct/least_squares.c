@@ -83,8 +83,7 @@ mercer_status ridge_few_features(mercer_context *context, pool *owner, pool *scr
     const int64_t n = targets.columns;
     const int64_t p = kernel_dimension(problem->gram->kernel);
     TRY(memory_admit(context, 8.0 * (double)(2 * n + p) * (double)(p + targets.rows),
-                     "a factorisation of the design matrix",
-                     "use --solver cg, or raise the budget (--memory)"));
+                     "a factorisation of the design matrix", "use {solver=cg}"));
     dense stacked;
     dense weights;
     columns known;

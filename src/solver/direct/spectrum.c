@@ -22,7 +22,7 @@ bool spectrum_prefers_features(const mercer_context *context, const ridge_proble
     if (problem->penalty > 0) {
         return features <= MAX(FEW_FEATURES, rows / 8);
     }
-    return kernel_uses(problem->gram->kernel, KERNEL_MAP) || features <= rows ||
+    return kernel_has_map(problem->gram->kernel) || features <= rows ||
            (features <= MOST_IMPLICIT_FEATURES &&
             feature_bytes(rows, features) <= (double)context->options.memory);
 }
@@ -96,7 +96,7 @@ static mercer_status of_kernel(mercer_context *context, pool *owner, const ridge
                                const double *v, double *values, spectrum *result) {
     const int64_t n = problem->points.count;
     TRY(memory_admit(context, 24.0 * n * n, "an eigendecomposition of the kernel matrix",
-                     "use a lambda above 0 or fewer rows, or raise the budget (--memory)"));
+                     "use a lambda above 0 or fewer rows"));
     dense a;
     TRY(kernel_triangle(context, owner, problem->gram, &problem->points, &a));
     result->out_of_time = !a.values;
@@ -157,7 +157,7 @@ static mercer_status of_features(mercer_context *context, pool *owner, pool *scr
     const int64_t p = kernel_dimension(problem->gram->kernel);
     const int64_t count = MIN(result->dimension, p);
     TRY(memory_admit(context, feature_bytes(n, p), "a decomposition of the design matrix",
-                     "use fewer features or rows, or raise the budget (--memory)"));
+                     "use fewer features or rows"));
     dense z;
     TRY_UNSTOPPABLE(context, "computing the features",
                     weighted_design(context, scratch, problem, v, result->roots, &z));

@@ -156,8 +156,7 @@ static mercer_status iterate(mercer_context *context, newton_form *form, cg_goal
 mercer_status newton_solve(mercer_context *context, pool *owner, newton_form *form,
                            ridge_solution *solution) {
     /* As a worker, each factorisation on the way keeps its own progress to itself. */
-    mercer_context worker = {
-        .options = context->options, .root = context->root, .together = context->together};
+    mercer_context worker = context_worker(context);
     cg_goal goal = {.listener = context};
     const mercer_status status = iterate(&worker, form, &goal);
     pool_release_spares(&worker);

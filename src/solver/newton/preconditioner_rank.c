@@ -99,9 +99,7 @@ mercer_status preconditioner_open(mercer_context *context, pool *owner, coeffici
     int64_t capacity = problem->direct ? n : MIN(most, LEAST_USEFUL_RANK);
     TRY(memory_admit(context, fixed + factor_bytes(self, capacity),
                      problem->direct ? "a direct solve" : "an exact fit",
-                     problem->direct
-                         ? "use --solver cg, or raise the budget (--memory)"
-                         : "approximate it (--centers), or raise the budget (--memory)"));
+                     problem->direct ? "use {solver=cg}" : "approximate it ({centers})"));
     double room = 0.9 * (double)context->options.memory - fixed;
     const double storage = product_storage(&self->product, problem->functions,
                                            fmin(0.7 * room, room - factor_bytes(self, capacity)));

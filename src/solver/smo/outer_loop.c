@@ -209,7 +209,7 @@ static mercer_status solve(smo *state, pool *scratch, dual_solution *solution) {
     }
     if (!isfinite(state->gap)) {
         return FAIL(state->context, MERCER_ERROR_NUMERIC,
-                    "the solver's values overflowed; scale the data (--scale standard) or lower C");
+                    "the solver's values overflowed; scale the data ({scale=standard}) or lower C");
     }
     for (int64_t v = 0; v < state->count; v++) {
         solution->values[v] = smo_own_gradient(state, v) - state->gradient[v];

@@ -75,7 +75,7 @@ static mercer_status resolve_variant(mercer_context *context, mercer_comparison 
     TRY(settings_resolve(context, &fit->options, study->data, &fit->chosen));
     if (study->task && fit->chosen.task != study->task) {
         return FAIL(context, MERCER_ERROR_OPTION,
-                    "some of the losses classify and some regress; choose a task (--task)");
+                    "some of the losses classify and some regress; choose a task ({task})");
     }
     study->task = fit->chosen.task;
     TRY(metric_find(context, study->request->metric, study->task, &study->metric));

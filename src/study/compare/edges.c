@@ -47,7 +47,7 @@ static void warn_if_last(mercer_context *context, const char *name, double value
     const bool low = around->highest_level == around->lowest && value > least;
     const bool high = around->lowest_level == around->highest;
     if (!isnan(value) && around->lowest < around->highest && (low || high)) {
-        context_warn(context,
+        context_warn(context, MERCER_WARNING_SEARCH,
                      "the best %s, %s, lies on the edge of the given range; try %s values too",
                      name, number_format(value).text, low ? "smaller" : "larger");
     }

@@ -81,7 +81,7 @@ static mercer_status sample(mercer_context *context, pool *scratch, dealer *work
         result->count += kept[result->rows[i]];
     }
     context_note(context,
-                 "the search uses a sample of %lld of the %lld rows; name kernels (--kernel) to "
+                 "the search uses a sample of %lld of the %lld rows; name kernels ({kernels}) to "
                  "compare them on every row",
                  (long long)result->count, (long long)count);
     return MERCER_OK;
@@ -202,12 +202,12 @@ static mercer_status warn_of_rare_classes(mercer_context *context, pool *scratch
     }
     for (int64_t c = 0; c < classes->count; c++) {
         if (seen[c].rows > 0 && !seen[c].spread) {
-            context_warn(context,
+            context_warn(context, MERCER_WARNING_DATA,
                          "class '%s' (%lld row%s) lies in a single fold, so it is never learned "
                          "when it is scored",
                          classes->names[c], (long long)seen[c].rows, seen[c].rows == 1 ? "" : "s");
         } else if (seen[c].rows > 0 && seen[c].rows < result->folds) {
-            context_warn(context,
+            context_warn(context, MERCER_WARNING_DATA,
                          "class '%s' has only %lld rows, so some of the %lld folds lack it",
                          classes->names[c], (long long)seen[c].rows, (long long)result->folds);
         }
@@ -222,8 +222,8 @@ static mercer_status check_request(mercer_context *context, const mercer_compare
     }
     if (!!options->test + !!options->fold_labels + (options->folds || options->groups) > 1) {
         return FAIL(context, MERCER_ERROR_OPTION,
-                    "choose one way to hold rows out: drawn folds (--folds, --groups), given folds "
-                    "(--fold-column) or test data (--test)");
+                    "choose one way to hold rows out: drawn folds ({folds}, {groups}), given folds "
+                    "({fold_labels}) or test data ({test})");
     }
     return MERCER_OK;
 }
@@ -242,7 +242,7 @@ static mercer_status use_test(mercer_context *context, pool *owner, pool *scratc
     }
     for (int64_t i = 0; whole->codes && i < result->scored_count; i++) {
         if (class_of_row(&whole->base.classes, test, result->scored_rows[i]) < 0) {
-            context_warn(context,
+            context_warn(context, MERCER_WARNING_DATA,
                          "test row %lld is the first of a class that training lacks; such rows "
                          "count as errors",
                          (long long)result->scored_rows[i] + 1);

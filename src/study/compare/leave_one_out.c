@@ -116,7 +116,7 @@ mercer_status smoother_open(mercer_context *context, pool *owner, const fit_job 
     }
     TRY(spectrum_find(context, owner, &result->problem, &result->directions));
     if (result->directions.out_of_time) {
-        return FAIL(context, MERCER_ERROR_INPUT, "the time limit ran out (--time-limit)");
+        return FAIL(context, MERCER_ERROR_INPUT, "the time limit ran out ({time_limit})");
     }
     double condition = 0;
     const int64_t rank = spectrum_rank(&result->directions, &condition);

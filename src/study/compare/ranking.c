@@ -104,29 +104,30 @@ static mercer_status report(mercer_context *context, pool *scratch,
                     METRIC_NAMES[study->metric], needs);
     }
     if (study->held_out.kind == SPLIT_FOLDS && defined < study->part_count) {
-        context_warn(context, "%s needs %s, so only %lld of the %lld folds count",
-                     METRIC_NAMES[study->metric], needs, (long long)defined,
-                     (long long)study->part_count);
+        context_warn(
+            context, MERCER_WARNING_DATA, "%s needs %s, so only %lld of the %lld folds count",
+            METRIC_NAMES[study->metric], needs, (long long)defined, (long long)study->part_count);
     }
     if (failed + unconverged > 0 && context_lateness(context) > 0) {
         context_warn(
-            context,
+            context, MERCER_WARNING_TIME_LIMIT,
             "the time limit cut the search short, so the best is only that of the %lld of %lld "
-            "candidates that finished; allow more (--time-limit)",
+            "candidates that finished; allow more ({time_limit})",
             (long long)study->count - failed - unconverged, (long long)study->count);
     }
     if (failed) {
-        context_warn(context, "%lld of the %lld candidates failed, such as %s", failed,
+        context_warn(context, MERCER_WARNING_SEARCH,
+                     "%lld of the %lld candidates failed, such as %s", failed,
                      (long long)study->count, failure);
     }
     if (unconverged) {
-        context_warn(context,
+        context_warn(context, MERCER_WARNING_CONVERGENCE,
                      "%lld of the %lld candidates did not converge in every fold, and rank below "
-                     "any that did; scale the data, lower C, or raise the tolerance (--tol)",
+                     "any that did; scale the data, lower C, or raise the tolerance ({tolerance})",
                      unconverged, (long long)study->count);
     }
     if (truncated) {
-        context_warn(context,
+        context_warn(context, MERCER_WARNING_MODEL,
                      "%lld of the %lld candidates have too small a lambda for their rank-deficient "
                      "kernel, so their figures describe the truncated fit",
                      truncated, (long long)study->count);

@@ -106,9 +106,9 @@ static mercer_status use_given_kernel(mercer_context *context, search *plan, con
         kernel_function parsed;
         const mercer_status status = kernel_parse(context, &scratch, specs[i], &parsed);
         if (status == MERCER_OK) {
-            result->middle = kernel_uses(&parsed, KERNEL_LINEAR) ? inverse(plan->variance)
-                             : gram_is_shift_invariant(&parsed)  ? 10
-                                                                 : 1;
+            result->middle = kernel_is_linear(&parsed)            ? inverse(plan->variance)
+                             : kernel_is_shift_invariant(&parsed) ? 10
+                                                                  : 1;
         }
         pool_release(&scratch);
         TRY(status);
@@ -315,7 +315,7 @@ static void warn_if_stopped(mercer_context *context, const search *plan) {
     const grid *area = &plan->grids[best->family * plan->study->variant_count + best->variant];
     for (int edge = 0; edge < 2 * AXIS_COUNT; edge++) {
         if (presses_on(plan->study, area, best, edge / 2, edge % 2)) {
-            context_warn(context,
+            context_warn(context, MERCER_WARNING_SEARCH,
                          "the search stopped with its best on the edge of the range; a %s may do "
                          "better",
                          beyond[edge / 2][edge % 2]);

@@ -51,7 +51,7 @@ static mercer_status record(mercer_context *context, const path *plan, candidate
 
 static mercer_status check_time(mercer_context *context) {
     return context_expired(context)
-               ? FAIL(context, MERCER_ERROR_INPUT, "the time limit ran out (--time-limit)")
+               ? FAIL(context, MERCER_ERROR_INPUT, "the time limit ran out ({time_limit})")
                : context_poll(context);
 }
 
@@ -381,6 +381,7 @@ mercer_status trials_run(mercer_context *context, mercer_comparison *study, int6
     /* A lone task runs in the caller's context, where it must be as quiet as a worker. */
     const mercer_context_options heard = context->options;
     context->options.log = NULL;
+    context->options.warn = NULL;
     pool scratch = {0};
     const mercer_status status = run_paths(context, &scratch, study, first);
     pool_release(&scratch);

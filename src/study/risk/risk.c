@@ -4,6 +4,7 @@
 #include "study/risk/measure.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { DEFAULT_SAMPLES = 10000 };
@@ -187,8 +188,8 @@ static bool was_rough(const risk_entry *entry) {
 }
 
 /* Says `what` once, of all the candidates that it `applies` to. */
-static void tell(const study *job, bool (*applies)(const risk_entry *),
-                 void (*say)(mercer_context *, const char *, ...), const char *what) {
+static void tell(const study *job, bool (*applies)(const risk_entry *), mercer_log_level level,
+                 const char *what) {
     const char *first = NULL;
     long long count = 0;
     for (int64_t i = 0; i < job->result.count; i++) {
@@ -197,23 +198,24 @@ static void tell(const study *job, bool (*applies)(const risk_entry *),
             first = entry->figures.kernel;
         }
     }
-    if (count == 1) {
-        say(job->context, "%.200s: %s", first, what);
-    } else if (count > 1) {
-        say(job->context, "%.200s and %lld more: %s", first, count - 1, what);
+    char others[48] = "";
+    (void)snprintf(others, sizeof others, count > 1 ? " and %lld more" : "", count - 1);
+    if (count > 0 && level == MERCER_LOG_WARNING) {
+        context_warn(job->context, MERCER_WARNING_MODEL, "%.200s%s: %s", first, others, what);
+    } else if (count > 0) {
+        context_note(job->context, "%.200s%s: %s", first, others, what);
     }
 }
 
 static void report(const study *job) {
-    tell(
-        job, was_truncated, context_warn,
-        "directions no larger than rounding were cut, so the figures describe the truncated fit. "
-        "The "
-        "true interpolant's variance can be larger by many orders; a larger lambda avoids the cut");
-    tell(job, was_rough, context_note,
+    tell(job, was_truncated, MERCER_LOG_WARNING,
+         "directions no larger than rounding were cut, so the figures describe the truncated fit. "
+         "The true interpolant's variance can be larger by many orders; a larger lambda avoids the "
+         "cut");
+    tell(job, was_rough, MERCER_LOG_NOTE,
          "the integrand is rough, so quadrature is good to only three or four digits");
     if (job->setting.sets->method == RISK_QUADRATURE) {
-        tell(job, was_sampled, context_note,
+        tell(job, was_sampled, MERCER_LOG_NOTE,
              "quadrature did not converge, so the test inputs were sampled");
     }
 }

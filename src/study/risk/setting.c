@@ -37,20 +37,20 @@ static mercer_status check_numbers(mercer_context *context, const mercer_risk_op
 /* What is wrong with the choice of truth and test inputs, or NULL. */
 static const char *find_conflict(const mercer_risk_options *options) {
     if (!!options->truth + !!options->truth_values + !!options->beta > 1) {
-        return "give only one truth: --truth, --truth-column or --beta";
+        return "give only one truth: {truth}, {truth_values} or {beta}";
     }
     if (!!options->test + !!options->distribution + !!options->covariance != 1) {
-        return "give the test inputs in exactly one way: --test-dist, --test or --covariance";
+        return "give the test inputs in exactly one way: {distribution}, {test} or {covariance}";
     }
     if ((unsigned)options->distribution > MERCER_DISTRIBUTION_NORMAL) {
         return "the test distribution is neither uniform nor normal";
     }
     if (options->covariance && !options->beta) {
-        return "--covariance needs --beta, since it gives no test inputs at which to find a truth";
+        return "{covariance} needs {beta}, since it gives no test inputs at which to find a truth";
     }
     if (!options->truth_values != !options->test_truth_values ||
         (options->truth_values && !options->test)) {
-        return "--truth-column needs --test rows that have the truth too";
+        return "{truth_values} needs {test} rows that have the truth too";
     }
     return NULL;
 }
@@ -84,14 +84,16 @@ static mercer_status choose_rows(mercer_context *context, pool *owner, risk_sett
 /* A callback and a distribution both speak of the data's own columns. */
 static mercer_status check_inputs(mercer_context *context, const risk_setting *setting) {
     const encoder *columns = &setting->first.columns;
-    bool numeric = columns->features == columns->columns && !setting->first.gram.precomputed;
+    bool numeric =
+        columns->features == columns->columns && !kernel_is_precomputed(&setting->first.kernel);
     for (int64_t j = 0; columns->described && j < columns->columns; j++) {
         numeric = numeric && columns->described[j].kind != MERCER_COLUMN_CATEGORY;
     }
     if (!numeric && (setting->options.truth || setting->options.distribution)) {
-        return FAIL(context, MERCER_ERROR_INPUT,
-                    "--truth and --test-dist need inputs that are plain numbers, not categories, "
-                    "kernel values or very wide sparse rows; use --truth-column and --test");
+        return FAIL(
+            context, MERCER_ERROR_INPUT,
+            "{truth} and {distribution} need inputs that are plain numbers, not categories, "
+            "kernel values or very wide sparse rows; use {truth_values} and {test}");
     }
     return MERCER_OK;
 }
@@ -109,7 +111,7 @@ static mercer_status find_base(mercer_context *context, pool *owner, risk_settin
 
 mercer_status risk_setting_admit(mercer_context *context, pool *scratch,
                                  const risk_setting *setting, const kernel_function *kernel) {
-    if (kernel_uses(kernel, KERNEL_PRECOMPUTED) != setting->first.gram.precomputed) {
+    if (kernel_is_precomputed(kernel) != kernel_is_precomputed(&setting->first.kernel)) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "precomputed reads the data as kernel values, so no other kernel can join it");
     }
@@ -120,8 +122,8 @@ mercer_status risk_setting_admit(mercer_context *context, pool *scratch,
     TRY(kernel_base(context, scratch, kernel, &base));
     if (strcmp(base.spec, setting->base.spec) != 0) {
         return FAIL(context, MERCER_ERROR_OPTION,
-                    "with --beta, candidates must share one map before their transforms, but %s is "
-                    "not %s; use transforms such as first(p), or --truth",
+                    "with {beta}, candidates must share one map before their transforms, but %s is "
+                    "not %s; use transforms such as first(p), or {truth}",
                     base.spec, setting->base.spec);
     }
     return MERCER_OK;
@@ -199,7 +201,7 @@ mercer_status risk_setting_make(mercer_context *context, pool *owner, const merc
                                 const char *first_spec, risk_setting *setting) {
     const char *conflict = find_conflict(&setting->options);
     if (conflict) {
-        return FAIL(context, MERCER_ERROR_OPTION, "%s", conflict);
+        return FAIL(context, MERCER_ERROR_OPTION, "%s", context_spell(context, conflict).text);
     }
     TRY(check_numbers(context, &setting->options));
     TRY(data_check(context, data));

@@ -29,7 +29,7 @@ static mercer_status decompose(mercer_context *context, pool *owner, smoother *s
                              .weights = setting->weights};
     /* A penalty of 0 asks for the design matrix. Only a kernel that merely has a map, and a wide
      * one, may do without it when every lambda is positive. */
-    if (!kernel_uses(kernel, KERNEL_MAP) && !setting->options.covariance &&
+    if (!kernel_has_map(kernel) && !setting->options.covariance &&
         kernel_dimension(kernel) > setting->count) {
         problem.penalty = INFINITY;
         for (int64_t l = 0; l < setting->options.lambda_count; l++) {
@@ -43,7 +43,7 @@ static mercer_status decompose(mercer_context *context, pool *owner, smoother *s
     }
     if (setting->options.covariance && !on_features(self)) {
         return FAIL(context, MERCER_ERROR_INPUT,
-                    "%s has too many features for --covariance; use --test or --test-dist",
+                    "%s has too many features for {covariance}; use {test} or {distribution}",
                     kernel->spec);
     }
     return MERCER_OK;
@@ -185,7 +185,7 @@ static mercer_status find_basis(mercer_context *context, const smoother *self, c
     points.rows_before = first;
     if (!on_features(self)) {
         *basis = dense_of(room, self->fits.columns, count);
-        TRY(check_domain(context, kernel, &points));
+        TRY(kernel_check_domain(context, kernel, &points));
         return kernel_values(context, self, &points, room);
     }
     *basis = dense_transpose(dense_of(room, count, self->fits.columns));

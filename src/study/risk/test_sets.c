@@ -104,7 +104,7 @@ static mercer_status add_covariance(const builder *job) {
     const mercer_risk_options *options = &job->setting->options;
     const int64_t p = options->beta_count;
     TRY(memory_admit(job->context, 24.0 * p * p, "a decomposition of the covariance",
-                     "use fewer features, or raise the budget (--memory)"));
+                     "use fewer features"));
     double *vectors = NULL;
     double *weights = NULL;
     double *roots = NULL;
@@ -189,8 +189,7 @@ static mercer_status add_rules(const builder *job) {
 static mercer_status add_sample(const builder *job) {
     const mercer_risk_options *options = &job->setting->options;
     TRY(memory_admit(job->context, 8.0 * options->samples * (job->inputs + 2.0),
-                     "the sample of test inputs",
-                     "use fewer --samples, or raise the budget (--memory)"));
+                     "the sample of test inputs", "use fewer {samples}"));
     double *values = NULL;
     double *weights = NULL;
     ALLOCATE_RAW(job->context, job->owner, values, options->samples * job->inputs);
