@@ -103,4 +103,5 @@ def main(old: str, new: str, folder: Path) -> int:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(main(*(str(Path(path).resolve()) for path in sys.argv[1:3]), Path(scratch)))
+        old, new = (str(Path(path).resolve()) for path in sys.argv[1:3])
+        sys.exit(main(old, new, Path(scratch)))

@@ -119,7 +119,7 @@ static message_text spell(const mercer_context *context, const char *words, bool
         char option[32] = "";
         char value[32] = "";
         char spelled[128] = "";
-        if (*words != '{' || sscanf(words, "{%31[a-z_]=%31[^}]", option, value) < 1) {
+        if (*words != '{' || sscanf(words, "{%31[A-Za-z_]=%31[^}]", option, value) < 1) {
             *to++ = *words++;
             continue;
         }

@@ -13,7 +13,7 @@ static const char INDEFINITE_ADVICE[] =
 
 static mercer_status test_kernel(mercer_context *context, const fit_job *job, bool *indefinite) {
     const space *known = job->kernel_space;
-    return definite_test_kernel(context, &known->gram,
+    return definite_test_kernel(context, known->gram,
                                 &(selection){&known->lifted, job->rows, job->count, 0}, indefinite);
 }
 
@@ -48,7 +48,7 @@ static const char *remedy(const mercer_model *model, bool expired, bool indefini
                "lower C or, under poly, a lower gamma";
     }
     if (chosen->iteration_limit > 0 && model->result.iterations >= chosen->iteration_limit) {
-        return "the iteration limit was reached; allow more";
+        return "the iteration limit was reached; allow more ({iteration_limit})";
     }
     if (indefinite) {
         return INDEFINITE_ADVICE;
@@ -81,8 +81,8 @@ mercer_status advise_on_outcome(mercer_context *context, const fit_job *job,
                      context_spell(context, remedy(model, expired, indefinite)).text);
     } else if (model->chosen.loss == LOSS_EPSILON && model->nonzero_rows == 0) {
         context_warn(context, MERCER_WARNING_MODEL,
-                     "epsilon covers all the targets, so the model is a constant; lower epsilon "
-                     "({epsilon}) or rescale the target");
+                     "epsilon covers all the targets, so the model is a constant; lower {epsilon} "
+                     "or rescale the target");
     }
     return MERCER_OK;
 }

@@ -131,7 +131,13 @@ mercer_status centres_choose(mercer_context *context, pool *owner, const fit_job
     } else {
         TRY(draw_rows(context, owner, job, 0, job->count, &candidates, &weights));
     }
-    TRY(design_of_centres(context, owner, &problem->rows, &candidates, weights, most, columns));
+    /* An operator follows its points, and every rank must find the same pivots. */
+    const gram_operator *among = problem->rows.gram;
+    TRY(context->together && !kernel_is_precomputed(&job->base.kernel)
+            ? gram_open(context, owner, gram_kernel(among), &candidates, &among)
+            : MERCER_OK);
+    TRY(design_of_centres(context, owner, &problem->rows, among, &candidates, weights, most,
+                          columns));
     if (columns->width < chosen->centers && !context_expired(context)) {
         context_note(context, "kept %lld of the %lld centres, as %s", (long long)columns->width,
                      (long long)chosen->centers,

@@ -10,7 +10,7 @@ static const double EXACT_FIT = 1e-6;
 static double squared_norm(const ridge_problem *problem, const ridge_solution *solution,
                            int64_t t) {
     const int64_t n = problem->points.count;
-    const int64_t p = kernel_dimension(problem->gram->kernel);
+    const int64_t p = kernel_dimension(gram_kernel(problem->gram));
     if (solution->squared_norms) {
         return solution->squared_norms[t];
     }

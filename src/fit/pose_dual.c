@@ -139,7 +139,7 @@ static void reach_sum(posed *task, int64_t first, int64_t end, double wanted) {
 static double kernel_scale(const dual_problem *problem) {
     double largest = 0;
     for (int64_t v = 0; v < problem->points.count; v++) {
-        largest = MAX(largest, fabs(problem->gram->diagonal[problem->points.rows[v]]));
+        largest = MAX(largest, fabs(problem->survey->diagonal[problem->points.rows[v]]));
     }
     return largest > 0 ? fmin(1, largest) : 1;
 }

@@ -17,7 +17,8 @@ typedef struct duals {
     const mercer_model *warm;
     class_lists lists; /* NULL without classes */
     class_pair *pairs;
-    gram_operator gram;
+    const gram_operator *gram;
+    gram_survey survey;
     uint64_t *hashes;
     fitted_function *functions;
 } duals;
@@ -141,7 +142,7 @@ static mercer_status run_task(mercer_context *context, void *shared, int64_t f) 
     posed task = {.job = all->job,
                   .function = f,
                   .count = row_count(all, f),
-                  .problem = {.gram = &all->gram, .hashes = all->hashes}};
+                  .problem = {.gram = all->gram, .survey = &all->survey, .hashes = all->hashes}};
     const int64_t copies = is_nu_regressor(&all->job->base.chosen) ? 2 : 1;
     ALLOCATE_RAW(context, scratch, task.rows, copies * task.count);
     list_rows(all, &task);
@@ -204,8 +205,9 @@ static mercer_status check_nu(mercer_context *context, pool *scratch, const fit_
 static bool worth_storing(const mercer_context *context, const fit_job *job) {
     const int64_t classes = job->base.classes.count;
     return classes >= MANY_CLASSES && job->count <= classes * SMALL_CLASS &&
-           job->kernel_space->gram.cost >= 4 * GRAM_LOOKUP_COST &&
-           gram_store_bytes(job->count) <= (double)context->options.memory / 4;
+           gram_describe(job->kernel_space->gram).cost >= 2.6 * GRAM_LOOKUP_COST &&
+           gram_store_bytes(job->kernel_space->gram, job->count, false) <=
+               (double)context->options.memory / 4;
 }
 
 static mercer_status fit(mercer_context *context, pool *scratch, duals *all, int64_t count) {
@@ -217,14 +219,12 @@ static mercer_status fit(mercer_context *context, pool *scratch, duals *all, int
     }
     all->gram = job->kernel_space->gram;
     const matrix *points = &job->kernel_space->lifted;
-    TRY(gram_survey(context, scratch, &(selection){points, job->rows, job->count, 0}, &all->gram));
-    if (worth_storing(context, job)) {
-        const gram_operator computed = all->gram;
-        const selection by_class = {points, all->lists.rows, job->count, 0};
-        TRY_UNSTOPPABLE(context, "filling the kernel matrix",
-                        gram_store(context, scratch, &computed, &by_class, &all->gram));
-    }
-    if (!all->gram.precomputed) {
+    TRY(gram_survey_rows(context, scratch, all->gram,
+                         &(selection){points, job->rows, job->count, 0}, &all->survey));
+    const selection by_class = {points, all->lists.rows, job->count, 0};
+    TRY(worth_storing(context, job) ? gram_store(context, scratch, &by_class, false, &all->gram)
+                                    : MERCER_OK);
+    if (!kernel_is_precomputed(&job->base.kernel)) {
         ALLOCATE_RAW(context, scratch, all->hashes, job->data->rows);
         for (int64_t i = 0; i < job->count; i++) {
             all->hashes[job->rows[i]] = matrix_row_hash(points, job->rows[i]);

@@ -50,7 +50,7 @@ static mercer_status centre_targets(mercer_context *context, pool *owner, shared
             sum += ridge_weight(&problem->rows, i) * (smooth_target(problem, t, i) - origin);
             total += ridge_weight(&problem->rows, i);
         }
-        work->means[t] = ranks_mean(problem->rows.sharers, origin + sum / total, total);
+        work->means[t] = gram_mean(problem->rows.gram, origin + sum / total, total);
     }
     return MERCER_OK;
 }
@@ -73,7 +73,7 @@ static mercer_status list_penalties(mercer_context *context, pool *owner, const 
 
 /* Poses `count` of the job's rows, from `first`. */
 static mercer_status pose(mercer_context *context, pool *owner, const fit_job *job, int64_t first,
-                          int64_t count, mercer_context *sharers, shared_work *work) {
+                          int64_t count, bool partial, shared_work *work) {
     const space *known = job->kernel_space;
     const settings *chosen = &job->base.chosen;
     const selection points =
@@ -86,17 +86,17 @@ static mercer_status pose(mercer_context *context, pool *owner, const fit_job *j
         weights[i] = job->weights[selected_row(&points, i)];
     }
     work->job = *job;
-    work->problem = (smooth_problem){.rows = {.gram = &known->gram,
+    work->problem = (smooth_problem){.rows = {.gram = known->gram,
                                               .points = points,
                                               .inputs = {&known->points, points.rows, count, first},
                                               .weights = weights ? weights : job->weights,
                                               .penalty = 1 / chosen->C,
                                               .intercept = chosen->intercept,
-                                              .tolerance = chosen->tolerance,
-                                              .sharers = sharers},
+                                              .tolerance = chosen->tolerance},
                                      .target = centred_target,
                                      .source = work,
                                      .logistic = chosen->loss == LOSS_LOGISTIC};
+    TRY(partial ? gram_partition(context, owner, count, &work->problem.rows.gram) : MERCER_OK);
     TRY(list_penalties(context, owner, job, &work->problem));
     TRY(list_functions(context, owner, job, work));
     return centre_targets(context, owner, work);
@@ -106,11 +106,11 @@ static mercer_status pose(mercer_context *context, pool *owner, const fit_job *j
 static mercer_status pose_part(mercer_context *context, pool *owner, const fit_job *job,
                                shared_work *work) {
     if (job->data->share || job->base.chosen.centers == 0 || job->count < ranks_count(context)) {
-        return pose(context, owner, job, 0, job->count, data_ranks(context, job->data), work);
+        return pose(context, owner, job, 0, job->count, job->data->share, work);
     }
     const int64_t first = ranks_start(context, ranks_own(context), job->count);
     const int64_t end = ranks_start(context, ranks_own(context) + 1, job->count);
-    return pose(context, owner, job, first, end - first, context->together ? context : NULL, work);
+    return pose(context, owner, job, first, end - first, true, work);
 }
 
 /* The time of the squared loss's direct solves (see cost.h): 0 where they are to be preferred at
@@ -124,7 +124,7 @@ static double direct_cost(const mercer_context *context, const smooth_problem *p
     }
     /* Conjugate gradients need a definite matrix. */
     if (n <= FEW_FOR_SQUARED || spectrum_prefers_features(context, rows) ||
-        !kernel_is_definite(rows->gram->kernel)) {
+        !kernel_is_definite(gram_kernel(rows->gram))) {
         return 0;
     }
     return (double)problem->penalty_count * n * n *

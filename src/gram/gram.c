@@ -1,157 +1,150 @@
-/* The operator's calls, as sweeps, and how ranks share them. */
-#include "base/ranks.h"
-#include "gram/tiles/sweep.h"
+/* The operator's calls, which pass to its back end. */
+#include "gram/backend.h"
 
-/* Less work than this, in multiplications, does not repay a reduction over ranks, nor less than
- * this for each sum in it. */
-static const double WORK_FOR_RANKS = 3e6, WORK_FOR_A_SUM = 1000;
-/* With fewer panels, using symmetry does not pay. */
-enum { FEWEST_MIRRORED_PANELS = 5 };
+#include <float.h>
 
-static mercer_status pack_and_sweep(mercer_context *context, const selection *chosen, sweep job) {
-    if (job.queries->chosen.count == 0) {
-        return MERCER_OK;
+/* Moves `gram` inwards to the first operator whose back end has the call. */
+#define FIND_CALL(gram, call)                                                                      \
+    while (!(gram)->backend->call && (gram)->inner) {                                              \
+        (gram) = (gram)->inner;                                                                    \
     }
-    RECYCLED_SCRATCH(context, scratch);
-    gram_sources sources;
-    mercer_status status = gram_pack_sources(context, scratch, job.plan, chosen, &sources);
-    if (status == MERCER_OK) {
-        job.sources = &sources;
-        status = sweep_run(context, &job);
-    }
-    return status;
+
+mercer_status gram_open(mercer_context *context, pool *owner, const kernel_function *kernel,
+                        const selection *points, const gram_operator **result) {
+    TRY(tiles_open(context, owner, kernel, points, result));
+    return ranks_wrap(context, owner, result);
 }
 
-static bool worth_ranks(const mercer_context *context, const selection *sources, const sweep *job) {
-    const double a_query = (double)sources->count * sweep_value_cost(job->plan);
-    return context->together && a_query >= WORK_FOR_A_SUM * (double)job->functions &&
-           a_query * (double)job->queries->chosen.count >= WORK_FOR_RANKS;
+gram_traits gram_describe(const gram_operator *gram) {
+    return gram->traits;
 }
 
-/* Each sum, of a query or in a stripe, is made whole on one rank, and the others add zeros to it.
- * So the result is that of one process to the last bit. */
-static mercer_status apply(mercer_context *context, const selection *sources, sweep job) {
-    if (!worth_ranks(context, sources, &job)) {
-        return pack_and_sweep(context, sources, job);
+const kernel_function *gram_kernel(const gram_operator *gram) {
+    return gram->kernel;
+}
+
+const gram_operator *gram_single(const gram_operator *gram) {
+    return gram->single;
+}
+
+mercer_status gram_diagonal(mercer_context *context, const gram_operator *gram,
+                            const selection *points, double *diagonal) {
+    FIND_CALL(gram, estimate);
+    for (int64_t i = 0; i < points->count; i++) {
+        diagonal[i] =
+            gram->backend->estimate(gram, points->points, selected_row(points, i), &(double){0});
     }
+    return context_poll(context);
+}
+
+/* float32 goes first, so that the diagonal is that of the points as they are, and not centred. */
+mercer_status gram_survey_rows(mercer_context *context, pool *owner, const gram_operator *gram,
+                               const selection *points, gram_survey *result) {
+    *result = (gram_survey){0};
+    ALLOCATE(context, owner, result->diagonal, points->points->rows);
+    for (int single = gram->single != NULL; single >= 0; single--) {
+        const gram_operator *each = gram_in_precision(gram, single);
+        FIND_CALL(each, estimate);
+        ALLOCATE(context, owner, result->roundoffs[single], points->points->rows);
+        for (int64_t i = 0; i < points->count; i++) {
+            const int64_t row = selected_row(points, i);
+            double roundoffs = 0;
+            result->diagonal[row] = each->backend->estimate(each, points->points, row, &roundoffs);
+            result->roundoffs[single][row] = (float)MIN(roundoffs, FLT_MAX);
+        }
+    }
+    return context_poll(context);
+}
+
+mercer_status gram_bind(mercer_context *context, pool *owner, const gram_operator *gram,
+                        const selection *chosen, gram_queries *queries) {
+    FIND_CALL(gram, bind);
+    *queries = (gram_queries){.chosen = *chosen};
+    return gram->backend->bind(context, owner, gram, queries);
+}
+
+mercer_status gram_block(mercer_context *context, const gram_operator *gram,
+                         const selection *sources, const gram_queries *queries, void *values,
+                         int64_t stride) {
+    FIND_CALL(gram, block);
+    return gram->backend->block(context, gram, sources, queries, values, stride);
+}
+
+mercer_status gram_run_product(mercer_context *context, const gram_operator *gram,
+                               const gram_product *product) {
+    FIND_CALL(gram, apply);
+    return gram->backend->apply(context, gram, product);
+}
+
+mercer_status gram_apply(mercer_context *context, const gram_operator *gram,
+                         const selection *sources, int64_t functions, const double *coefficients,
+                         const gram_queries *queries, double *sums) {
+    return gram_run_product(
+        context, gram, &(gram_product){*sources, queries, functions, coefficients, .sums = sums});
+}
+
+mercer_status gram_apply_beside(mercer_context *context, const gram_operator *gram,
+                                const selection *sources, const double *coefficients,
+                                const gram_queries *queries, double *sums,
+                                gram_callback meanwhile) {
+    TRY(gram_run_product(
+        context, gram,
+        &(gram_product){*sources, queries, 1, coefficients, sums, .meanwhile = &meanwhile}));
+    return meanwhile.run ? meanwhile.run(meanwhile.argument) : MERCER_OK;
+}
+
+mercer_status gram_apply_symmetric(mercer_context *context, const gram_operator *gram,
+                                   const selection *points, int64_t functions,
+                                   const double *coefficients, double *sums) {
+    const gram_queries queries = {.chosen = *points};
+    return gram_run_product(
+        context, gram,
+        &(gram_product){*points, &queries, functions, coefficients, sums, .symmetric = true});
+}
+
+mercer_status gram_multiply(mercer_context *context, const gram_operator *gram,
+                            const selection *points, dense vectors, dense results) {
     RECYCLED_SCRATCH(context, scratch);
-    const int64_t functions = job.functions;
-    const int64_t count = job.queries->chosen.count * functions;
-    double *sums = job.results;
-    double *own = NULL;
-    ALLOCATE(context, scratch, own, count);
-    job.results = own;
-    job.part = ranks_own(context);
-    job.parts = ranks_count(context);
-    TRY(ranks_check_values(context, job.coefficients, sources->count * functions));
-    TRY(pack_and_sweep(context, sources, job));
-    TRY(ranks_sum(context, own, count));
-    TRY(job.mirror ? ranks_sum(context, job.mirror, STRIPES * count) : MERCER_OK);
-    for (int64_t at = 0; at < count; at++) {
-        sums[at] += own[at];
-    }
+    dense sums = dense_of(NULL, vectors.columns, vectors.rows);
+    ALLOCATE(context, scratch, sums.values, sums.rows * sums.columns);
+    TRY(gram_apply_symmetric(context, gram, points, vectors.rows, vectors.values, sums.values));
+    dense_copy(dense_transpose(sums), results);
     return MERCER_OK;
 }
 
-mercer_status gram_block(mercer_context *context, const gram_operator *plan,
-                         const selection *sources, const gram_queries *queries, void *values,
-                         int64_t stride) {
-    sweep job = {.plan = plan, .queries = queries, .results = values, .stride = stride};
-    if (!queries->indexed) {
-        return pack_and_sweep(context, sources, job);
+mercer_status gram_expand(mercer_context *context, pool *owner, const gram_operator *gram,
+                          const selection *sources, const gram_coefficients *coefficients,
+                          bool copy, const gram_expansion **result) {
+    FIND_CALL(gram, expand);
+    return gram->backend->expand(context, owner, gram, sources, coefficients, copy, result);
+}
+
+mercer_status gram_evaluate(mercer_context *context, const gram_operator *gram,
+                            const gram_expansion *expansion, const gram_queries *queries,
+                            double *sums) {
+    FIND_CALL(gram, evaluate);
+    return gram->backend->evaluate(context, gram, expansion, queries, sums);
+}
+
+mercer_status gram_reduce(mercer_context *context, const gram_operator *gram,
+                          const gram_reduction *job) {
+    FIND_CALL(gram, reduce);
+    if (gram->backend->reduce) {
+        return gram->backend->reduce(context, gram, job);
     }
-    /* The sides change places, so that the index is made once, and has long lists. */
-    gram_sources indexed = *queries->indexed;
-    indexed.chosen.count = queries->chosen.count;
-    job.sources = &indexed;
-    job.queries = &(gram_queries){.chosen = *sources};
-    job.transposed = true;
-    return sweep_run(context, &job);
+    return job->work.run ? job->work.run(job->work.argument) : MERCER_OK;
 }
 
-mercer_status gram_multiply(mercer_context *context, const gram_operator *plan,
-                            const gram_sources *sources, const gram_runs *coefficients,
-                            const gram_queries *queries, double *sums) {
-    return sweep_run(context, &(sweep){.plan = plan,
-                                       .sources = sources,
-                                       .queries = queries,
-                                       .functions = coefficients->functions,
-                                       .runs = coefficients->tiles,
-                                       .results = sums});
+double gram_total(const gram_operator *gram, double value) {
+    double total = value;
+    return gram_reduce(NULL, gram, &(gram_reduction){.sums = &total, .count = 1}) == MERCER_OK
+               ? total
+               : value;
 }
 
-/* Under a plain dot product, one function's sources add up to a single source. */
-static bool can_combine(const gram_operator *plan, int64_t functions) {
-    return functions == 1 && !plan->precomputed && kernel_is_dot_product(plan->kernel);
-}
-
-static mercer_status combine_and_apply(mercer_context *context, const selection *sources,
-                                       sweep job) {
-    if (!can_combine(job.plan, job.functions)) {
-        return apply(context, sources, job);
-    }
-    RECYCLED_SCRATCH(context, scratch);
-    matrix combined;
-    mercer_status status = matrix_combine(context, scratch, sources, job.coefficients, &combined);
-    job.coefficients = &(const double){1};
-    status = status == MERCER_OK ? pack_and_sweep(context, &(selection){&combined, NULL, 1, 0}, job)
-                                 : status;
-    return status;
-}
-
-mercer_status gram_apply(mercer_context *context, const gram_operator *plan,
-                         const selection *sources, int64_t functions, const double *coefficients,
-                         const gram_queries *queries, double *sums) {
-    return combine_and_apply(context, sources,
-                             (sweep){.plan = plan,
-                                     .queries = queries,
-                                     .functions = functions,
-                                     .coefficients = coefficients,
-                                     .results = sums});
-}
-
-mercer_status gram_apply_beside(mercer_context *context, const gram_operator *plan,
-                                const selection *sources, const double *coefficients,
-                                const gram_queries *queries, double *sums, gram_callback callback) {
-    callback_run first = {.callback = callback};
-    TRY(combine_and_apply(context, sources,
-                          (sweep){.plan = plan,
-                                  .queries = queries,
-                                  .functions = 1,
-                                  .coefficients = coefficients,
-                                  .results = sums,
-                                  .first = &first}));
-    return first.done ? MERCER_OK : callback.run(callback.argument);
-}
-
-double gram_symmetric_bytes(const gram_operator *plan, int64_t count, int64_t functions) {
-    const double stripes = functions > MOST_MIRRORED ? 0 : STRIPES * (double)functions;
-    return (double)count * (16 * (plan->cost + 1) + 8 * stripes);
-}
-
-mercer_status gram_apply_symmetric(mercer_context *context, const gram_operator *plan,
-                                   const selection *points, int64_t functions,
-                                   const double *coefficients, double *sums) {
-    const int64_t n = points->count;
-    const gram_queries queries = {.chosen = *points};
-    if (functions > MOST_MIRRORED || can_combine(plan, functions) ||
-        n < (int64_t)FEWEST_MIRRORED_PANELS * panel_width(plan)) {
-        return gram_apply(context, plan, points, functions, coefficients, &queries, sums);
-    }
-    RECYCLED_SCRATCH(context, scratch);
-    double *mirror = NULL;
-    ALLOCATE(context, scratch, mirror, STRIPES * functions * n);
-    const mercer_status status = apply(context, points,
-                                       (sweep){.plan = plan,
-                                               .queries = &queries,
-                                               .functions = functions,
-                                               .coefficients = coefficients,
-                                               .results = sums,
-                                               .mirror = mirror});
-    for (int64_t part = 0; part < STRIPES * functions; part++) {
-        for (int64_t i = 0; i < n; i++) {
-            sums[i * functions + part % functions] += mirror[part * n + i];
-        }
-    }
-    return status;
+/* The second term is the first's rounding error. */
+double gram_mean(const gram_operator *gram, double mean, double weight) {
+    const double total = gram_total(gram, weight);
+    const double rough = gram_total(gram, weight / total * mean);
+    return rough + gram_total(gram, weight / total * (mean - rough));
 }

@@ -8,134 +8,113 @@
 #define MERCER_GRAM_GRAM_H
 
 #include "kernel/kernel.h"
+#include "linalg/linalg.h"
 #include "simd/tile.h"
 
 /* Immutable, so threads may share it. */
-typedef struct gram_operator {
-    const kernel_function *kernel;
-    const tile_routines *routines; /* their precision is the operator's */
-    bool sparse, precomputed, shift_invariant;
-    bool dots_only; /* whether sparse points meet in dot products alone */
-    bool indexed;   /* whether those come from an index of the sources by feature */
-    /* Whether squared distances come from norms and a dot product, not from differences. */
-    bool expand;
-    const double *centre; /* taken from every point first, or NULL */
-    double cost;          /* of one value, in multiplications, roughly */
+typedef struct gram_operator gram_operator;
 
-    /* From gram_survey, by row: k(x, x), and about how many unit roundoffs its values are out. */
-    const double *diagonal;
-    const float *sensitivity;
-    double typical_rounding; /* the root mean square of gram_rounding over the planned points */
-    double largest_square;   /* of those points' norms, about the centre */
-    const struct gram_operator *fast; /* the float32 operator, or NULL where it would be unsound */
+/* ---- Making one. Each refers to its arguments, and lives in `owner`. ------------------------- */
 
-    /* From gram_store: each row's place, and by place the values up to the diagonal. */
-    const int64_t *stored_places;
-    const double *const *stored_rows;
-} gram_operator;
+/* The float64 operator for these points, and for queries with the same layout. */
+mercer_status gram_open(mercer_context *context, pool *owner, const kernel_function *kernel,
+                        const selection *points, const gram_operator **result);
+
+/* Replaces an operator by one that looks up the values among these points, and serves for no
+ * others. A `square` matrix takes twice the memory, and makes gram_apply_symmetric on all the
+ * points much quicker. If the time limit passes first, the operator stays as it is. */
+mercer_status gram_store(mercer_context *context, pool *owner, const selection *points, bool square,
+                         const gram_operator **gram);
+double gram_store_bytes(const gram_operator *gram, int64_t count, bool square);
+
+/* Replaces an operator by one for a problem of which this process poses only `count` rows, and
+ * other processes the rest. See gram_reduce. */
+mercer_status gram_partition(mercer_context *context, pool *owner, int64_t count,
+                             const gram_operator **gram);
+
+/* ---- What is known of it --------------------------------------------------------------------- */
+
+typedef struct gram_traits {
+    bool single; /* whether its blocks are float32 */
+    double cost; /* of one value, in multiplications, roughly */
+    /* About how many terms a distance or dot product sums, which its rounding error follows. */
+    double summands;
+    double rounding;      /* the root mean square, over its points, of a value's likely error */
+    const double *centre; /* is taken from every point first; or NULL */
+    /* A block is worth computing from so many sources, and best in multiples of the step. */
+    int least_batch, batch_step;
+    int part; /* tells the parts of a partition apart, from 0 */
+} gram_traits;
 
 /* The cost of a value that is looked up. */
-enum { GRAM_LOOKUP_COST = 16 };
+enum { GRAM_LOOKUP_COST = 30 };
 
-/* Makes the float64 operator for these points, and for queries with the same layout. */
-mercer_status gram_plan(mercer_context *context, pool *owner, const kernel_function *kernel,
-                        const selection *chosen, gram_operator *result);
+gram_traits gram_describe(const gram_operator *gram);
+const kernel_function *gram_kernel(const gram_operator *gram);
 
-/* Adds what is known row by row, for some of the planned points, to a plan and its float32 form. */
-mercer_status gram_survey(mercer_context *context, pool *owner, const selection *chosen,
-                          gram_operator *gram);
+/* The same operator in float32, or NULL where that would be unsound. */
+const gram_operator *gram_single(const gram_operator *gram);
 
-/* An operator that looks up the values among these points, and serves for no others. */
-mercer_status gram_store(mercer_context *context, pool *owner, const gram_operator *gram,
-                         const selection *points, gram_operator *stored);
-double gram_store_bytes(int64_t count);
-
-/* The likely error in a kernel value that involves this row of the surveyed points. */
-static inline double gram_rounding(const gram_operator *gram, int64_t row) {
-    return gram->sensitivity[row] * unit_roundoff(gram->routines->single);
+static inline const gram_operator *gram_in_precision(const gram_operator *gram, bool single) {
+    return single ? gram_single(gram) : gram;
 }
 
 /* k(x, x) for each selected point. Under a precomputed kernel the matrix must be square. */
 mercer_status gram_diagonal(mercer_context *context, const gram_operator *gram,
                             const selection *points, double *diagonal);
 
-/* Sparse sources by feature (index.c). */
-typedef struct gram_index {
-    const int64_t *starts;
-    const struct posting *listed;
-    const void *full;
-    int64_t full_count;
-} gram_index;
+/* By row of the points' matrix. */
+typedef struct gram_survey {
+    double *diagonal;
+    float *roundoffs[2]; /* about how many a value is out by, in float64 and in any float32 */
+} gram_survey;
 
-/* Both kinds of side refer to their selection's arrays, and suit one operator. */
-typedef struct gram_sources {
-    selection chosen;
-    const void *values;
-    const void *halves; /* -|x|^2 / 2 */
-    const int64_t *offsets;
-    const int32_t *indices;
-    gram_index index;
-    bool binary; /* whether every entry is 1 */
-} gram_sources;
+mercer_status gram_survey_rows(mercer_context *context, pool *owner, const gram_operator *gram,
+                               const selection *points, gram_survey *result);
 
-/* Queries need no packing: `(gram_queries){chosen}` serves. Packing saves time on repeated use, and
- * is for points with nothing `outside`. */
+/* The likely error in a kernel value that involves this row. */
+static inline double gram_rounding(const gram_survey *survey, bool single, int64_t row) {
+    return survey->roundoffs[single][row] * unit_roundoff(single);
+}
+
+/* ---- Blocks and products --------------------------------------------------------------------- */
+
+/* `(gram_queries){chosen}` serves. Binding saves time on repeated use with one operator, and is for
+ * points with nothing `outside`. */
 typedef struct gram_queries {
     selection chosen;
-    const void *panels;
-    const gram_sources *indexed; /* in their place, under an indexed operator */
+    const void *bound; /* the back end's own copy, or NULL */
 } gram_queries;
 
-mercer_status gram_pack_sources(mercer_context *context, pool *owner, const gram_operator *gram,
-                                const selection *chosen, gram_sources *sources);
-mercer_status gram_pack_queries(mercer_context *context, pool *owner, const gram_operator *gram,
-                                const selection *chosen, gram_queries *queries);
+mercer_status gram_bind(mercer_context *context, pool *owner, const gram_operator *gram,
+                        const selection *chosen, gram_queries *queries);
 
 /* values[source * stride + query], in the operator's precision. */
 mercer_status gram_block(mercer_context *context, const gram_operator *gram,
                          const selection *sources, const gram_queries *queries, void *values,
                          int64_t stride);
 
-/* The coefficients of some functions on the sources. */
-typedef struct gram_coefficients {
-    int64_t functions;
-    const double *values;
-    /* Function f has entries offsets[f] up to offsets[f + 1], on rising sources. */
-    const int64_t *offsets, *sources;
-} gram_coefficients;
+/* The lower triangle of the kernel matrix in that precision, with scratch above it. If the time
+ * limit passes first, `triangle` has no values. */
+mercer_status gram_triangle(mercer_context *context, pool *owner, const gram_operator *gram,
+                            const selection *points, dense *triangle);
 
-/* The same, tile by tile. */
-typedef struct gram_runs {
-    int64_t functions;
-    const tile_runs *tiles;
-} gram_runs;
-
-mercer_status gram_pack_coefficients(mercer_context *context, pool *owner,
-                                     const gram_operator *gram, int64_t source_count,
-                                     const gram_coefficients *coefficients, gram_runs *runs);
-
-/* sums[query * functions + f] += function f at the query. */
-mercer_status gram_multiply(mercer_context *context, const gram_operator *gram,
-                            const gram_sources *sources, const gram_runs *coefficients,
-                            const gram_queries *queries, double *sums);
-
-/* The same for sources that are used once, and `functions` full vectors of coefficients. Ranks that
- * are together (base/ranks.h) share out a large product. */
+/* sums[query * functions + f] += function f at the query. Each function in turn has a coefficient
+ * for every source. */
 mercer_status gram_apply(mercer_context *context, const gram_operator *gram,
                          const selection *sources, int64_t functions, const double *coefficients,
                          const gram_queries *queries, double *sums);
 
-/* Work for the calling thread, which leaves a product's arguments alone. */
 typedef struct gram_callback {
     mercer_status (*run)(void *argument);
     void *argument;
 } gram_callback;
 
-/* gram_apply for one function. The calling thread first runs the errand, while any workers
- * (base/team.h) start on the product. */
+/* gram_apply for one function, while the calling thread runs `meanwhile`, which must leave the
+ * product's arguments alone. */
 mercer_status gram_apply_beside(mercer_context *context, const gram_operator *gram,
                                 const selection *sources, const double *coefficients,
-                                const gram_queries *queries, double *sums, gram_callback callback);
+                                const gram_queries *queries, double *sums, gram_callback meanwhile);
 
 /* gram_apply with the same points on both sides, from half the kernel values. */
 mercer_status gram_apply_symmetric(mercer_context *context, const gram_operator *gram,
@@ -143,5 +122,51 @@ mercer_status gram_apply_symmetric(mercer_context *context, const gram_operator 
                                    const double *coefficients, double *sums);
 /* The most that it allocates for so many points, in both precisions by turns. */
 double gram_symmetric_bytes(const gram_operator *gram, int64_t count, int64_t functions);
+
+/* results = vectors K, by that product. The rows of `vectors` are contiguous. */
+mercer_status gram_multiply(mercer_context *context, const gram_operator *gram,
+                            const selection *points, dense vectors, dense results);
+
+/* ---- Kernel expansions: functions that each use a few of the sources ------------------------- */
+
+typedef struct gram_coefficients {
+    int64_t functions;
+    const double *values;
+    /* Function f has entries offsets[f] up to offsets[f + 1], on rising sources. */
+    const int64_t *offsets, *sources;
+} gram_coefficients;
+
+/* In the back end's own form. It refers to the selection's arrays, and suits one operator. */
+typedef struct gram_expansion gram_expansion;
+
+/* Without `copy` it keeps no copy of the sources, which spares memory and slows each evaluation. */
+mercer_status gram_expand(mercer_context *context, pool *owner, const gram_operator *gram,
+                          const selection *sources, const gram_coefficients *coefficients,
+                          bool copy, const gram_expansion **result);
+
+/* Adds to `sums` as gram_apply does. */
+mercer_status gram_evaluate(mercer_context *context, const gram_operator *gram,
+                            const gram_expansion *expansion, const gram_queries *queries,
+                            double *sums);
+
+/* ---- Sums over all the rows of a problem, some of which may be elsewhere --------------------- */
+
+typedef struct gram_reduction {
+    gram_callback work; /* sums over the rows here; it may be empty */
+    /* What the sums were computed from, which must be the same wherever there are rows. */
+    const double *inputs;
+    int64_t input_count;
+    double *sums; /* over the rows here once `work` is done, and on return over all */
+    int64_t count;
+} gram_reduction;
+
+mercer_status gram_reduce(mercer_context *context, const gram_operator *gram,
+                          const gram_reduction *job);
+
+/* The same for one sum. After a failure it is `value`, and the next poll stops the work. */
+double gram_total(const gram_operator *gram, double value);
+
+/* The weighted mean over all rows, given that over the rows here. Equal means stay exact. */
+double gram_mean(const gram_operator *gram, double mean, double weight);
 
 #endif

@@ -1,40 +1,131 @@
-/* Keeps the kernel values of some points, for solvers that would each compute them again. */
-#include "gram/gram.h"
+/* The back end that keeps the kernel values of some points, for solvers that would compute them
+ * again and again. Its tiles are looked up in the matrix's lower triangle. */
+#include "gram/tiles/sweep.h"
 
-/* Rows are computed this many at a time, each as long as the band's last. */
+/* Rows are computed this many at a time, each as long as the band's last. It is a whole number of
+ * panels, so the leading queries are still bound ones. */
 enum { BAND = 192 };
 
-double gram_store_bytes(int64_t count) {
-    return 4.0 * (double)count * (double)(count + BAND);
+typedef struct stored {
+    tile_plan plan;
+    selection points;
+    int64_t *places; /* by row */
+    void **rows;     /* by place */
+    dense square;    /* its `values` are NULL if each band is only as wide as it must be */
+} stored;
+
+double gram_store_bytes(const gram_operator *gram, int64_t count, bool square) {
+    const double width = square ? (double)count : (double)(count + BAND) / 2;
+    return (double)count * width * real_size(gram->traits.single);
 }
 
-mercer_status gram_store(mercer_context *context, pool *owner, const gram_operator *plan,
-                         const selection *points, gram_operator *stored) {
+/* Sets `values` to NULL if the time runs out.  */
+static mercer_status fill(mercer_context *context, pool *owner, const gram_operator *gram,
+                          const selection *points, bool square, void **values, void **rows) {
     const int64_t n = points->count;
-    int64_t *places = NULL;
-    const double **rows = NULL;
-    double *next = NULL;
-    ALLOCATE(context, owner, places, points->points->rows);
-    ALLOCATE_RAW(context, owner, rows, n);
-    ALLOCATE_RAW(context, owner, next, (int64_t)(gram_store_bytes(n) / sizeof *next));
+    const bool single = gram->traits.single;
+    void *next = pool_raw(context, owner, (int64_t)gram_store_bytes(gram, n, square), 1);
+    REQUIRE_MEMORY(*values = next);
+    SCRATCH(scratch);
     gram_queries queries;
-    TRY(gram_pack_queries(context, owner, plan, points, &queries));
+    TRY(gram_bind(context, scratch, gram, points, &queries));
     for (int64_t first = 0; first < n; first += BAND) {
-        const int64_t end = MIN(first + BAND, n);
+        if (first > 0 && context_expired(context)) {
+            *values = NULL;
+            break;
+        }
+        const int64_t end = queries.chosen.count = MIN(first + BAND, n);
         const selection band = select_part(points, first, end - first);
-        queries.chosen.count = end; /* a band is a whole number of panels */
-        TRY(gram_block(context, plan, &band, &queries, next, end));
-        for (int64_t i = first; i < end; i++, next += end) {
-            places[selected_row(points, i)] = i;
+        TRY(gram_block(context, gram, &band, &queries, next, square ? n : end));
+        for (int64_t i = first; i < end; i++) {
             rows[i] = next;
+            next = real_at(single, next, square ? n : end);
         }
     }
-    *stored = *plan;
-    stored->precomputed = true;
-    stored->sparse = stored->indexed = false;
-    stored->cost = GRAM_LOOKUP_COST;
-    stored->fast = NULL;
-    stored->stored_places = places;
-    stored->stored_rows = rows;
+    return MERCER_OK;
+}
+
+mercer_status gram_triangle(mercer_context *context, pool *owner, const gram_operator *gram,
+                            const selection *points, dense *triangle) {
+    void *values = NULL;
+    void **rows = NULL;
+    ALLOCATE_RAW(context, owner, rows, points->count);
+    TRY(fill(context, owner, gram, points, true, &values, rows));
+    *triangle = dense_of(values, points->count, points->count);
+    triangle->single = gram->traits.single;
+    return MERCER_OK;
+}
+
+static tile look_up(const tile_plan *plan, const panel *queries, const tile_sources *sources,
+                    int64_t first, void *room) {
+    const stored *self = (const stored *)plan;
+    const bool single = plan->routines->single;
+    const tile made = {room, (int)MIN(TILE_HEIGHT, sources->chosen.count - first), queries->width};
+    int64_t lanes[PANEL_BYTES / sizeof(float)];
+    for (int64_t lane = 0; lane < made.width; lane++) {
+        lanes[lane] =
+            self->places[selected_row(&queries->queries, MIN(lane, queries->queries.count - 1))];
+    }
+    for (int64_t i = 0, at = 0; i < made.height; i++) {
+        const int64_t place = self->places[selected_row(&sources->chosen, first + i)];
+        for (int64_t lane = 0; lane < made.width; lane++) {
+            const void *row = self->rows[MAX(place, lanes[lane])];
+            real_set(single, room, at++, real_get(single, row, MIN(place, lanes[lane])));
+        }
+    }
+    return made;
+}
+
+static mercer_status apply(mercer_context *context, const gram_operator *gram,
+                           const gram_product *product) {
+    const stored *self = (const stored *)gram;
+    const selection *points = &product->sources;
+    if (!self->square.values || !product->symmetric || points->count != self->points.count ||
+        points->rows != self->points.rows) {
+        return tiles_apply(context, gram, product);
+    }
+    RECYCLED_SCRATCH(context, scratch);
+    dense results;
+    TRY(dense_allocate(context, scratch, product->functions, points->count, false, &results));
+    TRY(linalg_multiply_symmetric(context, 1,
+                                  dense_of(product->coefficients, results.rows, results.columns),
+                                  self->square, 0, results));
+    for (int64_t f = 0; f < results.rows; f++) {
+        for (int64_t i = 0; i < results.columns; i++) {
+            product->sums[i * results.rows + f] += dense_get(results, f, i);
+        }
+    }
+    return MERCER_OK;
+}
+
+static const gram_backend STORED = {.bind = tiles_bind,
+                                    .block = tiles_block,
+                                    .apply = apply,
+                                    .expand = tiles_expand,
+                                    .evaluate = tiles_evaluate};
+
+mercer_status gram_store(mercer_context *context, pool *owner, const selection *points, bool square,
+                         const gram_operator **gram) {
+    const gram_operator *inner = *gram;
+    stored *made = NULL;
+    void *values = NULL;
+    ALLOCATE(context, owner, made, 1);
+    ALLOCATE(context, owner, made->places, points->points->rows);
+    ALLOCATE_RAW(context, owner, made->rows, points->count);
+    TRY(fill(context, owner, inner, points, square, &values, made->rows));
+    for (int64_t i = 0; i < points->count; i++) {
+        made->places[selected_row(points, i)] = i;
+    }
+    made->points = *points;
+    made->square = dense_of(square ? values : NULL, points->count, points->count);
+    made->square.single = inner->traits.single;
+    made->plan = (tile_plan){.gram = {&STORED, inner, inner->kernel, NULL, inner->traits},
+                             .routines = tile_routines_chosen(inner->traits.single),
+                             .make_tile = look_up,
+                             .looked_up = true};
+    made->plan.gram.traits.cost = GRAM_LOOKUP_COST;
+    made->plan.gram.traits.least_batch = DENSE_BATCH;
+    made->plan.gram.traits.batch_step = BATCH_STEP;
+    *gram = values ? &made->plan.gram : inner;
     return MERCER_OK;
 }

@@ -16,7 +16,7 @@ enum { BATCH = 256 };
 typedef struct process {
     const mercer_model *model;
     matrix lifted;
-    gram_operator gram;
+
     ridge_problem problem;
     ridge_factor factor;
     double *u, *a_u; /* zeros without an intercept */
@@ -66,7 +66,7 @@ static mercer_status from_features(mercer_context *context, pool *scratch, const
     dense along;
     TRY(dense_allocate(context, scratch, all.count, p, false, &z));
     TRY(dense_allocate(context, scratch, all.count, directions->right.rows, false, &along));
-    TRY(kernel_features(context, problem->gram->kernel, &all, z.values));
+    TRY(kernel_features(context, gram_kernel(problem->gram), &all, z.values));
     for (int64_t at = 0; at < all.count * p; at++) {
         z.values[at] -= prior->centre[at % p];
     }
@@ -100,9 +100,9 @@ static mercer_status find_centre(mercer_context *context, pool *scratch,
                                  const ridge_problem *problem, process *prior) {
     dense z;
     TRY(dense_allocate(context, scratch, problem->points.count,
-                       kernel_dimension(problem->gram->kernel), false, &z));
+                       kernel_dimension(gram_kernel(problem->gram)), false, &z));
     ALLOCATE_RAW(context, scratch, prior->centre, z.columns);
-    TRY(kernel_features(context, problem->gram->kernel, &problem->inputs, z.values));
+    TRY(kernel_features(context, gram_kernel(problem->gram), &problem->inputs, z.values));
     return linalg_multiply(context, 1, dense_of(prior->u, 1, z.rows), z, 0,
                            dense_of(prior->centre, 1, z.columns));
 }
@@ -141,13 +141,12 @@ static mercer_status make_process(mercer_context *context, pool *owner, const me
     ALLOCATE(context, owner, prior, 1);
     prior->model = model;
     TRY(kernel_lift(context, owner, &model->kernel, &model->support, &prior->lifted));
-    prior->problem = (ridge_problem){.gram = &prior->gram,
-                                     .points = select_all(&prior->lifted),
+    prior->problem = (ridge_problem){.points = select_all(&prior->lifted),
                                      .inputs = select_all(&model->support),
                                      .weights = model->support_weights,
                                      .penalty = 1 / model->chosen.C,
                                      .intercept = model->chosen.intercept};
-    TRY(gram_plan(context, owner, &model->kernel, &prior->problem.points, &prior->gram));
+    TRY(gram_open(context, owner, &model->kernel, &prior->problem.points, &prior->problem.gram));
     TRY(find_prior(context, owner, &prior->problem, prior));
     *made = prior;
     return MERCER_OK;

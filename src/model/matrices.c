@@ -34,7 +34,7 @@ mercer_status mercer_gram_bands(mercer_context *context, const char *spec, const
     ALLOCATE_RAW(context, scratch, values, data->rows * step);
     for (int64_t first = 0; first < queries.rows; first += step) {
         const int64_t count = MIN(step, queries.rows - first);
-        TRY(gram_block(context, &known.gram, &sources,
+        TRY(gram_block(context, known.gram, &sources,
                        &(gram_queries){.chosen = {&queries, NULL, count, first}}, band, count));
         for (int64_t at = 0; at < count * data->rows; at++) {
             const double value = band[at % data->rows * count + at / data->rows];

@@ -55,8 +55,7 @@ struct mercer_model {
     /* Made from the above by model_prepare. */
     int64_t nonzero_rows;
     const gram_operator *gram; /* NULL where `feature_weights` serve */
-    gram_sources sources;
-    gram_runs runs;
+    const gram_expansion *expansion;
 };
 
 /* Whether the functions are those of more than two classes, pair by pair. */
@@ -69,7 +68,7 @@ int64_t model_function_count(const mercer_model *model);
 /* Gets a model whose stored parts are complete ready to predict. It must not move afterwards. */
 mercer_status model_prepare(mercer_context *context, pool *owner, mercer_model *model);
 
-/* The part of that which makes `plan`, `sources` and `runs`, from the lifted support. They are in
+/* The part of that which makes `gram` and `expansion`, from the lifted support. They are in
  * float32 only where that keeps every score within `slack`. */
 mercer_status model_pack(mercer_context *context, pool *owner, const matrix *lifted,
                          mercer_model *model);

@@ -47,7 +47,7 @@ static mercer_status from_support(mercer_context *context, pool *scratch, const 
     if (!lifted) {
         TRY(kernel_lift(context, scratch, &model->kernel, points->points, &made));
     }
-    return gram_multiply(context, model->gram, &model->sources, &model->runs,
+    return gram_evaluate(context, model->gram, model->expansion,
                          &(gram_queries){.chosen = lifted ? *lifted : select_all(&made)},
                          functions);
 }

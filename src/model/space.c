@@ -63,7 +63,7 @@ mercer_status space_learn(mercer_context *context, pool *keep, pool *scratch, co
     TRY(learn_kernel(context, keep, scratch, spec, scale, data, &chosen, result));
     TRY(kernel_lift(context, scratch, &result->kernel, &result->points, &result->lifted));
     chosen.points = &result->lifted;
-    return gram_plan(context, scratch, &result->kernel, &chosen, &result->gram);
+    return gram_open(context, scratch, &result->kernel, &chosen, &result->gram);
 }
 
 mercer_status space_learn_map(mercer_context *context, pool *owner, const char *spec,

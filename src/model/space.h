@@ -12,7 +12,7 @@ typedef struct space {
     /* Every row of the data, so that a row has one number throughout, and held-out rows are ready.
      */
     matrix points, lifted;
-    gram_operator gram;
+    const gram_operator *gram;
 } space;
 
 /* Learns the encoder and the missing widths from `count` rows of positive weight. `rows` may be
@@ -22,7 +22,7 @@ mercer_status space_learn(mercer_context *context, pool *keep, pool *scratch, co
                           mercer_scale scale, const mercer_data *data, const int64_t *rows,
                           int64_t count, space *result);
 
-/* The same from every row, unscaled, but without `lifted` and `plan`, which features do not need.
+/* The same from every row, unscaled, but without `lifted` and `gram`, which features do not need.
  */
 mercer_status space_learn_map(mercer_context *context, pool *owner, const char *spec,
                               const mercer_data *data, space *result);

@@ -9,8 +9,8 @@
 
 /* One kernel value, and its use by some functions. */
 static inline double cost_of_value(const gram_operator *gram, int64_t functions) {
-    const double multiplications = gram->cost * (gram->sparse ? 3 : 1) + 14 + 3.0 * functions;
-    return multiplications * (gram->routines->single ? 0.017 : 0.045);
+    const gram_traits traits = gram_describe(gram);
+    return (traits.cost + 3.0 * functions) * (traits.single ? 0.017 : 0.045);
 }
 
 /* One floating-point operation in a product of large matrices. */
@@ -22,6 +22,24 @@ static inline double cost_of_operation(bool single) {
 static inline double cost_of_entry(bool single, int64_t vectors) {
     return real_size(single) * (vectors > 1 ? 0.1 : 0.04) +
            2.0 * vectors * cost_of_operation(single);
+}
+
+/* One product of the kernel matrix of n points with some vectors. */
+static inline double cost_of_product(const gram_operator *gram, int64_t n, int64_t vectors,
+                                     bool stored) {
+    return (double)n * (double)n / 2 *
+           (stored ? cost_of_entry(gram_describe(gram).single, vectors)
+                   : cost_of_value(gram, 2 * vectors));
+}
+
+/* The memory in which to store that matrix, or 0 if that would not repay or exceed `room`. Storing
+ * must make products a few times quicker, and more so where the matrix is large. */
+static inline double storage_for_products(const gram_operator *gram, int64_t n, int64_t vectors,
+                                          double room) {
+    const double bytes = gram_store_bytes(gram, n, true);
+    const double gain =
+        cost_of_product(gram, n, vectors, false) / cost_of_product(gram, n, vectors, true);
+    return bytes <= room && gain >= (bytes > 3e8 ? 8 : 2.8) ? bytes : 0;
 }
 
 /* The classical bound on the steps of conjugate gradients, and at least one. */

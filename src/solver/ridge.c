@@ -1,19 +1,16 @@
 /* The closing check of the squared loss, which every solver of it shares. */
 #include "solver/ridge.h"
 
-#include "solver/product.h"
-
 #include <math.h>
 #include <string.h>
 
 int64_t ridge_count(const ridge_problem *problem) {
-    return (int64_t)ranks_total(problem->sharers, (double)problem->points.count);
+    return (int64_t)gram_total(problem->gram, (double)problem->points.count);
 }
 
 double ridge_total_weight(const ridge_problem *problem) {
     const int64_t n = problem->points.count;
-    return ranks_total(problem->sharers,
-                       problem->weights ? sum_of(problem->weights, n) : (double)n);
+    return gram_total(problem->gram, problem->weights ? sum_of(problem->weights, n) : (double)n);
 }
 
 double ridge_weighted_mean(const ridge_problem *problem, const double *values) {
@@ -23,7 +20,7 @@ double ridge_weighted_mean(const ridge_problem *problem, const double *values) {
         sum += problem->weights[i] * (values[i] - values[0]);
         total += problem->weights[i];
     }
-    return ranks_mean(problem->sharers, values[0] + sum / total, total);
+    return gram_mean(problem->gram, values[0] + sum / total, total);
 }
 
 double ridge_weighted_norm(const ridge_problem *problem, const double *values) {
@@ -31,7 +28,7 @@ double ridge_weighted_norm(const ridge_problem *problem, const double *values) {
     for (int64_t i = 0; i < problem->points.count; i++) {
         sum += problem->weights[i] * values[i] * values[i];
     }
-    return sqrt(ranks_total(problem->sharers, sum));
+    return sqrt(gram_total(problem->gram, sum));
 }
 
 void ridge_raise_gap(ridge_solution *solution, double size, double scale) {
@@ -50,7 +47,7 @@ double ridge_centre(const ridge_problem *problem, double *residuals) {
 mercer_status ridge_check(mercer_context *context, const ridge_problem *problem, dense targets,
                           ridge_solution *solution, double *residuals) {
     const int64_t n = targets.columns;
-    TRY(product_apply(context, &(kernel_product){.gram = problem->gram, .points = problem->points},
+    TRY(gram_multiply(context, problem->gram, &problem->points,
                       dense_of(solution->alpha, targets.rows, n),
                       dense_of(solution->values, targets.rows, n)));
     solution->gap = 0;
@@ -71,14 +68,14 @@ mercer_status ridge_check_features(mercer_context *context, const ridge_problem 
                                    dense targets, double largest, ridge_solution *solution) {
     SCRATCH(scratch);
     const int64_t n = targets.columns;
-    const int64_t p = kernel_dimension(problem->gram->kernel);
+    const int64_t p = kernel_dimension(gram_kernel(problem->gram));
     dense z = dense_of(NULL, n, p);
     double *residual = NULL;
     double *gradient = NULL;
     ALLOCATE_RAW(context, scratch, z.values, n * p);
     ALLOCATE_RAW(context, scratch, residual, n);
     ALLOCATE_RAW(context, scratch, gradient, p);
-    TRY(kernel_features(context, problem->gram->kernel, &problem->inputs, z.values));
+    TRY(kernel_features(context, gram_kernel(problem->gram), &problem->inputs, z.values));
     solution->gap = 0;
     for (int64_t t = 0; t < targets.rows; t++) {
         const double *weights = solution->feature_weights + t * p;

@@ -7,7 +7,6 @@
 #ifndef MERCER_SOLVER_RIDGE_H
 #define MERCER_SOLVER_RIDGE_H
 
-#include "base/ranks.h"
 #include "gram/gram.h"
 #include "linalg/linalg.h"
 
@@ -19,9 +18,6 @@ typedef struct ridge_problem {
     double penalty;
     bool intercept;
     double tolerance;
-    /* NULL, unless the points are one rank's share, so that sums over them go through this. Only a
-     * design matrix of centres is solved so. */
-    mercer_context *sharers;
 } ridge_problem;
 
 static inline double ridge_weight(const ridge_problem *problem, int64_t i) {
@@ -75,7 +71,7 @@ void ridge_raise_gap(ridge_solution *solution, double size, double scale);
 /* Takes the best intercept, if the problem has one, out of some residuals, and returns it. */
 double ridge_centre(const ridge_problem *problem, double *residuals);
 
-/* These count every rank's points. */
+/* These count all the rows of the problem: see gram_reduce. */
 int64_t ridge_count(const ridge_problem *problem);
 double ridge_total_weight(const ridge_problem *problem);
 double ridge_weighted_mean(const ridge_problem *problem, const double *values);

@@ -18,18 +18,18 @@ static void expect_no_fit(mercer_data *data, const mercer_fit_options *options,
     mercer_data_destroy(data);
 }
 
-static mercer_data *data_of(const recipe *gram) {
+static mercer_data *data_of(const recipe *plan) {
     mercer_data *data = NULL;
-    expect_ok(recipe_data(context, gram, &data));
+    expect_ok(recipe_data(context, plan, &data));
     return data;
 }
 
 /* Makes the assignments to default options `o`. */
-#define EXPECT_BAD_OPTION(gram, words, ...)                                                        \
+#define EXPECT_BAD_OPTION(plan, words, ...)                                                        \
     do {                                                                                           \
-        mercer_fit_options o = recipe_options(&(gram));                                            \
+        mercer_fit_options o = recipe_options(&(plan));                                            \
         __VA_ARGS__;                                                                               \
-        expect_no_fit(data_of(&(gram)), &o, MERCER_ERROR_OPTION, words);                           \
+        expect_no_fit(data_of(&(plan)), &o, MERCER_ERROR_OPTION, words);                           \
     } while (0)
 
 static void test_options_out_of_range(void **state) {
@@ -187,11 +187,11 @@ static void test_the_time_limit_gives_a_marked_model(void **state) {
                                    {.loss = "logistic", .rows = 500, .classes = 3},
                                    {.solver = "cg", .rows = 500, .targets = 1},
                                    {.loss = "squared", .rows = 2000, .targets = 1}};
-    for (const recipe *gram = plans; gram < plans + COUNT_OF(plans); gram++) {
-        mercer_fit_options options = recipe_options(gram);
+    for (const recipe *plan = plans; plan < plans + COUNT_OF(plans); plan++) {
+        mercer_fit_options options = recipe_options(plan);
         options.time_limit = 1e-9;
         watch counts = {0};
-        mercer_data *data = data_of(gram);
+        mercer_data *data = data_of(plan);
         mercer_model *model = NULL;
         assert_int_equal(mercer_fit(watch_open(&counts), data, &options, &model), MERCER_OK);
         mercer_summary summary = {.size = sizeof summary};

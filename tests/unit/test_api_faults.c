@@ -6,26 +6,26 @@
 /* What the jobs other than fitting start from. */
 static mercer_model *fitted;
 
-static mercer_status fit_job(mercer_context *watched, const void *gram) {
+static mercer_status fit_job(mercer_context *watched, const void *plan) {
     mercer_model *model = NULL;
-    const mercer_status status = recipe_fit(watched, gram, &model);
+    const mercer_status status = recipe_fit(watched, plan, &model);
     assert_true((status == MERCER_OK) == (model != NULL));
     mercer_model_destroy(model);
     return status;
 }
 
-static mercer_status predict_job(mercer_context *watched, const void *gram) {
+static mercer_status predict_job(mercer_context *watched, const void *plan) {
     recipe_answers answers;
-    return recipe_predict(watched, gram, fitted, &answers);
+    return recipe_predict(watched, plan, fitted, &answers);
 }
 
-static mercer_status save_job(mercer_context *watched, const void *gram) {
-    (void)gram;
+static mercer_status save_job(mercer_context *watched, const void *plan) {
+    (void)plan;
     return mercer_model_save(watched, fitted, recipe_model_path());
 }
 
-static mercer_status load_job(mercer_context *watched, const void *gram) {
-    (void)gram;
+static mercer_status load_job(mercer_context *watched, const void *plan) {
+    (void)plan;
     mercer_model *model = fitted;
     const mercer_status status = mercer_model_load(watched, recipe_model_path(), &model);
     assert_true((status == MERCER_OK) == (model != NULL));
@@ -34,11 +34,11 @@ static mercer_status load_job(mercer_context *watched, const void *gram) {
 }
 
 static mercer_status gram_job(mercer_context *watched, const void *argument) {
-    const recipe *gram = argument;
+    const recipe *plan = argument;
     double values[RECIPE_ROWS * RECIPE_ROWS];
     mercer_data *data = NULL;
-    mercer_status status = recipe_data(watched, &(recipe){.layout = gram->layout}, &data);
-    status = status == MERCER_OK ? mercer_gram(watched, gram->kernel, data, data, values) : status;
+    mercer_status status = recipe_data(watched, &(recipe){.layout = plan->layout}, &data);
+    status = status == MERCER_OK ? mercer_gram(watched, plan->kernel, data, data, values) : status;
     mercer_data_destroy(data);
     return status;
 }
@@ -46,11 +46,11 @@ static mercer_status gram_job(mercer_context *watched, const void *argument) {
 typedef void fault_runner(const char *name, watched_job *job, const void *argument);
 
 static void on_each_recipe(fault_runner *run, watched_job *job) {
-    for (const recipe *gram = RECIPES; gram->name; gram++) {
-        if (job != gram_job || gram->layout < RECIPE_TABLE) {
-            expect_ok(recipe_fit(context, gram, &fitted));
-            expect_ok(save_job(context, gram));
-            run(gram->name, job, gram);
+    for (const recipe *plan = RECIPES; plan->name; plan++) {
+        if (job != gram_job || plan->layout < RECIPE_TABLE) {
+            expect_ok(recipe_fit(context, plan, &fitted));
+            expect_ok(save_job(context, plan));
+            run(plan->name, job, plan);
             mercer_model_destroy(fitted);
         }
     }

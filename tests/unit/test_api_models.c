@@ -24,10 +24,10 @@ static contents saved_bytes(const mercer_model *model) {
     return saved;
 }
 
-static void expect_same_model(const recipe *gram, const mercer_model *a, const mercer_model *b) {
+static void expect_same_model(const recipe *plan, const mercer_model *a, const mercer_model *b) {
     recipe_answers answers[2];
-    expect_ok(recipe_predict(context, gram, a, &answers[0]));
-    expect_ok(recipe_predict(context, gram, b, &answers[1]));
+    expect_ok(recipe_predict(context, plan, a, &answers[0]));
+    expect_ok(recipe_predict(context, plan, b, &answers[1]));
     assert_memory_equal(&answers[0], &answers[1], sizeof *answers);
     const contents files[] = {saved_bytes(a), saved_bytes(b)};
     assert_memory_equal(&files[0], &files[1], sizeof *files);
@@ -42,11 +42,11 @@ static mercer_model *save_and_load(const mercer_model *model) {
 
 static void test_a_loaded_model_is_the_same_to_the_bit(void **state) {
     (void)state;
-    for (const recipe *gram = RECIPES; gram->name; gram++) {
+    for (const recipe *plan = RECIPES; plan->name; plan++) {
         mercer_model *model = NULL;
-        expect_ok(recipe_fit(context, gram, &model));
+        expect_ok(recipe_fit(context, plan, &model));
         mercer_model *loaded = save_and_load(model);
-        expect_same_model(gram, model, loaded);
+        expect_same_model(plan, model, loaded);
         mercer_model_destroy(loaded);
         mercer_model_destroy(model);
     }
@@ -54,21 +54,21 @@ static void test_a_loaded_model_is_the_same_to_the_bit(void **state) {
 
 static void test_a_decimal_comma_locale_changes_nothing(void **state) {
     (void)state;
-    const recipe gram = {.loss = "hinge",
+    const recipe plan = {.loss = "hinge",
                          .kernel = "0.5*rbf(gamma=0.25) + matern(nu=1.5)",
                          .layout = RECIPE_TABLE,
                          .classes = 3,
                          .nu = 0.75};
     mercer_model *usual = NULL;
     mercer_model *foreign = NULL;
-    expect_ok(recipe_fit(context, &gram, &usual));
+    expect_ok(recipe_fit(context, &plan, &usual));
     const contents before = saved_bytes(usual);
     assert_non_null(setlocale(LC_ALL, "de_DE.UTF-8"));
-    expect_ok(recipe_fit(context, &gram, &foreign));
+    expect_ok(recipe_fit(context, &plan, &foreign));
     mercer_model *loaded = save_and_load(foreign);
     const contents after = saved_bytes(loaded);
     assert_memory_equal(&before, &after, sizeof before);
-    expect_same_model(&gram, usual, loaded);
+    expect_same_model(&plan, usual, loaded);
     assert_string_equal(localeconv()->decimal_point, ",");
     assert_non_null(setlocale(LC_ALL, "C"));
     mercer_model_destroy(usual);
@@ -87,9 +87,9 @@ static void expect_refusal(FILE *file, const char *damage, size_t at) {
 
 static void test_any_flipped_or_missing_byte_is_refused(void **state) {
     (void)state;
-    const recipe gram = {.layout = RECIPE_TABLE, .rows = 8, .classes = 3, .probability = true};
+    const recipe plan = {.layout = RECIPE_TABLE, .rows = 8, .classes = 3, .probability = true};
     mercer_model *model = NULL;
-    expect_ok(recipe_fit(context, &gram, &model));
+    expect_ok(recipe_fit(context, &plan, &model));
     const contents whole = saved_bytes(model);
     mercer_model_destroy(model);
     FILE *file = fopen(recipe_model_path(), "r+b");
@@ -115,11 +115,11 @@ static void test_any_flipped_or_missing_byte_is_refused(void **state) {
 
 static void test_predicting_one_row_again_allocates_nothing(void **state) {
     (void)state;
-    for (const recipe *gram = RECIPES; gram->name; gram++) {
+    for (const recipe *plan = RECIPES; plan->name; plan++) {
         mercer_model *model = NULL;
         mercer_data *row = NULL;
-        expect_ok(recipe_fit(context, gram, &model));
-        expect_ok(recipe_data(context, &(recipe){.layout = gram->layout, .rows = 1}, &row));
+        expect_ok(recipe_fit(context, plan, &model));
+        expect_ok(recipe_data(context, &(recipe){.layout = plan->layout, .rows = 1}, &row));
         double values[2][RECIPE_MOST_OUTPUTS];
         const mercer_prediction wanted = {sizeof wanted, .values = values[0], .scores = values[1]};
         watch counts = {.threads = 4};
@@ -129,7 +129,7 @@ static void test_predicting_one_row_again_allocates_nothing(void **state) {
             assert_int_equal(mercer_predict(counts.context, model, row, &wanted), MERCER_OK);
         }
         if (counts.allocations > 0) {
-            fail_msg("%s: %d allocations in 100 calls", gram->name, (int)counts.allocations);
+            fail_msg("%s: %d allocations in 100 calls", plan->name, (int)counts.allocations);
         }
         watch_close(&counts);
         mercer_data_destroy(row);
@@ -138,7 +138,7 @@ static void test_predicting_one_row_again_allocates_nothing(void **state) {
 }
 
 typedef struct caller {
-    const recipe *gram;
+    const recipe *plan;
     const mercer_model *model;
     const recipe_answers *expected;
     pthread_t thread;
@@ -154,7 +154,7 @@ static void *predict_repeatedly(void *argument) {
     for (int i = 0; ready && i < CALLS; i++) {
         recipe_answers answers;
         self->right_answers +=
-            recipe_predict(own, self->gram, self->model, &answers) == MERCER_OK &&
+            recipe_predict(own, self->plan, self->model, &answers) == MERCER_OK &&
             memcmp((const char *)&answers, (const char *)self->expected, sizeof answers) == 0;
     }
     mercer_context_destroy(own);
@@ -166,7 +166,7 @@ static void *fit_and_predict(void *argument) {
     mercer_context *own = NULL;
     mercer_model *model = NULL;
     if (mercer_context_create(NULL, &own) == MERCER_OK &&
-        recipe_fit(own, self->gram, &model) == MERCER_OK) {
+        recipe_fit(own, self->plan, &model) == MERCER_OK) {
         self->model = model;
         predict_repeatedly(self);
     }
@@ -176,14 +176,14 @@ static void *fit_and_predict(void *argument) {
 }
 
 static void call_side_by_side(void *(*work)(void *)) {
-    for (const recipe *gram = RECIPES; gram->name; gram++) {
+    for (const recipe *plan = RECIPES; plan->name; plan++) {
         mercer_model *model = NULL;
         recipe_answers expected;
-        expect_ok(recipe_fit(context, gram, &model));
-        expect_ok(recipe_predict(context, gram, model, &expected));
+        expect_ok(recipe_fit(context, plan, &model));
+        expect_ok(recipe_predict(context, plan, model, &expected));
         caller callers[CALLERS];
         for (caller *each = callers; each < callers + CALLERS; each++) {
-            *each = (caller){gram, model, .expected = &expected};
+            *each = (caller){plan, model, .expected = &expected};
             assert_int_equal(pthread_create(&each->thread, NULL, work, each), 0);
         }
         int right_answers = 0;

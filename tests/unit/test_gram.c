@@ -1,7 +1,7 @@
 /* The Gram operator against each kernel's formula, in every layout, precision and instruction set.
  */
 #include "base/random.h"
-#include "gram/gram.h"
+#include "gram/tiles/panel.h"
 #include "kernel_fixture.h"
 
 #include <stdlib.h>
@@ -153,7 +153,7 @@ typedef struct comparison {
 /* float32 is held to its own estimate, on which solvers rely, and float64 to twelve digits. */
 static double allowed_error(const comparison *c, int64_t source, int64_t query) {
     const double likely = MAX(c->roundings[source], c->roundings[query]);
-    return c->gram->routines->single ? ROUNDING_FACTOR * likely : 1e-12 * c->largest;
+    return c->gram->traits.single ? ROUNDING_FACTOR * likely : 1e-12 * c->largest;
 }
 
 static void compare_value(const comparison *c, const char *what, double value, double expected,
@@ -161,9 +161,9 @@ static void compare_value(const comparison *c, const char *what, double value, d
     if (!(fabs(value - expected) <= allowed)) {
         const matrix *points = c->sources.points;
         fail_msg("%s of %s, %s float%d, %d %s columns: %.17g is not within %g of %.17g", what,
-                 c->gram->kernel->spec, c->gram->routines->name,
-                 8 * real_size(c->gram->routines->single), (int)points->columns,
-                 points->offsets ? "sparse" : "dense", value, allowed, expected);
+                 c->gram->kernel->spec, getenv("MERCER_ISA"), 8 * real_size(c->gram->traits.single),
+                 (int)points->columns, points->offsets ? "sparse" : "dense", value, allowed,
+                 expected);
     }
 }
 
@@ -174,10 +174,9 @@ static void compare_block(const comparison *c, const gram_queries *queries) {
     for (int64_t at = 0; at < SOURCES * c->queries.count; at++) {
         const int64_t source = selected_row(&c->sources, at % SOURCES);
         const int64_t query = selected_row(&c->queries, at / SOURCES);
-        compare_value(
-            c, "block",
-            real_get(c->gram->routines->single, block, at % SOURCES * STRIDE + at / SOURCES),
-            c->expected[source * ROWS + query], allowed_error(c, source, query));
+        compare_value(c, "block",
+                      real_get(c->gram->traits.single, block, at % SOURCES * STRIDE + at / SOURCES),
+                      c->expected[source * ROWS + query], allowed_error(c, source, query));
     }
     expect_ok(gram_diagonal(context, c->gram, &c->sources, block));
     for (int64_t i = 0; i < SOURCES; i++) {
@@ -213,13 +212,11 @@ static void compare_products(const comparison *c, pool *scratch, const gram_quer
         }
     }
     double found[2][ROWS * FUNCTIONS] = {{1}, {1}};
-    gram_sources sources;
-    gram_runs runs;
-    expect_ok(gram_pack_sources(context, scratch, c->gram, &c->sources, &sources));
-    expect_ok(gram_pack_coefficients(context, scratch, c->gram, SOURCES,
-                                     &(gram_coefficients){FUNCTIONS, values, offsets, listed},
-                                     &runs));
-    expect_ok(gram_multiply(context, c->gram, &sources, &runs, packed, found[0]));
+    const gram_expansion *expansion = NULL;
+    expect_ok(gram_expand(context, scratch, c->gram, &c->sources,
+                          &(gram_coefficients){FUNCTIONS, values, offsets, listed}, true,
+                          &expansion));
+    expect_ok(gram_evaluate(context, c->gram, expansion, packed, found[0]));
     expect_ok(gram_apply(context, c->gram, &c->sources, FUNCTIONS, full,
                          &(gram_queries){.chosen = c->queries}, found[1]));
     for (int64_t at = 0; at < c->queries.count * FUNCTIONS; at++) {
@@ -256,24 +253,25 @@ static bool compare_operators(const kernel_function *kernel, const matrix *point
         c.largest = fmax(c.largest, fabs(expected[at]));
     }
     pool scratch = {0};
-    gram_operator gram;
+    const gram_operator *gram = NULL;
     const selection all = select_all(points);
-    expect_ok(gram_plan(context, &scratch, kernel, &all, &gram));
-    expect_ok(gram_survey(context, &scratch, &all, &gram));
-    assert_string_equal(gram.routines->name, getenv("MERCER_ISA"));
-    for (c.gram = &gram; c.gram; c.gram = c.gram == &gram ? gram.fast : NULL) {
+    expect_ok(gram_open(context, &scratch, kernel, &all, &gram));
+    gram_survey survey;
+    expect_ok(gram_survey_rows(context, &scratch, gram, &all, &survey));
+    assert_string_equal(((const tile_plan *)gram)->routines->name, getenv("MERCER_ISA"));
+    for (c.gram = gram; c.gram; c.gram = gram_single(c.gram)) {
         for (int row = 0; row < ROWS; row++) {
-            c.roundings[row] = gram_rounding(c.gram, row);
+            c.roundings[row] = gram_rounding(&survey, c.gram != gram, row);
         }
         gram_queries packed;
-        expect_ok(gram_pack_queries(context, &scratch, c.gram, &c.queries, &packed));
+        expect_ok(gram_bind(context, &scratch, c.gram, &c.queries, &packed));
         compare_block(&c, &(gram_queries){.chosen = c.queries});
         compare_block(&c, &packed);
         compare_products(&c, &scratch, &packed);
         compare_symmetric_product(&c);
     }
     pool_release(&scratch);
-    return gram.fast != NULL;
+    return gram_single(gram) != NULL;
 }
 
 /* Returns how many of the comparisons reached float32. */
@@ -336,12 +334,12 @@ static void test_binary_points(void **state) {
     compare_kernels((const formula[]){{"linear", linear}, {0}}, (cloud){310, 1, 0, 0, BINARY});
 }
 
-static gram_operator plan_for(const char *spec, const matrix *points) {
+static const gram_operator *plan_for(const char *spec, const matrix *points) {
     static kernel_function kernel;
     kernel = make_kernel(spec, points->columns);
     const selection all = select_all(points);
-    gram_operator gram;
-    expect_ok(gram_plan(context, &memory, &kernel, &all, &gram));
+    const gram_operator *gram = NULL;
+    expect_ok(gram_open(context, &memory, &kernel, &all, &gram));
     return gram;
 }
 
@@ -349,8 +347,8 @@ static void test_words_are_indexed(void **state) {
     (void)state;
     const cloud words = {700, 0.3, 0, 0, WORDS};
     const matrix points = lay_out(draw_points(words, SPARSE), words.columns, SPARSE);
-    assert_true(plan_for("rbf(gamma=1)", &points).indexed);
-    assert_false(plan_for("laplacian(gamma=1)", &points).indexed);
+    assert_true(((const tile_plan *)plan_for("rbf(gamma=1)", &points))->indexed);
+    assert_false(((const tile_plan *)plan_for("laplacian(gamma=1)", &points))->indexed);
     compare_kernels((const formula[]){DOT_KERNELS[4], DOT_KERNELS[6], DISTANCE_KERNELS[1], {0}},
                     words);
 }
@@ -370,11 +368,11 @@ static void test_an_index_of_many_sources(void **state) {
         }
     }
     const matrix points = {COUNT, KINDS * OWN + 1, values, .offsets = offsets, .indices = indices};
-    const gram_operator gram = plan_for("linear", &points);
-    assert_true(gram.indexed && gram.fast);
+    const gram_operator *gram = plan_for("linear", &points);
+    assert_true(((const tile_plan *)gram)->indexed && gram_single(gram));
     const selection all = select_all(&points);
     double *block = new_doubles((int64_t)COUNT * QUERIES);
-    for (const gram_operator *each = &gram; each; each = each == &gram ? gram.fast : NULL) {
+    for (const gram_operator *each = gram; each; each = gram_single(each)) {
         expect_ok(gram_block(context, each, &all,
                              &(gram_queries){.chosen = select_part(&all, 0, QUERIES)}, block,
                              QUERIES));
@@ -383,7 +381,7 @@ static void test_an_index_of_many_sources(void **state) {
             const int64_t k = at % QUERIES;
             const double expected =
                 values[offsets[i]] * values[offsets[k]] + (i % KINDS == k % KINDS) * OWN;
-            assert_true(fabs(real_get(each->routines->single, block, at) - expected) < 1e-4);
+            assert_true(fabs(real_get(each->traits.single, block, at) - expected) < 1e-4);
         }
     }
 }
@@ -394,9 +392,9 @@ static void test_an_unknown_instruction_set_is_named(void **state) {
     const matrix points = {1, 1, .values = &point};
     const selection all = select_all(&points);
     const kernel_function kernel = make_kernel("linear", 1);
-    gram_operator gram;
+    const gram_operator *gram = NULL;
     assert_int_equal(setenv("MERCER_ISA", "mmx", 1), 0);
-    expect_error(gram_plan(context, &memory, &kernel, &all, &gram), MERCER_ERROR_OPTION, "mmx");
+    expect_error(gram_open(context, &memory, &kernel, &all, &gram), MERCER_ERROR_OPTION, "mmx");
 }
 
 int main(void) {

@@ -55,12 +55,12 @@ static void test_float32_is_kept_where_it_meets_the_tolerance(void **state) {
     mercer_data *data = draw_data(new_doubles((int64_t)ROWS * INPUTS));
     for (int c = 0; c < COUNT_OF(cases); c++) {
         mercer_model *model = fit(data, &cases[c]);
-        assert_int_equal(model->gram->routines->single, cases[c].single);
+        assert_int_equal(gram_describe(model->gram).single, cases[c].single);
         const double *scores = scores_of(model, data);
         const double slack = model->result.slack;
         model->result.slack = 0;
         expect_ok(model_prepare(context, &model->memory, model));
-        assert_false(model->gram->routines->single);
+        assert_false(gram_describe(model->gram).single);
         const double *exact = scores_of(model, data);
         for (int64_t i = 0; i < ROWS; i++) {
             expect_near(scores[i], exact[i], slack);

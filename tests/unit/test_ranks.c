@@ -11,7 +11,7 @@ enum { RANKS = 3, SHARE_ROWS = 10, COLUMNS = 2 };
 typedef struct member {
     int rank;
     mercer_status (*job)(struct member *self, mercer_context *own);
-    const recipe *gram;
+    const recipe *plan;
     int64_t failing_allocation, allocations, live_blocks; /* a failure is counted from 1 */
     bool fitting, cancels;
     double *values; /* within a reduction */
@@ -85,7 +85,7 @@ static mercer_status run_ranks(member odd) {
     pthread_t threads[RANKS];
     pthread_barrier_init(&barrier, NULL, RANKS);
     for (int rank = 0; rank < RANKS; rank++) {
-        members[rank] = rank == 1 ? odd : (member){.job = odd.job, .gram = odd.gram};
+        members[rank] = rank == 1 ? odd : (member){.job = odd.job, .plan = odd.plan};
         members[rank].rank = rank;
         assert_int_equal(pthread_create(&threads[rank], NULL, live, &members[rank]), 0);
     }
@@ -102,14 +102,14 @@ static mercer_status run_ranks(member odd) {
 }
 
 static mercer_status fit(member *self, mercer_context *own, mercer_data *data) {
-    const mercer_fit_options options = recipe_options(self->gram);
+    const mercer_fit_options options = recipe_options(self->plan);
     mercer_model *model = NULL;
     self->fitting = true;
     mercer_status status = mercer_fit(own, data, &options, &model);
     self->fitting = false;
     memcpy(self->message, own->error, strlen(own->error) + 1);
-    if (status == MERCER_OK && self->gram->name) {
-        status = recipe_predict(own, self->gram, model, &self->answers);
+    if (status == MERCER_OK && self->plan->name) {
+        status = recipe_predict(own, self->plan, model, &self->answers);
     }
     mercer_model_destroy(model);
     mercer_data_destroy(data);
@@ -118,7 +118,7 @@ static mercer_status fit(member *self, mercer_context *own, mercer_data *data) {
 
 static mercer_status fit_whole(member *self, mercer_context *own) {
     mercer_data *data = NULL;
-    TRY(recipe_data(own, self->gram, &data));
+    TRY(recipe_data(own, self->plan, &data));
     return fit(self, own, data);
 }
 
@@ -137,13 +137,13 @@ static mercer_status fit_share(member *self, mercer_context *own) {
     return fit(self, own, data);
 }
 
-static void expect_one_process_answers(const recipe *gram) {
+static void expect_one_process_answers(const recipe *plan) {
     mercer_model *model = NULL;
     recipe_answers alone;
-    expect_ok(recipe_fit(context, gram, &model));
-    expect_ok(recipe_predict(context, gram, model, &alone));
+    expect_ok(recipe_fit(context, plan, &model));
+    expect_ok(recipe_predict(context, plan, model, &alone));
     mercer_model_destroy(model);
-    assert_int_equal(run_ranks((member){.job = fit_whole, .gram = gram}), MERCER_OK);
+    assert_int_equal(run_ranks((member){.job = fit_whole, .plan = plan}), MERCER_OK);
     for (int rank = 0; rank < RANKS; rank++) {
         assert_memory_equal(&members[rank].answers, &members[0].answers, sizeof alone);
     }
@@ -157,8 +157,8 @@ static void expect_one_process_answers(const recipe *gram) {
 
 static void test_every_rank_gets_the_model_of_one_process(void **state) {
     (void)state;
-    for (const recipe *gram = RECIPES; gram->name; gram++) {
-        expect_one_process_answers(gram);
+    for (const recipe *plan = RECIPES; plan->name; plan++) {
+        expect_one_process_answers(plan);
     }
 }
 
@@ -182,23 +182,23 @@ static void fail_each_allocation_on_one_rank(member odd) {
 static void test_a_failed_allocation_fails_every_rank(void **state) {
     (void)state;
     fail_each_allocation_on_one_rank(
-        (member){.job = fit_whole, .gram = &(recipe){.loss = "hinge", .classes = 4}});
+        (member){.job = fit_whole, .plan = &(recipe){.loss = "hinge", .classes = 4}});
     fail_each_allocation_on_one_rank(
-        (member){.job = fit_share, .gram = &(recipe){.loss = "squared", .centers = 5}});
+        (member){.job = fit_share, .plan = &(recipe){.loss = "squared", .centers = 5}});
     fail_each_allocation_on_one_rank(
-        (member){.job = fit_share, .gram = &(recipe){.loss = "logistic", .centers = 5}});
+        (member){.job = fit_share, .plan = &(recipe){.loss = "logistic", .centers = 5}});
 }
 
 static void test_one_rank_cancels_all(void **state) {
     (void)state;
-    assert_int_equal(run_ranks((member){.job = fit_whole, .gram = RECIPES, .cancels = true}),
+    assert_int_equal(run_ranks((member){.job = fit_whole, .plan = RECIPES, .cancels = true}),
                      MERCER_CANCELLED);
     assert_string_equal(members[0].message, "rank 1: cancelled");
 }
 
 static void test_shares_need_centres(void **state) {
     (void)state;
-    assert_int_equal(run_ranks((member){.job = fit_share, .gram = &(recipe){.loss = "squared"}}),
+    assert_int_equal(run_ranks((member){.job = fit_share, .plan = &(recipe){.loss = "squared"}}),
                      MERCER_ERROR_OPTION);
     assert_string_equal(members[0].message,
                         "a fit without centres needs all the rows on every rank");

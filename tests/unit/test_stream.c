@@ -10,7 +10,7 @@ static bool take_one_band(void *user, const mercer_matrix *band) {
     return false;
 }
 
-static mercer_status stream_job(mercer_context *watched, const void *gram) {
+static mercer_status stream_job(mercer_context *watched, const void *plan) {
     double values[RECIPE_ROWS];
     double deviations[RECIPE_ROWS];
     const mercer_prediction wanted = {
@@ -18,8 +18,8 @@ static mercer_status stream_job(mercer_context *watched, const void *gram) {
     mercer_data *data = NULL;
     mercer_model *model = NULL;
     mercer_stream *stream = NULL;
-    mercer_status status = recipe_data(watched, gram, &data);
-    status = status ? status : recipe_fit(watched, gram, &model);
+    mercer_status status = recipe_data(watched, plan, &data);
+    status = status ? status : recipe_fit(watched, plan, &model);
     status = status ? status : mercer_stream_create(watched, model, &stream);
     for (int batch = 0; batch < 2; batch++) {
         status = status ? status : mercer_stream_predict(watched, stream, data, &wanted);
@@ -37,18 +37,18 @@ static mercer_status stream_job(mercer_context *watched, const void *gram) {
 
 static void test_a_stream_survives_failed_allocations(void **state) {
     (void)state;
-    const recipe gram = {"table", "squared", "rbf", NULL, RECIPE_TABLE, RECIPE_ROWS, .targets = 1};
-    fail_each_allocation(gram.name, stream_job, &gram);
+    const recipe plan = {"table", "squared", "rbf", NULL, RECIPE_TABLE, RECIPE_ROWS, .targets = 1};
+    fail_each_allocation(plan.name, stream_job, &plan);
 }
 
 static void test_a_receiver_can_stop_the_bands(void **state) {
     (void)state;
-    const recipe gram = {.loss = "squared", .rows = RECIPE_MOST_ROWS, .targets = 1};
+    const recipe plan = {.loss = "squared", .rows = RECIPE_MOST_ROWS, .targets = 1};
     watch counts = {0};
     mercer_context *watched = watch_open(&counts);
     mercer_data *data = NULL;
     int64_t rows = 0;
-    assert_int_equal(recipe_data(watched, &gram, &data), MERCER_OK);
+    assert_int_equal(recipe_data(watched, &plan, &data), MERCER_OK);
     assert_int_equal(mercer_gram_bands(watched, "rbf", data, NULL, take_one_band, &rows),
                      MERCER_CANCELLED);
     assert_int_equal(mercer_design_bands(watched, "linear", data, NULL, take_one_band, &rows),

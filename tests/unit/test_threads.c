@@ -45,18 +45,18 @@ mercer_status __wrap_gram_apply_beside(mercer_context *own, const gram_operator 
 }
 
 typedef struct attempt {
-    const job *gram;
+    const job *plan;
     int threads;
     mercer_status status;
     double answers[PREDICTED * MOST_CLASSES];
 } attempt;
 
-static mercer_status describe(mercer_context *own, const job *gram, mercer_data **data) {
-    TRY(mercer_data_dense(own, gram->rows, INPUTS, MERCER_FLOAT64, inputs, INPUTS, 1, data));
+static mercer_status describe(mercer_context *own, const job *plan, mercer_data **data) {
+    TRY(mercer_data_dense(own, plan->rows, INPUTS, MERCER_FLOAT64, inputs, INPUTS, 1, data));
     double targets[MOST_ROWS];
-    for (int row = 0; row < gram->rows; row++) {
-        const double level = floor(quantities[row] + gram->classes / 2.0);
-        targets[row] = gram->classes ? fmin(fmax(level, 0), gram->classes - 1) : quantities[row];
+    for (int row = 0; row < plan->rows; row++) {
+        const double level = floor(quantities[row] + plan->classes / 2.0);
+        targets[row] = plan->classes ? fmin(fmax(level, 0), plan->classes - 1) : quantities[row];
     }
     return mercer_data_set_targets(own, *data, 1, targets, NULL);
 }
@@ -83,25 +83,25 @@ static mercer_status compare(mercer_context *own, const mercer_data *data,
 
 static mercer_status answer(mercer_context *own, attempt *run, mercer_data **data,
                             mercer_data **some, mercer_model **model) {
-    const job *gram = run->gram;
+    const job *plan = run->plan;
     mercer_fit_options options;
     mercer_fit_options_init(&options, sizeof options);
-    options.task = gram->classes ? MERCER_TASK_CLASSIFY : MERCER_TASK_REGRESS;
-    options.loss = gram->loss;
-    options.kernel = gram->kernel;
-    options.solver = gram->solver;
-    options.centers = gram->centers;
-    options.probability = gram->probability;
-    options.lambda = gram->interpolate ? 0 : NAN;
-    TRY(describe(own, gram, data));
-    if (gram->compare) {
+    options.task = plan->classes ? MERCER_TASK_CLASSIFY : MERCER_TASK_REGRESS;
+    options.loss = plan->loss;
+    options.kernel = plan->kernel;
+    options.solver = plan->solver;
+    options.centers = plan->centers;
+    options.probability = plan->probability;
+    options.lambda = plan->interpolate ? 0 : NAN;
+    TRY(describe(own, plan, data));
+    if (plan->compare) {
         return compare(own, *data, &options, run->answers);
     }
     TRY(mercer_fit(own, *data, &options, model));
     TRY(mercer_data_dense(own, PREDICTED, INPUTS, MERCER_FLOAT64, inputs + 1, INPUTS, 1, some));
     mercer_prediction wanted = {.size = sizeof wanted};
-    *(gram->probability ? &wanted.probabilities
-      : gram->classes   ? &wanted.scores
+    *(plan->probability ? &wanted.probabilities
+      : plan->classes   ? &wanted.scores
                         : &wanted.values) = run->answers;
     return mercer_predict(own, *model, *some, &wanted);
 }
@@ -127,13 +127,13 @@ static void test_same_bits(void **state) {
     pthread_t callers[COUNT_OF(threads)];
     atomic_store(&overlapped_updates, 0);
     for (int i = 0; i < COUNT_OF(threads); i++) {
-        runs[i] = (attempt){.gram = *state, .threads = threads[i]};
+        runs[i] = (attempt){.plan = *state, .threads = threads[i]};
         assert_int_equal(pthread_create(&callers[i], NULL, make_attempt, &runs[i]), 0);
     }
     for (int i = 0; i < COUNT_OF(threads); i++) {
         assert_int_equal(pthread_join(callers[i], NULL), 0);
     }
-    assert_int_equal(atomic_load(&overlapped_updates) > 0, runs->gram->overlaps);
+    assert_int_equal(atomic_load(&overlapped_updates) > 0, runs->plan->overlaps);
     for (int i = 0; i < COUNT_OF(threads); i++) {
         assert_int_equal(runs[i].status, MERCER_OK);
         assert_true(runs[i].answers[1] != 0);

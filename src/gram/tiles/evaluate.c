@@ -6,9 +6,9 @@
 static const double ZERO_STARTS[TILE_HEIGHT] = {0};
 
 typedef struct tile_job {
-    const gram_operator *plan;
+    const tile_plan *plan;
     const panel *queries;
-    const gram_sources *sources;
+    const tile_sources *sources;
     int64_t first; /* source */
     bool single;
 } tile_job;
@@ -19,7 +19,7 @@ static const void *panel_row_at(const tile_job *job, int64_t row) {
 
 static void measure(const tile_job *job, const kernel_term *term, tile_measure kind,
                     panel_row start, const tile *out) {
-    const gram_sources *sources = job->sources;
+    const tile_sources *sources = job->sources;
     const panel_space *space = job->queries->space;
     tile_points points = {
         .layout = job->queries->layout,
@@ -155,23 +155,6 @@ static void look_up(const tile_job *job, const tile *out) {
     }
 }
 
-static void look_up_stored(const tile_job *job, const tile *out) {
-    const selection *queries = &job->queries->queries;
-    const int64_t *places = job->plan->stored_places;
-    const double *const *rows = job->plan->stored_rows;
-    int64_t lanes[PANEL_BYTES / sizeof(double)];
-    for (int64_t lane = 0; lane < out->width; lane++) {
-        lanes[lane] = places[selected_row(queries, MIN(lane, queries->count - 1))];
-    }
-    double *values = out->values;
-    for (int64_t i = 0; i < out->height; i++) {
-        const int64_t place = places[selected_row(&job->sources->chosen, job->first + i)];
-        for (int64_t lane = 0; lane < out->width; lane++) {
-            *values++ = rows[MAX(place, lanes[lane])][MIN(place, lanes[lane])];
-        }
-    }
-}
-
 static void fill(const tile_job *job, double value, const tile *out) {
     for (int i = 0; i < out->height * out->width; i++) {
         real_set(job->single, out->values, i, value);
@@ -228,21 +211,17 @@ static void combine(const tile_job *job, kernel_kind kind, const tile *into, con
     }
 }
 
-tile panel_evaluate(const gram_operator *plan, const panel *queries, const gram_sources *sources,
+tile panel_evaluate(const tile_plan *plan, const panel *queries, const tile_sources *sources,
                     int64_t first, void *stack) {
     const tile_job job = {plan, queries, sources, first, plan->routines->single};
     const int64_t tile_bytes = (int64_t)TILE_HEIGHT * PANEL_BYTES;
     tile top = {stack, (int)MIN(TILE_HEIGHT, sources->chosen.count - first), queries->width};
-    if (plan->stored_rows) {
-        look_up_stored(&job, &top);
-        return top;
-    }
     if (plan->indexed) {
         index_advance(plan, sources, queries, first);
     }
     char *free_tile = stack;
-    for (int i = 0; i < plan->kernel->term_count; i++) {
-        const kernel_term *term = &plan->kernel->terms[i];
+    for (int i = 0; i < plan->gram.kernel->term_count; i++) {
+        const kernel_term *term = &plan->gram.kernel->terms[i];
         if (term->kind == KERNEL_SUM || term->kind == KERNEL_PRODUCT) {
             free_tile -= tile_bytes;
             top.values = free_tile - tile_bytes;

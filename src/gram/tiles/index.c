@@ -32,11 +32,11 @@ typedef struct walk {
     int64_t listed_count, full_count;
 } walk;
 
-static int64_t segment_length(const gram_operator *plan) {
+static int64_t segment_length(const tile_plan *plan) {
     return SEGMENT_BYTES / real_size(plan->routines->single);
 }
 
-static int64_t stretch_length(const gram_operator *plan) {
+static int64_t stretch_length(const tile_plan *plan) {
     return STRETCH_BYTES / real_size(plan->routines->single);
 }
 
@@ -80,8 +80,8 @@ static int64_t place_lists(int64_t *starts, int64_t columns, int64_t sources, in
     return length;
 }
 
-mercer_status index_build(mercer_context *context, pool *owner, const gram_operator *plan,
-                          gram_sources *sources) {
+mercer_status index_build(mercer_context *context, pool *owner, const tile_plan *plan,
+                          tile_sources *sources) {
     const bool single = plan->routines->single;
     const matrix *points = sources->chosen.points;
     const int64_t columns = points->columns;
@@ -113,12 +113,12 @@ mercer_status index_build(mercer_context *context, pool *owner, const gram_opera
             }
         }
     }
-    sources->index = (gram_index){starts, listed, full, full_count};
+    sources->index = (source_index){starts, listed, full, full_count};
     return MERCER_OK;
 }
 
-mercer_status index_reserve(mercer_context *context, pool *owner, const gram_operator *plan,
-                            const gram_sources *sources, const gram_queries *queries,
+mercer_status index_reserve(mercer_context *context, pool *owner, const tile_plan *plan,
+                            const tile_sources *sources, const gram_queries *queries,
                             panel_space *space) {
     const int size = real_size(plan->routines->single);
     const int64_t width = panel_at(plan, &queries->chosen, 0).width;
@@ -160,7 +160,7 @@ static double start_walk(const int64_t *starts, int64_t stretch, const matrix *p
     return squares;
 }
 
-void index_open(const gram_operator *plan, const gram_sources *sources, panel *made) {
+void index_open(const tile_plan *plan, const tile_sources *sources, panel *made) {
     const bool single = plan->routines->single;
     const panel_space *space = made->space;
     const int64_t count = made->queries.count;
@@ -194,10 +194,10 @@ static inline void follow_lists(bool single, const posting *listed, const walk *
     }
 }
 
-void index_advance(const gram_operator *plan, const gram_sources *sources, const panel *made,
+void index_advance(const tile_plan *plan, const tile_sources *sources, const panel *made,
                    int64_t first) {
     const bool single = plan->routines->single;
-    const gram_index *index = &sources->index;
+    const source_index *index = &sources->index;
     const panel_space *space = made->space;
     const int64_t left = sources->chosen.count - first;
     const int64_t offset = first % segment_length(plan);
@@ -216,6 +216,6 @@ void index_advance(const gram_operator *plan, const gram_sources *sources, const
     }
 }
 
-const void *index_dots(const gram_operator *plan, const panel *made, int64_t first) {
+const void *index_dots(const tile_plan *plan, const panel *made, int64_t first) {
     return real_at(plan->routines->single, made->space->dots, first % segment_length(plan));
 }

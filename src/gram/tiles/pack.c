@@ -9,17 +9,18 @@ enum { BYTES_IN_A_PIECE = 1 << 16 };
 
 /* Interleaves the group of `count` points from `first`, in which the last point stands for any that
  * are missing. Norms cover the inputs alone, which come before the maps' features. */
-static void interleave(const gram_operator *plan, const selection *chosen, int64_t first, int count,
+static void interleave(const tile_plan *plan, const selection *chosen, int64_t first, int count,
                        void *to, double *squares) {
     const matrix *points = chosen->points;
     const void *values = points->singles ? (const void *)points->singles : points->values;
-    tile_rows group = {.count = count, .single = points->singles, .centre = plan->centre};
+    tile_rows group = {
+        .count = count, .single = points->singles, .centre = plan->gram.traits.centre};
     for (int i = 0; i < count; i++) {
         const int64_t row = selected_row(chosen, MIN(first + i, chosen->count - 1));
         group.rows[i] = real_at(group.single, values, matrix_start(points, row));
         squares[i] = 0;
     }
-    const int64_t normed = MIN(plan->kernel->inputs, points->columns);
+    const int64_t normed = MIN(plan->gram.kernel->inputs, points->columns);
     plan->routines->interleave(&group, 0, normed, to, squares);
     if (normed < points->columns) {
         double unused[COUNT_OF(group.rows)] = {0};
@@ -27,9 +28,8 @@ static void interleave(const gram_operator *plan, const selection *chosen, int64
     }
 }
 
-static mercer_status pack_dense_sources(mercer_context *context, pool *owner,
-                                        const gram_operator *plan, gram_sources *sources,
-                                        void *halves) {
+static mercer_status pack_dense_sources(mercer_context *context, pool *owner, const tile_plan *plan,
+                                        tile_sources *sources, void *halves) {
     const selection *chosen = &sources->chosen;
     const bool single = plan->routines->single;
     const int64_t columns = chosen->points->columns;
@@ -49,8 +49,8 @@ static mercer_status pack_dense_sources(mercer_context *context, pool *owner,
 }
 
 /* Copies the entries, so that they stream past a panel in order. */
-static mercer_status copy_entries(mercer_context *context, pool *owner, const gram_operator *plan,
-                                  gram_sources *sources) {
+static mercer_status copy_entries(mercer_context *context, pool *owner, const tile_plan *plan,
+                                  tile_sources *sources) {
     matrix copy;
     TRY(matrix_gather(context, owner, &sources->chosen, &copy));
     const int64_t count = copy.offsets[copy.rows];
@@ -72,7 +72,7 @@ static mercer_status copy_entries(mercer_context *context, pool *owner, const gr
 }
 
 static mercer_status pack_sparse_sources(mercer_context *context, pool *owner,
-                                         const gram_operator *plan, gram_sources *sources,
+                                         const tile_plan *plan, tile_sources *sources,
                                          void *halves) {
     const matrix *points = sources->chosen.points;
     for (int64_t i = 0; i < sources->chosen.count; i++) {
@@ -86,10 +86,10 @@ static mercer_status pack_sparse_sources(mercer_context *context, pool *owner,
     return (plan->indexed ? index_build : copy_entries)(context, owner, plan, sources);
 }
 
-mercer_status gram_pack_sources(mercer_context *context, pool *owner, const gram_operator *plan,
-                                const selection *chosen, gram_sources *sources) {
-    *sources = (gram_sources){.chosen = *chosen};
-    if (plan->precomputed) {
+mercer_status pack_sources(mercer_context *context, pool *owner, const tile_plan *plan,
+                           const selection *chosen, tile_sources *sources) {
+    *sources = (tile_sources){.chosen = *chosen};
+    if (plan->looked_up) {
         return MERCER_OK;
     }
     void *halves = pool_zeros(context, owner, round_up(chosen->count, TILE_ROW_STEP),
@@ -100,7 +100,7 @@ mercer_status gram_pack_sources(mercer_context *context, pool *owner, const gram
                         : pack_dense_sources(context, owner, plan, sources, halves);
 }
 
-static void fill_dense(const gram_operator *plan, const panel *made, void *values) {
+static void fill_dense(const tile_plan *plan, const panel *made, void *values) {
     const bool single = plan->routines->single;
     const int lanes = plan->routines->lanes;
     const int64_t columns = made->queries.points->columns;
@@ -120,23 +120,23 @@ static int64_t dense_panel_bytes(const matrix *points) {
     return (PANEL_FEATURES + points->columns) * PANEL_BYTES;
 }
 
-mercer_status panel_reserve(mercer_context *context, pool *owner, const gram_operator *plan,
-                            const gram_sources *sources, const gram_queries *queries,
+mercer_status panel_reserve(mercer_context *context, pool *owner, const tile_plan *plan,
+                            const tile_sources *sources, const gram_queries *queries,
                             panel_space *space) {
     *space = (panel_space){0};
     if (plan->sparse) {
         return (plan->indexed ? index_reserve : sparse_reserve)(context, owner, plan, sources,
                                                                 queries, space);
     }
-    if (!plan->precomputed && !queries->panels) {
+    if (!plan->looked_up && !queries->bound) {
         REQUIRE_MEMORY(space->values =
                            pool_raw(context, owner, dense_panel_bytes(queries->chosen.points), 1));
     }
     return MERCER_OK;
 }
 
-panel panel_open(const gram_operator *plan, const gram_sources *sources,
-                 const gram_queries *queries, int64_t first, panel_space *space) {
+panel panel_open(const tile_plan *plan, const tile_sources *sources, const gram_queries *queries,
+                 int64_t first, panel_space *space) {
     panel made = panel_at(plan, &queries->chosen, first);
     made.values = space->values;
     made.space = space;
@@ -144,17 +144,17 @@ panel panel_open(const gram_operator *plan, const gram_sources *sources,
         index_open(plan, sources, &made);
     } else if (plan->sparse) {
         sparse_open(plan, queries, first, &made, space);
-    } else if (queries->panels) {
-        made.values = (const char *)queries->panels +
+    } else if (queries->bound) {
+        made.values = (const char *)queries->bound +
                       first / panel_width(plan) * dense_panel_bytes(queries->chosen.points);
-    } else if (!plan->precomputed) {
+    } else if (!plan->looked_up) {
         fill_dense(plan, &made, space->values);
     }
     return made;
 }
 
 typedef struct packing {
-    const gram_operator *plan;
+    const tile_plan *plan;
     const selection *chosen;
     char *panels;
     int64_t count, step; /* of panels in all, and in a piece */
@@ -168,14 +168,15 @@ static void pack_panels(void *argument, int64_t piece) {
     }
 }
 
-mercer_status gram_pack_queries(mercer_context *context, pool *owner, const gram_operator *plan,
-                                const selection *chosen, gram_queries *queries) {
-    *queries = (gram_queries){.chosen = *chosen};
+mercer_status tiles_bind(mercer_context *context, pool *owner, const gram_operator *gram,
+                         gram_queries *queries) {
+    const tile_plan *plan = (const tile_plan *)gram;
+    const selection *chosen = &queries->chosen;
     if (plan->indexed) {
-        gram_sources *indexed = NULL;
+        tile_sources *indexed = NULL;
         ALLOCATE_RAW(context, owner, indexed, 1);
-        queries->indexed = indexed;
-        return gram_pack_sources(context, owner, plan, chosen, indexed);
+        queries->bound = indexed;
+        return pack_sources(context, owner, plan, chosen, indexed);
     }
     if (plan->sparse) {
         return sparse_pack(context, owner, plan, queries);
@@ -183,12 +184,12 @@ mercer_status gram_pack_queries(mercer_context *context, pool *owner, const gram
     const int64_t count = round_up(chosen->count, panel_width(plan)) / panel_width(plan);
     const int64_t bytes = dense_panel_bytes(chosen->points);
     /* Where there is no room to keep panels, they are filled on each use. */
-    if (plan->precomputed || checked_product(count, bytes) > context->options.memory / 4) {
+    if (plan->looked_up || checked_product(count, bytes) > context->options.memory / 4) {
         return MERCER_OK;
     }
     char *panels = NULL;
     ALLOCATE_RAW(context, owner, panels, count * bytes);
-    queries->panels = panels;
+    queries->bound = panels;
     const int64_t step = BYTES_IN_A_PIECE / MAX(bytes, 1) + 1;
     return team_for(context, round_up(count, step) / step, pack_panels,
                     &(packing){plan, chosen, panels, count, step});

@@ -2,7 +2,56 @@
 #ifndef MERCER_GRAM_TILES_PANEL_H
 #define MERCER_GRAM_TILES_PANEL_H
 
-#include "gram/gram.h"
+#include "gram/backend.h"
+
+struct panel;
+struct tile_sources;
+
+/* How the values of one kernel on some points are computed, in one precision. */
+typedef struct tile_plan {
+    gram_operator gram;
+    const tile_routines *routines;
+    /* Kernel values of the next TILE_HEIGHT sources or fewer, from `first`. `stack` has room for as
+     * many tiles as the kernel's depth, and the result lies at its start. */
+    tile (*make_tile)(const struct tile_plan *plan, const struct panel *queries,
+                      const struct tile_sources *sources, int64_t first, void *stack);
+    bool looked_up; /* whether values are found by row number, so that no point is packed */
+    bool sparse, shift_invariant;
+    bool dots_only; /* whether sparse points meet in dot products alone */
+    bool indexed;   /* whether those come from an index of the sources by feature */
+    /* Whether squared distances come from norms and a dot product, not from differences. */
+    bool expand;
+    double largest_square; /* of the points' norms, about the centre */
+} tile_plan;
+
+/* Sparse panels are filled afresh for each block, which costs as much as dozens of rows. Against an
+ * index, the block's sources themselves make the panels that threads share. */
+enum { DENSE_BATCH = 24, SPARSE_BATCH = 128, BATCH_STEP = 2 * TILE_ROW_STEP };
+
+/* Sparse sources by feature (index.c). */
+typedef struct source_index {
+    const int64_t *starts;
+    const struct posting *listed;
+    const void *full;
+    int64_t full_count;
+} source_index;
+
+typedef struct tile_sources {
+    selection chosen;
+    const void *values;
+    const void *halves; /* -|x|^2 / 2 */
+    const int64_t *offsets;
+    const int32_t *indices;
+    source_index index;
+    bool binary; /* whether every entry is 1 */
+} tile_sources;
+
+mercer_status pack_sources(mercer_context *context, pool *owner, const tile_plan *plan,
+                           const selection *chosen, tile_sources *sources);
+
+/* Bound queries are panels; or under an index, tile_sources. */
+mercer_status tiles_bind(mercer_context *context, pool *owner, const gram_operator *gram,
+                         gram_queries *queries);
 
 /* A sparse float64 distance below this share of the norms it came from is redone by differences. */
 #define GRAM_CANCELLED 1e-3
@@ -49,27 +98,27 @@ typedef struct panel_space {
     int64_t dots_stride;
 } panel_space;
 
-static inline int panel_width(const gram_operator *plan) {
+static inline int panel_width(const tile_plan *plan) {
     return PANEL_BYTES / real_size(plan->routines->single);
 }
 
-mercer_status panel_reserve(mercer_context *context, pool *owner, const gram_operator *plan,
-                            const gram_sources *sources, const gram_queries *queries,
+mercer_status panel_reserve(mercer_context *context, pool *owner, const tile_plan *plan,
+                            const tile_sources *sources, const gram_queries *queries,
                             panel_space *space);
 
 /* The queries from `first`, a multiple of panel_width, as a panel that has no values yet. */
-static inline panel panel_at(const gram_operator *plan, const selection *chosen, int64_t first) {
+static inline panel panel_at(const tile_plan *plan, const selection *chosen, int64_t first) {
     const int64_t count = MIN(panel_width(plan), chosen->count - first);
     return (panel){.queries = select_part(chosen, first, count),
                    .width = (int)round_up(count, plan->routines->lanes)};
 }
 
 /* That panel with its values, which last until `space` is used again. */
-panel panel_open(const gram_operator *plan, const gram_sources *sources,
-                 const gram_queries *queries, int64_t first, panel_space *space);
+panel panel_open(const tile_plan *plan, const tile_sources *sources, const gram_queries *queries,
+                 int64_t first, panel_space *space);
 
 /* Writes a lane's opening rows. `inside` is what the panel's features hold of its sums. */
-static inline void panel_set_starts(const gram_operator *plan, const panel *made, void *values,
+static inline void panel_set_starts(const tile_plan *plan, const panel *made, void *values,
                                     int64_t lane, matrix_outside inside) {
     const bool single = plan->routines->single;
     const matrix *points = made->queries.points;
@@ -82,31 +131,30 @@ static inline void panel_set_starts(const gram_operator *plan, const panel *made
              inside.magnitudes + outside.magnitudes);
 }
 
-/* sparse.c: the sparse cases of panel_reserve, panel_open and gram_pack_queries. */
-mercer_status sparse_reserve(mercer_context *context, pool *owner, const gram_operator *plan,
-                             const gram_sources *sources, const gram_queries *queries,
+/* sparse.c: the sparse cases of panel_reserve, panel_open and tiles_bind. */
+mercer_status sparse_reserve(mercer_context *context, pool *owner, const tile_plan *plan,
+                             const tile_sources *sources, const gram_queries *queries,
                              panel_space *space);
-void sparse_open(const gram_operator *plan, const gram_queries *queries, int64_t first, panel *made,
+void sparse_open(const tile_plan *plan, const gram_queries *queries, int64_t first, panel *made,
                  panel_space *space);
-mercer_status sparse_pack(mercer_context *context, pool *owner, const gram_operator *plan,
+mercer_status sparse_pack(mercer_context *context, pool *owner, const tile_plan *plan,
                           gram_queries *queries);
 
 /* index.c: the same where the sources are indexed, and queries need no packing. */
 mercer_status index_pays(mercer_context *context, const selection *chosen, bool *pays);
-mercer_status index_build(mercer_context *context, pool *owner, const gram_operator *plan,
-                          gram_sources *sources);
-mercer_status index_reserve(mercer_context *context, pool *owner, const gram_operator *plan,
-                            const gram_sources *sources, const gram_queries *queries,
+mercer_status index_build(mercer_context *context, pool *owner, const tile_plan *plan,
+                          tile_sources *sources);
+mercer_status index_reserve(mercer_context *context, pool *owner, const tile_plan *plan,
+                            const tile_sources *sources, const gram_queries *queries,
                             panel_space *space);
-void index_open(const gram_operator *plan, const gram_sources *sources, panel *made);
+void index_open(const tile_plan *plan, const tile_sources *sources, panel *made);
 /* Readies the dot products with the tile of sources from `first`. Tiles must come in order. */
-void index_advance(const gram_operator *plan, const gram_sources *sources, const panel *made,
+void index_advance(const tile_plan *plan, const tile_sources *sources, const panel *made,
                    int64_t first);
-const void *index_dots(const gram_operator *plan, const panel *made, int64_t first);
+const void *index_dots(const tile_plan *plan, const panel *made, int64_t first);
 
-/* Kernel values of the next TILE_HEIGHT sources or fewer, from `first`. `stack` has room for as
- * many tiles as the kernel's depth, and the result lies at its start. */
-tile panel_evaluate(const gram_operator *plan, const panel *queries, const gram_sources *sources,
+/* The make_tile that runs the kernel's program. */
+tile panel_evaluate(const tile_plan *plan, const panel *queries, const tile_sources *sources,
                     int64_t first, void *stack);
 
 #endif

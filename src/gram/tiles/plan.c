@@ -1,6 +1,6 @@
 /* Chooses how a kernel is evaluated on given points, and estimates the rounding error of doing so.
  */
-#include "gram/tiles/panel.h"
+#include "gram/tiles/sweep.h"
 
 #include <float.h>
 #include <math.h>
@@ -15,6 +15,8 @@ static const double ROUGHEST_SINGLE = 2e-4, LARGEST_SINGLE = 1e12;
 
 /* A sparse entry needs a load for each multiplication, and costs this many dense ones. */
 static const double SPARSE_COST = 2.5;
+/* Turning a distance into a kernel value costs about this many multiplications. */
+enum { CURVE_COST = 14 };
 
 /* What is known of a kernel's values between one point and the others. */
 typedef struct estimate {
@@ -46,7 +48,7 @@ static double squared_norm(const matrix *points, int64_t row, int64_t first, int
 
 /* `spread` is the error that comes of the point's distance from the origin. float64 rounds no
  * input, so it has none on dense points, and on sparse ones redoes any sum that cancels too far. */
-static estimate distance_estimate(const gram_operator *plan, double growth, double spread) {
+static estimate distance_estimate(const tile_plan *plan, double growth, double spread) {
     const double most = plan->routines->single ? INFINITY
                         : plan->sparse         ? growth / GRAM_CANCELLED
                                                : 0;
@@ -55,8 +57,8 @@ static estimate distance_estimate(const gram_operator *plan, double growth, doub
 
 /* A sum over d features errs by about `growth` roundoffs of its size. Rounding the inputs moves a
  * distance by about |x| roundoffs, and distant points, whose values vanish, do not matter. */
-static estimate estimate_term(const gram_operator *plan, const kernel_term *term, double square) {
-    const double growth = 2 + sqrt(plan->cost) / 4;
+static estimate estimate_term(const tile_plan *plan, const kernel_term *term, double square) {
+    const double growth = 2 + sqrt(plan->gram.traits.summands) / 4;
     const double dot = sqrt(square * fmax(square, plan->largest_square));
     const double inner = fabs(term->gamma) * dot + fabs(term->coef0);
     switch (term->kind) {
@@ -82,7 +84,8 @@ static estimate estimate_term(const gram_operator *plan, const kernel_term *term
         return distance_estimate(plan, growth, growth * sqrt(square) / term->length);
     case KERNEL_LAPLACIAN:
     case KERNEL_CHI2:
-        return distance_estimate(plan, growth, growth * term->gamma * sqrt(square * plan->cost));
+        return distance_estimate(plan, growth,
+                                 growth * term->gamma * sqrt(square * plan->gram.traits.summands));
     case KERNEL_TANIMOTO:
         return (estimate){1, 1, 4 * growth};
     default:
@@ -92,22 +95,23 @@ static estimate estimate_term(const gram_operator *plan, const kernel_term *term
 
 /* Dense float64 distances are as accurate wherever the points lie, which spares passes over them.
  */
-static bool ignores_norms(const gram_operator *plan) {
+static bool ignores_norms(const tile_plan *plan) {
     return !plan->routines->single && !plan->sparse && plan->shift_invariant;
 }
 
 /* Runs the program backwards from `*position`, which a postfix program allows without a stack. */
-static estimate estimate_program(const gram_operator *plan, const matrix *points, int64_t row,
+static estimate estimate_program(const tile_plan *plan, const matrix *points, int64_t row,
                                  int *position) {
-    const kernel_term *term = &plan->kernel->terms[--*position];
+    const kernel_term *term = &plan->gram.kernel->terms[--*position];
     if (term->kind == KERNEL_PRECOMPUTED) {
         const double own = matrix_value(points, matrix_start(points, row) + row);
         return (estimate){own, fabs(own), fabs(own)};
     }
     if (term->kind != KERNEL_SUM && term->kind != KERNEL_PRODUCT) {
-        const double square = ignores_norms(plan) ? 0
-                                                  : squared_norm(points, row, term->first_column,
-                                                                 term->columns, plan->centre);
+        const double square = ignores_norms(plan)
+                                  ? 0
+                                  : squared_norm(points, row, term->first_column, term->columns,
+                                                 plan->gram.traits.centre);
         return estimate_term(plan, term, square);
     }
     const estimate a = estimate_program(plan, points, row, position);
@@ -118,18 +122,24 @@ static estimate estimate_program(const gram_operator *plan, const matrix *points
     return (estimate){a.own * b.own, a.size * b.size, a.error * b.size + b.error * a.size};
 }
 
-static estimate estimate_row(const gram_operator *plan, const matrix *points, int64_t row) {
-    int position = plan->kernel->term_count;
+static estimate estimate_row(const tile_plan *plan, const matrix *points, int64_t row) {
+    int position = plan->gram.kernel->term_count;
     return estimate_program(plan, points, row, &position);
 }
 
-mercer_status gram_diagonal(mercer_context *context, const gram_operator *plan,
-                            const selection *points, double *diagonal) {
-    for (int64_t i = 0; i < points->count; i++) {
-        diagonal[i] = estimate_row(plan, points->points, selected_row(points, i)).own;
-    }
-    return context_poll(context);
+static double estimate_values(const gram_operator *gram, const matrix *points, int64_t row,
+                              double *roundoffs) {
+    const estimate found = estimate_row((const tile_plan *)gram, points, row);
+    *roundoffs = found.error;
+    return found.own;
 }
+
+static const gram_backend TILES = {.estimate = estimate_values,
+                                   .bind = tiles_bind,
+                                   .block = tiles_block,
+                                   .apply = tiles_apply,
+                                   .expand = tiles_expand,
+                                   .evaluate = tiles_evaluate};
 
 static double largest_square(const selection *chosen, const double *centre) {
     const matrix *points = chosen->points;
@@ -142,38 +152,9 @@ static double largest_square(const selection *chosen, const double *centre) {
     return largest;
 }
 
-static mercer_status survey_precision(mercer_context *context, pool *owner, const selection *chosen,
-                                      double *diagonal, gram_operator *plan) {
-    float *sensitivity = NULL;
-    ALLOCATE(context, owner, sensitivity, chosen->points->rows);
-    for (int64_t i = 0; i < chosen->count; i++) {
-        const int64_t row = selected_row(chosen, i);
-        const estimate found = estimate_row(plan, chosen->points, row);
-        sensitivity[row] = (float)MIN(found.error, FLT_MAX);
-        diagonal[row] = found.own;
-    }
-    plan->sensitivity = sensitivity;
-    plan->diagonal = diagonal;
-    return context_poll(context);
-}
-
-/* float32 goes first, so that the diagonal is that of the points as they are, and not centred. */
-mercer_status gram_survey(mercer_context *context, pool *owner, const selection *chosen,
-                          gram_operator *plan) {
-    double *diagonal = NULL;
-    ALLOCATE(context, owner, diagonal, chosen->points->rows);
-    if (plan->fast) {
-        gram_operator *fast = pool_copy(context, owner, plan->fast, 1, sizeof *fast);
-        REQUIRE_MEMORY(fast);
-        plan->fast = fast;
-        TRY(survey_precision(context, owner, chosen, diagonal, fast));
-    }
-    return survey_precision(context, owner, chosen, diagonal, plan);
-}
-
 /* Finds the typical error, the worst one and the largest value. */
 static mercer_status find_extremes(mercer_context *context, const selection *chosen,
-                                   gram_operator *plan, estimate *worst) {
+                                   tile_plan *plan, estimate *worst) {
     *worst = (estimate){0};
     double squares = 0;
     for (int64_t i = 0; i < chosen->count; i++) {
@@ -189,7 +170,7 @@ static mercer_status find_extremes(mercer_context *context, const selection *cho
         worst->size = MAX(worst->size, found.size);
         worst->error = MAX(worst->error, found.error);
     }
-    plan->typical_rounding =
+    plan->gram.traits.rounding =
         sqrt(squares / (double)MAX(chosen->count, 1)) * unit_roundoff(plan->routines->single);
     return context_poll(context);
 }
@@ -210,7 +191,7 @@ static bool suits_single(const kernel_function *kernel, double *largest_gamma) {
 
 /* The mean of an even sample of the points, which is central enough. */
 static mercer_status find_centre(mercer_context *context, pool *owner, const selection *chosen,
-                                 gram_operator *fast) {
+                                 tile_plan *fast) {
     enum { SAMPLE = 512 };
     int64_t rows[SAMPLE];
     const selection sample = {chosen->points, rows, MIN(chosen->count, SAMPLE), 0};
@@ -219,13 +200,13 @@ static mercer_status find_centre(mercer_context *context, pool *owner, const sel
     }
     double *moments = NULL;
     ALLOCATE_RAW(context, owner, moments, 2 * chosen->points->columns);
-    fast->centre = moments;
+    fast->gram.traits.centre = moments;
     return matrix_moments(context, &sample, NULL, moments, moments + chosen->points->columns);
 }
 
 static mercer_status plan_single(mercer_context *context, pool *owner, const selection *chosen,
-                                 gram_operator *exact) {
-    const kernel_function *kernel = exact->kernel;
+                                 tile_plan *exact) {
+    const kernel_function *kernel = exact->gram.kernel;
     /* An expanded square is out by roundoffs of |x|^2, which a square root would magnify. */
     const bool takes_root =
         kernel_uses(kernel, KERNEL_EXPONENTIAL) || kernel_uses(kernel, KERNEL_MATERN);
@@ -233,13 +214,14 @@ static mercer_status plan_single(mercer_context *context, pool *owner, const sel
     if (!suits_single(kernel, &gamma) || (exact->sparse && takes_root)) {
         return MERCER_OK;
     }
-    gram_operator *fast = NULL;
+    tile_plan *fast = NULL;
     ALLOCATE_RAW(context, owner, fast, 1);
     *fast = *exact;
     fast->routines = tile_routines_find(exact->routines->name, true);
+    fast->gram.traits.single = true;
     if (ignores_norms(exact)) {
         TRY(find_centre(context, owner, chosen, fast));
-        fast->largest_square = largest_square(chosen, fast->centre);
+        fast->largest_square = largest_square(chosen, fast->gram.traits.centre);
     }
     fast->expand = exact->sparse || (!takes_root && kernel->inputs >= FEWEST_TO_EXPAND &&
                                      gamma * fast->largest_square <= WIDEST_TO_EXPAND);
@@ -248,45 +230,48 @@ static mercer_status plan_single(mercer_context *context, pool *owner, const sel
     if (worst.error * FLT_EPSILON / 2 <= ROUGHEST_SINGLE * worst.size &&
         fabs(log(worst.size)) <= log(LARGEST_SINGLE) &&
         fabs(log(fast->largest_square)) <= 2 * log(LARGEST_SINGLE)) {
-        exact->fast = fast;
+        exact->gram.single = &fast->gram;
     }
     return MERCER_OK;
 }
 
-mercer_status gram_plan(mercer_context *context, pool *owner, const kernel_function *kernel,
-                        const selection *chosen, gram_operator *result) {
-    const matrix *points = chosen->points;
-    *result = (gram_operator){
-        .kernel = kernel,
-        .routines = tile_routines_chosen(false),
-        .sparse = points->offsets != NULL,
-        .expand = points->offsets != NULL,
-        .precomputed = kernel_uses(kernel, KERNEL_PRECOMPUTED),
-        .shift_invariant = kernel_is_shift_invariant(kernel),
-        .cost = (double)points->columns,
-    };
-    if (!result->routines) {
+mercer_status tiles_open(mercer_context *context, pool *owner, const kernel_function *kernel,
+                         const selection *points, const gram_operator **result) {
+    const matrix *all = points->points;
+    tile_plan *plan = NULL;
+    ALLOCATE_RAW(context, owner, plan, 1);
+    *plan = (tile_plan){.gram = {.backend = &TILES, .kernel = kernel},
+                        .routines = tile_routines_chosen(false),
+                        .make_tile = panel_evaluate,
+                        .looked_up = kernel_is_precomputed(kernel),
+                        .sparse = all->offsets != NULL,
+                        .expand = all->offsets != NULL,
+                        .shift_invariant = kernel_is_shift_invariant(kernel)};
+    *result = &plan->gram;
+    if (!plan->routines) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "MERCER_ISA=%s names no instruction set that this processor runs; unset it to "
                     "use %s, or set it to plain",
                     getenv("MERCER_ISA"), tile_routines_find(NULL, false)->name);
     }
-    if (result->precomputed) {
-        result->cost = GRAM_LOOKUP_COST;
-    } else if (!ignores_norms(result)) {
-        result->largest_square = largest_square(chosen, NULL);
-    }
-    if (points->offsets) {
-        result->cost =
-            SPARSE_COST * (double)points->offsets[points->rows] / (double)MAX(points->rows, 1);
-        result->dots_only =
+    gram_traits *traits = &plan->gram.traits;
+    traits->summands = plan->looked_up ? 1 : (double)all->columns;
+    if (plan->sparse) {
+        traits->summands =
+            SPARSE_COST * (double)all->offsets[all->rows] / (double)MAX(all->rows, 1);
+        plan->dots_only =
             !kernel_uses(kernel, KERNEL_LAPLACIAN) && !kernel_uses(kernel, KERNEL_CHI2);
-        TRY(result->dots_only ? index_pays(context, chosen, &result->indexed) : MERCER_OK);
+        TRY(plan->dots_only ? index_pays(context, points, &plan->indexed) : MERCER_OK);
     }
-    if (result->precomputed && !points->values && !points->singles) {
+    traits->cost = plan->looked_up ? GRAM_LOOKUP_COST : traits->summands + CURVE_COST;
+    traits->least_batch = plan->sparse ? SPARSE_BATCH : DENSE_BATCH;
+    traits->batch_step = plan->indexed ? SPARSE_BATCH : BATCH_STEP;
+    if (plan->looked_up && !all->values && !all->singles) {
         return MERCER_OK; /* a model's support: only its row numbers are known */
     }
+    plan->largest_square =
+        plan->looked_up || ignores_norms(plan) ? 0 : largest_square(points, NULL);
     estimate worst;
-    TRY(find_extremes(context, chosen, result, &worst));
-    return plan_single(context, owner, chosen, result);
+    TRY(find_extremes(context, points, plan, &worst));
+    return plan_single(context, owner, points, plan);
 }

@@ -8,7 +8,7 @@
 /* The opening rows are listed first and whole. */
 enum { START_ROWS = PANEL_ZEROS };
 
-static mercer_status reserve_list(mercer_context *context, pool *owner, const gram_operator *plan,
+static mercer_status reserve_list(mercer_context *context, pool *owner, const tile_plan *plan,
                                   int64_t entries, int64_t panels, sparse_panel *list) {
     ALLOCATE_RAW(context, owner, list->features, entries);
     ALLOCATE_RAW(context, owner, list->cells, entries);
@@ -19,7 +19,7 @@ static mercer_status reserve_list(mercer_context *context, pool *owner, const gr
 }
 
 /* Gives each feature that occurs the next free row, and leaves `slots` saying which. */
-static void make_list(const gram_operator *plan, const panel *made, int32_t *slots,
+static void make_list(const tile_plan *plan, const panel *made, int32_t *slots,
                       sparse_panel *list) {
     const bool single = plan->routines->single;
     const matrix points = *made->queries.points;
@@ -84,7 +84,7 @@ static void wipe(bool single, panel_space *space) {
     single ? write_cells(true, list, NULL, cells) : write_cells(false, list, NULL, cells);
 }
 
-void sparse_open(const gram_operator *plan, const gram_queries *queries, int64_t first, panel *made,
+void sparse_open(const tile_plan *plan, const gram_queries *queries, int64_t first, panel *made,
                  panel_space *space) {
     const bool single = plan->routines->single;
     if (space->open) {
@@ -92,8 +92,8 @@ void sparse_open(const gram_operator *plan, const gram_queries *queries, int64_t
         /* The last panel may be narrower, and its other rows then start sooner. */
         memset(space->values, 0, (size_t)START_ROWS * PANEL_BYTES);
     }
-    if (queries->panels) {
-        space->open = (const sparse_panel *)queries->panels + first / panel_width(plan);
+    if (queries->bound) {
+        space->open = (const sparse_panel *)queries->bound + first / panel_width(plan);
         set_slots(space->open, space->slots, true);
     } else {
         make_list(plan, made, space->slots, &space->own);
@@ -116,10 +116,10 @@ void sparse_open(const gram_operator *plan, const gram_queries *queries, int64_t
     single ? write_cells(true, &list, from, to) : write_cells(false, &list, from, to);
 }
 
-mercer_status sparse_reserve(mercer_context *context, pool *owner, const gram_operator *plan,
-                             const gram_sources *sources, const gram_queries *queries,
+mercer_status sparse_reserve(mercer_context *context, pool *owner, const tile_plan *plan,
+                             const tile_sources *sources, const gram_queries *queries,
                              panel_space *space) {
-    const sparse_panel *packed = queries->panels;
+    const sparse_panel *packed = queries->bound;
     const selection *chosen = &queries->chosen;
     int64_t most = 0; /* features, or a bound on them, in any one panel */
     for (int64_t first = 0; first < chosen->count; first += panel_width(plan)) {
@@ -140,7 +140,7 @@ mercer_status sparse_reserve(mercer_context *context, pool *owner, const gram_op
     return packed ? MERCER_OK : reserve_list(context, owner, plan, most, 1, &space->own);
 }
 
-mercer_status sparse_pack(mercer_context *context, pool *owner, const gram_operator *plan,
+mercer_status sparse_pack(mercer_context *context, pool *owner, const tile_plan *plan,
                           gram_queries *queries) {
     const selection *chosen = &queries->chosen;
     const int64_t count = round_up(chosen->count, panel_width(plan)) / panel_width(plan);
@@ -160,6 +160,6 @@ mercer_status sparse_pack(mercer_context *context, pool *owner, const gram_opera
         next.values = real_at(plan->routines->single, next.values,
                               (int64_t)START_ROWS * made.width + next.cell_count);
     }
-    queries->panels = lists;
+    queries->bound = lists;
     return context_poll(context);
 }

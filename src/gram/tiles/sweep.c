@@ -14,6 +14,7 @@ typedef struct supply {
     const sweep *job;
     mercer_context *context;
     const struct workspace *spaces; /* one for each thread */
+    mercer_status status;           /* of `meanwhile` */
     _Alignas(64) atomic_int_fast64_t next_stripe;
 } supply;
 
@@ -110,13 +111,14 @@ static void sweep_panel(mercer_context *context, const sweep *job, int64_t query
     if (job->functions) {
         start_sums(job, &queries, query, space);
     }
-    gram_sources sources = *job->sources;
+    tile_sources sources = *job->sources;
     sources.chosen.count = job->mirror ? query + queries.queries.count : sources.chosen.count;
     for (int64_t source = 0; source < sources.chosen.count; source += TILE_HEIGHT) {
         if (source / TILE_HEIGHT % TILES_BETWEEN_POLLS == 0 && context_poll(context) != MERCER_OK) {
             break;
         }
-        const tile values = panel_evaluate(job->plan, &queries, &sources, source, space->stack);
+        const tile values =
+            job->plan->make_tile(job->plan, &queries, &sources, source, space->stack);
         if (job->functions) {
             if (job->mirror) {
                 mirror_tile(job, values, source, query, space);
@@ -139,9 +141,9 @@ static void take_panels(void *argument, int member) {
     mercer_context *context = common->context;
     workspace own_space = common->spaces[member];
     workspace *space = &own_space;
-    if (member == 0 && job->first) {
-        job->first->status = job->first->callback.run(job->first->callback.argument);
-        job->first->done = true;
+    if (member == 0 && job->meanwhile) {
+        common->status = job->meanwhile->run(job->meanwhile->argument);
+        job->meanwhile->run = NULL;
     }
     const int64_t width = panel_width(job->plan);
     const int64_t count = job->queries->chosen.count;
@@ -160,9 +162,9 @@ static void take_panels(void *argument, int member) {
 
 static mercer_status reserve(mercer_context *context, pool *scratch, const sweep *job,
                              workspace *space) {
-    const gram_operator *plan = job->plan;
+    const tile_plan *plan = job->plan;
     TRY(panel_reserve(context, scratch, plan, job->sources, job->queries, &space->panel));
-    REQUIRE_MEMORY(space->stack = pool_raw(context, scratch, plan->kernel->depth,
+    REQUIRE_MEMORY(space->stack = pool_raw(context, scratch, plan->gram.kernel->depth,
                                            (size_t)TILE_HEIGHT * PANEL_BYTES));
     if (job->functions) {
         const int64_t width =
@@ -179,7 +181,7 @@ static mercer_status share_out(mercer_context *context, pool *scratch, const swe
     const int64_t queries = job->queries->chosen.count;
     const int64_t panels = round_up(queries, panel_width(job->plan)) / panel_width(job->plan);
     const double work =
-        (double)queries * (double)job->sources->chosen.count * sweep_value_cost(job->plan);
+        (double)queries * (double)job->sources->chosen.count * job->plan->gram.traits.cost;
     const int most = (int)MIN(team_available(context), panels);
     const int threads = (int)MAX(1, MIN(most, work / WORK_FOR_A_THREAD));
     workspace *spaces = NULL;
@@ -187,8 +189,9 @@ static mercer_status share_out(mercer_context *context, pool *scratch, const swe
     for (int i = 0; i < threads; i++) {
         TRY(reserve(context, scratch, job, &spaces[i]));
     }
-    team_share(context, threads, take_panels, &(supply){job, context, spaces, 0});
-    TRY(job->first ? job->first->status : MERCER_OK);
+    supply common = {job, context, spaces, MERCER_OK, 0};
+    team_share(context, threads, take_panels, &common);
+    TRY(common.status);
     return context_poll(context);
 }
 

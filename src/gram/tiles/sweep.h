@@ -8,15 +8,9 @@
  * the order of additions does not depend on the threads. It pays for only so many functions. */
 enum { STRIPES = 32, MOST_MIRRORED = 8 };
 
-typedef struct callback_run {
-    gram_callback callback;
-    bool done;
-    mercer_status status;
-} callback_run;
-
 typedef struct sweep {
-    const gram_operator *plan;
-    const gram_sources *sources;
+    const tile_plan *plan;
+    const tile_sources *sources;
     const gram_queries *queries;
     int64_t functions;          /* 0 to store the block */
     const double *coefficients; /* each function in turn has one for every source; or NULL */
@@ -27,18 +21,18 @@ typedef struct sweep {
     /* In a symmetric product, a panel meets only the sources up to itself, and what it gives the
      * earlier ones goes here, by stripe and function. Otherwise NULL. */
     double *mirror;
-    /* This rank takes the stripes `part`, `part + parts`, .... With 0 parts it takes all. */
+    /* This call takes the stripes `part`, `part + parts`, .... With 0 parts it takes all. */
     int part, parts;
-    callback_run *first; /* or NULL */
+    gram_callback *meanwhile; /* see gram_product */
 } sweep;
 
-/* What one value costs, in multiplications, with its shaping. */
-static inline double sweep_value_cost(const gram_operator *plan) {
-    enum { SHAPE_COST = 12 };
-    return plan->cost + SHAPE_COST;
-}
-
-/* An empty sweep leaves its errand undone. */
+/* An empty sweep leaves `meanwhile` undone. */
 mercer_status sweep_run(mercer_context *context, const sweep *job);
+
+/* The calls of gram/backend.h, for any tile_plan. */
+__typeof__(gram_block) tiles_block;
+__typeof__(gram_run_product) tiles_apply;
+__typeof__(gram_expand) tiles_expand;
+__typeof__(gram_evaluate) tiles_evaluate;
 
 #endif

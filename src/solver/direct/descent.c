@@ -5,7 +5,6 @@
 #include "base/random.h"
 #include "solver/cost.h"
 #include "solver/direct/spectrum.h"
-#include "solver/product.h"
 
 #include <string.h>
 
@@ -17,17 +16,18 @@ static const double MARGIN = 1e-4;
 
 typedef struct descent {
     const ridge_problem *problem;
-    kernel_product product;
-    dense z;       /* its `values` are NULL without a map */
-    dense slopes;  /* g */
-    dense changes; /* of the values, for a unit step: K g */
-    dense along;   /* Z'g */
+    const gram_operator *gram; /* the problem's, or its stored form */
+    dense z;                   /* its `values` are NULL without a map */
+    dense slopes;              /* g */
+    dense changes;             /* of the values, for a unit step: K g */
+    dense along;               /* Z'g */
     double largest;
 } descent;
 
 static mercer_status find_changes(mercer_context *context, const descent *state) {
     if (!state->z.values) {
-        return product_apply(context, &state->product, state->slopes, state->changes);
+        return gram_multiply(context, state->gram, &state->problem->points, state->slopes,
+                             state->changes);
     }
     TRY(linalg_multiply(context, 1, state->slopes, state->z, 0, state->along));
     return linalg_multiply(context, 1, state->along, dense_transpose(state->z), 0, state->changes);
@@ -105,7 +105,7 @@ static mercer_status recompute_values(mercer_context *context, const descent *st
                ? linalg_multiply(context, 1,
                                  dense_of(solution->feature_weights, values.rows, state->z.columns),
                                  dense_transpose(state->z), 0, values)
-               : product_apply(context, &state->product,
+               : gram_multiply(context, state->gram, &state->problem->points,
                                dense_of(solution->alpha, values.rows, values.columns), values);
 }
 
@@ -146,30 +146,30 @@ mercer_status ridge_descend(mercer_context *context, pool *owner, const ridge_pr
                             dense targets, ridge_solution *solution) {
     SCRATCH(scratch);
     const int64_t n = targets.columns;
-    const int64_t p =
-        spectrum_prefers_features(context, problem) ? kernel_dimension(problem->gram->kernel) : 0;
-    descent state = {.problem = problem,
-                     .product = {.gram = problem->gram, .points = problem->points}};
+    const int64_t p = spectrum_prefers_features(context, problem)
+                          ? kernel_dimension(gram_kernel(problem->gram))
+                          : 0;
+    descent state = {.problem = problem, .gram = problem->gram};
     double *sizes = NULL;
     ALLOCATE_RAW(context, scratch, sizes, targets.rows);
     TRY(dense_allocate(context, scratch, targets.rows, n, false, &state.slopes));
     TRY(dense_allocate(context, scratch, targets.rows, n, false, &state.changes));
     TRY(dense_allocate(context, scratch, targets.rows, p, false, &state.along));
-    const bool stored = p == 0 && product_storage(&state.product, targets.rows,
-                                                  (double)context->options.memory / 2) > 0;
-    TRY(stored ? product_store(context, scratch, &state.product) : MERCER_OK);
+    const bool stored = p == 0 && storage_for_products(state.gram, n, targets.rows,
+                                                       (double)context->options.memory / 2) > 0;
+    TRY(stored ? gram_store(context, scratch, &problem->points, true, &state.gram) : MERCER_OK);
     if (p > 0) {
         TRY(memory_admit(context, 8.0 * (double)n * (double)p,
                          "gradient descent on the design matrix", "use fewer features or rows"));
         TRY(dense_allocate(context, scratch, n, p, false, &state.z));
         TRY_UNSTOPPABLE(
             context, "computing the features",
-            kernel_features(context, problem->gram->kernel, &problem->inputs, state.z.values));
+            kernel_features(context, gram_kernel(problem->gram), &problem->inputs, state.z.values));
         ALLOCATE(context, owner, solution->feature_weights, targets.rows * p);
     }
     const double a_step = 10.0 * (double)(n * targets.rows) +
                           (p ? 2.0 * (double)(n * p) * cost_of_entry(false, targets.rows)
-                             : product_cost(&state.product, targets.rows, stored));
+                             : cost_of_product(problem->gram, n, targets.rows, stored));
     const double most_steps = isfinite(context->root->deadline)
                                   ? INFINITY
                                   : fmin(fmax(MOST_TIME / a_step, FEWEST_STEPS), MOST_STEPS);

@@ -106,7 +106,7 @@ mercer_status ridge_direct(mercer_context *context, pool *owner, const ridge_pro
                            dense targets, ridge_solution *solution) {
     SCRATCH(scratch);
     if (problem->penalty > 0 && spectrum_prefers_features(context, problem) &&
-        kernel_dimension(problem->gram->kernel) < problem->points.count) {
+        kernel_dimension(gram_kernel(problem->gram)) < problem->points.count) {
         return ridge_few_features(context, owner, scratch, problem, targets, solution);
     }
     ridge_factor factor;

@@ -6,7 +6,7 @@ static mercer_status try_cholesky(mercer_context *context, pool *owner, ridge_fa
     TRY(memory_admit(context, 8.0 * n * n, "a direct solve",
                      "fit with {solver=cg} or on fewer rows"));
     dense a;
-    TRY(kernel_triangle(context, owner, problem->gram, &problem->points, &a));
+    TRY(gram_triangle(context, owner, problem->gram, &problem->points, &a));
     result->out_of_time = !a.values;
     if (result->out_of_time) {
         return MERCER_OK;

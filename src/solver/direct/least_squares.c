@@ -14,11 +14,11 @@ typedef struct columns {
 static mercer_status find_columns(mercer_context *context, pool *scratch,
                                   const ridge_problem *problem, dense room, columns *result) {
     const int64_t n = problem->points.count;
-    const int64_t p = kernel_dimension(problem->gram->kernel);
+    const int64_t p = kernel_dimension(gram_kernel(problem->gram));
     ALLOCATE_RAW(context, scratch, result->means, p);
     ALLOCATE_RAW(context, scratch, result->norms, p);
     TRY(dense_allocate(context, scratch, p, n, false, &result->z));
-    TRY(kernel_features(context, problem->gram->kernel, &problem->inputs, room.values));
+    TRY(kernel_features(context, gram_kernel(problem->gram), &problem->inputs, room.values));
     dense_copy(dense_transpose(dense_of(room.values, n, p)), result->z);
     for (int64_t j = 0; j < p; j++) {
         result->means[j] = ridge_centre(problem, result->z.values + j * n);
@@ -81,7 +81,7 @@ mercer_status ridge_few_features(mercer_context *context, pool *owner, pool *scr
                                  const ridge_problem *problem, dense targets,
                                  ridge_solution *solution) {
     const int64_t n = targets.columns;
-    const int64_t p = kernel_dimension(problem->gram->kernel);
+    const int64_t p = kernel_dimension(gram_kernel(problem->gram));
     TRY(memory_admit(context, 8.0 * (double)(2 * n + p) * (double)(p + targets.rows),
                      "a factorisation of the design matrix", "use {solver=cg}"));
     dense stacked;

@@ -15,14 +15,14 @@ static double feature_bytes(int64_t rows, int64_t features) {
 
 bool spectrum_prefers_features(const mercer_context *context, const ridge_problem *problem) {
     const int64_t rows = problem->points.count;
-    const int64_t features = kernel_dimension(problem->gram->kernel);
+    const int64_t features = kernel_dimension(gram_kernel(problem->gram));
     if (features == 0 || features > KERNEL_MOST_FEATURES) {
         return false;
     }
     if (problem->penalty > 0) {
         return features <= MAX(FEW_FEATURES, rows / 8);
     }
-    return kernel_has_map(problem->gram->kernel) || features <= rows ||
+    return kernel_has_map(gram_kernel(problem->gram)) || features <= rows ||
            (features <= MOST_IMPLICIT_FEATURES &&
             feature_bytes(rows, features) <= (double)context->options.memory);
 }
@@ -30,26 +30,8 @@ bool spectrum_prefers_features(const mercer_context *context, const ridge_proble
 double spectrum_bytes(const mercer_context *context, const ridge_problem *problem) {
     const int64_t n = problem->points.count;
     return spectrum_prefers_features(context, problem)
-               ? feature_bytes(n, kernel_dimension(problem->gram->kernel))
+               ? feature_bytes(n, kernel_dimension(gram_kernel(problem->gram)))
                : 8.0 * n * n;
-}
-
-mercer_status kernel_triangle(mercer_context *context, pool *owner, const gram_operator *gram,
-                              const selection *points, dense *triangle) {
-    enum { BAND = 256 };
-    const int64_t n = points->count;
-    TRY(dense_allocate(context, owner, n, n, gram->routines->single, triangle));
-    for (int64_t first = 0; first < n; first += BAND) {
-        if (first > 0 && context_expired(context)) {
-            *triangle = (dense){0};
-            break;
-        }
-        const int64_t end = MIN(first + BAND, n);
-        const selection band = select_part(points, first, end - first);
-        TRY(gram_block(context, gram, &band, &(gram_queries){.chosen = select_part(points, 0, end)},
-                       dense_part(*triangle, first, 0, band.count, end).values, n));
-    }
-    return MERCER_OK;
 }
 
 /* The reflection I - v v' takes S 1 onto the last axis, so dropping that axis removes the intercept
@@ -98,7 +80,7 @@ static mercer_status of_kernel(mercer_context *context, pool *owner, const ridge
     TRY(memory_admit(context, 24.0 * n * n, "an eigendecomposition of the kernel matrix",
                      "use a lambda above 0 or fewer rows"));
     dense a;
-    TRY(kernel_triangle(context, owner, problem->gram, &problem->points, &a));
+    TRY(gram_triangle(context, owner, problem->gram, &problem->points, &a));
     result->out_of_time = !a.values;
     if (result->out_of_time) {
         return MERCER_OK;
@@ -132,10 +114,10 @@ static mercer_status weighted_design(mercer_context *context, pool *scratch,
                                      const ridge_problem *problem, const double *v,
                                      const double *roots, dense *z) {
     const int64_t n = problem->points.count;
-    const int64_t p = kernel_dimension(problem->gram->kernel);
+    const int64_t p = kernel_dimension(gram_kernel(problem->gram));
     double *values = NULL;
     ALLOCATE_RAW(context, scratch, values, checked_product(n + 1, p));
-    TRY(kernel_features(context, problem->gram->kernel, &problem->inputs, values));
+    TRY(kernel_features(context, gram_kernel(problem->gram), &problem->inputs, values));
     for (int64_t i = 0; i < n; i++) {
         for (int64_t j = 0; j < p; j++) {
             values[i * p + j] *= roots[i];
@@ -154,7 +136,7 @@ static mercer_status of_features(mercer_context *context, pool *owner, pool *scr
                                  const ridge_problem *problem, const double *v, double *values,
                                  spectrum *result) {
     const int64_t n = problem->points.count;
-    const int64_t p = kernel_dimension(problem->gram->kernel);
+    const int64_t p = kernel_dimension(gram_kernel(problem->gram));
     const int64_t count = MIN(result->dimension, p);
     TRY(memory_admit(context, feature_bytes(n, p), "a decomposition of the design matrix",
                      "use fewer features or rows"));

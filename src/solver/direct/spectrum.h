@@ -39,9 +39,4 @@ double spectrum_gain(const spectrum *found, int64_t direction, double penalty);
 /* The directions that a penalty of 0 keeps, and their ratio of extreme singular values. */
 int64_t spectrum_rank(const spectrum *found, double *condition);
 
-/* The lower triangle of the kernel matrix in the operator's precision, with scratch above it.
- * If the time limit passes first, `triangle` has no values. */
-mercer_status kernel_triangle(mercer_context *context, pool *owner, const gram_operator *gram,
-                              const selection *points, dense *triangle);
-
 #endif

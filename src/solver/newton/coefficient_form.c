@@ -30,14 +30,14 @@ static mercer_status evaluate(mercer_context *context, newton_form *form, newton
     const dense gradient = by_function(self, point->gradient);
     const int64_t n = a.columns;
     const int64_t size = a.rows * n;
-    const kernel_product precise = {.gram = rows->gram, .points = rows->points};
+
     int64_t zeros = 0;
     for (; zeros < size && a.values[zeros] == 0; zeros++) {
         point->values.values[zeros] = 0;
     }
     TRY(zeros == size ? MERCER_OK
-                      : product_apply(context, form->step_error > 0 ? &precise : &self->product, a,
-                                      point->values));
+                      : gram_multiply(context, form->step_error > 0 ? rows->gram : self->gram,
+                                      &rows->points, a, point->values));
     for (int64_t f = 0; f < a.rows; f++) {
         double *values = point->values.values + f * n;
         point->squared_norms[f] = dot_product(a.values + f * n, values, n);
@@ -66,8 +66,8 @@ static void add_quotient(const coefficient_form *self, double scale, const doubl
 static mercer_status multiply(mercer_context *context, void *shared, const double *vector,
                               double *product) {
     const coefficient_form *self = shared;
-    TRY(product_apply(context, &self->product, by_function(self, vector),
-                      by_function(self, product)));
+    TRY(gram_multiply(context, self->gram, &self->form.problem->rows.points,
+                      by_function(self, vector), by_function(self, product)));
     add_quotient(self, self->form.problem->rows.penalty, vector, product);
     return MERCER_OK;
 }

@@ -12,15 +12,14 @@
 #include "solver/newton/hessian.h"
 #include "solver/newton/newton.h"
 #include "solver/newton/pivoted.h"
-#include "solver/product.h"
 
 typedef struct coefficient_form {
     newton_form form;
-    kernel_product product; /* for steps, so perhaps in float32 */
-    pivoted factor;         /* in the same precision */
-    double trace;           /* of H K, roughly */
-    hessian inner;          /* on the features F' */
-    hessian constants;      /* on no features: the intercepts alone */
+    const gram_operator *gram; /* for steps, so perhaps stored, or in float32 */
+    pivoted factor;            /* in the same precision */
+    double trace;              /* of H K, roughly */
+    hessian inner;             /* on the features F' */
+    hessian constants;         /* on no features: the intercepts alone */
     dense work, parameters;
     double *intercept_step;
 } coefficient_form;

@@ -15,24 +15,19 @@ enum { FEWEST_SHARES = 16, MOST_SHARES = 128, BYTES_OF_SUMS = 16 << 20 };
 enum { FOLD_BAND = 128 }; /* centres for each thread */
 
 design design_of_map(const ridge_problem *rows) {
-    return (design){.rows = rows, .width = kernel_dimension(rows->gram->kernel)};
+    return (design){.rows = rows, .width = kernel_dimension(gram_kernel(rows->gram))};
 }
 
 mercer_status design_of_centres(mercer_context *context, pool *owner, const ridge_problem *rows,
-                                const selection *candidates, const double *weights, int64_t most,
-                                design *result) {
+                                const gram_operator *among, const selection *candidates,
+                                const double *weights, int64_t most, design *result) {
     *result = (design){.rows = rows};
     SCRATCH(scratch);
     const gram_operator *gram = result->rows->gram;
     dense room;
     pivoted factor;
     TRY(dense_allocate(context, scratch, most, candidates->count, false, &room));
-    /* A plan follows its points, and every rank must find the same pivots. */
-    gram_operator among = *gram;
-    TRY(result->rows->sharers && !gram->precomputed
-            ? gram_plan(context, scratch, gram->kernel, candidates, &among)
-            : MERCER_OK);
-    TRY(pivoted_open(context, scratch, &among, candidates, weights, room, &factor));
+    TRY(pivoted_open(context, scratch, among, candidates, weights, room, &factor));
     while (pivoted_can_grow(&factor) && (factor.rank == 0 || !context_expired(context))) {
         TRY(pivoted_grow(context, &factor));
     }
@@ -53,52 +48,52 @@ mercer_status design_of_centres(mercer_context *context, pool *owner, const ridg
         }
     }
     const selection centres = {candidates->points, kept, m, 0};
-    TRY(gram_pack_queries(context, owner, gram, &centres, &result->centres[0]));
-    return gram->fast ? gram_pack_queries(context, owner, gram->fast, &centres, &result->centres[1])
-                      : MERCER_OK;
+    TRY(gram_bind(context, owner, gram, &centres, &result->centres[0]));
+    return gram_single(gram)
+               ? gram_bind(context, owner, gram_single(gram), &centres, &result->centres[1])
+               : MERCER_OK;
 }
 
 mercer_status design_block(mercer_context *context, const design *columns, const selection *chosen,
                            dense block) {
     const gram_operator *gram = columns->rows->gram;
     if (columns->triangle.values) {
-        return gram_block(context, block.single ? gram->fast : gram, chosen,
+        return gram_block(context, gram_in_precision(gram, block.single), chosen,
                           &columns->centres[block.single], block.values, block.stride);
     }
     selection inputs = *chosen;
     inputs.points = columns->rows->inputs.points;
-    return kernel_features(context, gram->kernel, &inputs, block.values);
+    return kernel_features(context, gram_kernel(gram), &inputs, block.values);
 }
 
 /* The float64 sums are made for a band of centres at a time, to spare memory. */
 mercer_status design_fold(mercer_context *context, const design *columns, const selection *chosen,
                           const gram_coefficients *combinations, dense block) {
     SCRATCH(scratch);
-    const gram_operator *gram = block.single ? columns->rows->gram->fast : columns->rows->gram;
+    const gram_operator *gram = gram_in_precision(columns->rows->gram, block.single);
     const int64_t band = MIN((int64_t)FOLD_BAND * context->options.threads, columns->width);
-    gram_sources sources;
-    gram_runs runs;
+    const gram_expansion *groups = NULL;
     dense sums;
-    TRY(gram_pack_sources(context, scratch, gram, chosen, &sources));
-    TRY(gram_pack_coefficients(context, scratch, gram, chosen->count, combinations, &runs));
+    TRY(gram_expand(context, scratch, gram, chosen, combinations, true, &groups));
     TRY(dense_allocate(context, scratch, band, block.rows, false, &sums));
     for (int64_t first = 0; first < columns->width; first += band) {
         sums.rows = MIN(band, columns->width - first);
         const gram_queries centres = {.chosen =
                                           select_part(&columns->centres->chosen, first, sums.rows)};
         memset(sums.values, 0, (size_t)(sums.rows * sums.columns) * sizeof *sums.values);
-        TRY(gram_multiply(context, gram, &sources, &runs, &centres, sums.values));
+        TRY(gram_evaluate(context, gram, groups, &centres, sums.values));
         dense_copy(dense_transpose(sums), dense_part(block, 0, first, block.rows, sums.rows));
     }
     return MERCER_OK;
 }
 
 typedef struct sweep {
+    mercer_context *context;
     const design *columns;
     bool single;
     dense parameters; /* on the columns of a block */
     design_visitor visitor;
-    int64_t block_rows, share_rows;
+    int64_t block_rows, share_rows, shares;
     bool summed;
     double *totals; /* for each share: as many sums as parameters, and then the tallies */
 } sweep;
@@ -128,13 +123,15 @@ static mercer_status share_task(mercer_context *context, void *shared, int64_t s
     return MERCER_OK;
 }
 
-/* The tasks are this rank's own. */
-static mercer_status run_shares(mercer_context *context, int64_t shares, sweep *job) {
-    const bool together = context->together;
-    context->together = false;
-    const mercer_status status = tasks_run(context, shares, NULL, share_task, job);
-    context->together = together;
-    return status;
+/* Leaves the totals in the first share's place. */
+static mercer_status run_shares(void *argument) {
+    const sweep *job = argument;
+    const int64_t length = job->parameters.rows * (job->parameters.columns + 1);
+    TRY(tasks_run(job->context, job->shares, NULL, share_task, argument));
+    for (int64_t at = length; at < job->shares * length; at++) {
+        job->totals[at % length] += job->totals[at];
+    }
+    return MERCER_OK;
 }
 
 /* Applies inverse(triangle) to the weights among some parameters. */
@@ -146,7 +143,7 @@ static mercer_status whiten(mercer_context *context, dense triangle, dense param
 
 mercer_status design_sweep(mercer_context *context, const design *columns, bool single,
                            dense parameters, design_visitor visitor, dense sums) {
-    sweep job = {.columns = columns, .single = single, .visitor = visitor, .summed = sums.values};
+    sweep job = {context, columns, .single = single, .visitor = visitor, .summed = sums.values};
     SCRATCH(scratch);
     const int64_t n = columns->rows->points.count;
     const int64_t size = parameters.rows * parameters.columns;
@@ -156,21 +153,19 @@ mercer_status design_sweep(mercer_context *context, const design *columns, bool 
     const int64_t affordable = BYTES_OF_SUMS / (length * (int64_t)sizeof(double));
     job.share_rows =
         round_up(n / MIN(MAX(affordable, FEWEST_SHARES), MOST_SHARES) + 1, job.block_rows);
-    const int64_t shares = round_up(n, job.share_rows) / job.share_rows;
+    job.shares = round_up(n, job.share_rows) / job.share_rows;
     TRY(dense_allocate(context, scratch, parameters.rows, parameters.columns, false,
                        &job.parameters));
     dense_copy(parameters, job.parameters);
     TRY(whiten(context, dense_transpose(columns->triangle), job.parameters));
-    TRY(ranks_check_values(columns->rows->sharers, job.parameters.values, size));
-    ALLOCATE(context, scratch, job.totals, shares * length);
-    TRY_UNSTOPPABLE(context, "a pass over the rows", run_shares(context, shares, &job));
+    ALLOCATE(context, scratch, job.totals, job.shares * length);
+    const gram_reduction pass = {
+        {run_shares, &job}, job.parameters.values, size, job.totals, length};
+    TRY_UNSTOPPABLE(context, "a pass over the rows",
+                    gram_reduce(context, columns->rows->gram, &pass));
     if (!job.summed) {
         return MERCER_OK;
     }
-    for (int64_t at = length; at < shares * length; at++) {
-        job.totals[at % length] += job.totals[at];
-    }
-    TRY(ranks_sum(columns->rows->sharers, job.totals, length));
     memcpy(sums.values, job.totals, (size_t)size * sizeof *sums.values);
     if (job.visitor.tallies) {
         memcpy(job.visitor.tallies, job.totals + size, (size_t)parameters.rows * sizeof(double));

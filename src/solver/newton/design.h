@@ -16,10 +16,11 @@ typedef struct design {
 design design_of_map(const ridge_problem *rows);
 
 /* Takes up to `most` centres from some lifted candidates by pivoting, so that none depends on the
- * others to within rounding. `weights` is NULL, or has one for each candidate. */
+ * others to within rounding. `weights` is NULL, or has one for each candidate. `among` gives
+ * their kernel values. */
 mercer_status design_of_centres(mercer_context *context, pool *owner, const ridge_problem *rows,
-                                const selection *candidates, const double *weights, int64_t most,
-                                design *result);
+                                const gram_operator *among, const selection *candidates,
+                                const double *weights, int64_t most, design *result);
 
 /* Fills a contiguous row of `block` for each of some rows of the data, in its precision, with their
  * features or else their kernel values against the centres. */

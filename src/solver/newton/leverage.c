@@ -67,7 +67,7 @@ mercer_status leverages_move(mercer_context *context, const design *columns, boo
     }
     ridge_problem rows = *columns->rows;
     rows.points = select_part(&rows.points, first, count);
-    rows.sharers = NULL;
+
     design part = *columns;
     part.rows = &rows;
     window->first = first;

@@ -21,7 +21,7 @@ mercer_status leverages_open(mercer_context *context, pool *owner, const smooth_
                              const design *columns, bool single, hessian *lender, int64_t room,
                              leverages *result);
 
-/* Makes the window hold these of this rank's points, unless it does already. */
+/* Makes the window hold these of the points, unless it does already. */
 mercer_status leverages_move(mercer_context *context, const design *columns, bool single,
                              int64_t first, int64_t count, leverages *window);
 

@@ -70,7 +70,7 @@ static bool is_safe_move(const newton_form *form) {
     for (int64_t at = 0; at < from.rows * from.columns; at++) {
         largest = fmax(largest, fabs(form->trial.values.values[at] - from.values[at]));
     }
-    return ranks_total(form->problem->rows.sharers, largest > SAFE_MOVE) == 0;
+    return gram_total(form->problem->rows.gram, largest > SAFE_MOVE) == 0;
 }
 
 typedef enum step_outcome { STEP_FAILED, STEP_DAMPED, STEP_LARGE, STEP_SAFE } step_outcome;

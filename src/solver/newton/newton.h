@@ -3,8 +3,8 @@
  * a gradient that was computed afresh in float64.
  *
  * On a design matrix, the points enter through these sums alone: design_sweep's, the sketch's
- * Hessian, logistic_loss, and the totals of weights, traces and targets that set scales. With
- * centres, each is taken over all the ranks that share the points. */
+ * Hessian, logistic_loss, and the totals of weights, traces and targets that set scales. Each
+ * goes through gram_reduce, so with centres some of the points may be elsewhere. */
 #ifndef MERCER_SOLVER_NEWTON_NEWTON_H
 #define MERCER_SOLVER_NEWTON_NEWTON_H
 

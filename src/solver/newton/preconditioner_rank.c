@@ -61,7 +61,7 @@ static double stepping_cost(const coefficient_form *self, double growth, bool st
         steps += fmax(steps_to_reduce(1 + top / problem->penalties[i], problem->rows.tolerance),
                       problem->logistic ? LOGISTIC_STEPS : 1);
     }
-    return steps * (product_cost(&self->product, functions, stored) +
+    return steps * (cost_of_product(self->gram, problem->rows.points.count, functions, stored) +
                     entries * cost_of_entry(self->factor.room.single, functions));
 }
 
@@ -90,8 +90,8 @@ mercer_status preconditioner_open(mercer_context *context, pool *owner, coeffici
     TRY(smooth_trace(context, problem, &self->trace));
     self->trace *= smooth_typical_curvature(problem);
     self->form.step_error = single_step_error(self);
-    const gram_operator *gram = self->form.step_error > 0 ? rows->gram->fast : rows->gram;
-    self->product = (kernel_product){.gram = gram, .points = rows->points};
+    const gram_operator *gram = self->gram =
+        gram_in_precision(rows->gram, self->form.step_error > 0);
 
     const double fixed = newton_bytes(problem, self->form.unknown_count) +
                          gram_symmetric_bytes(rows->gram, n, problem->functions);
@@ -101,19 +101,19 @@ mercer_status preconditioner_open(mercer_context *context, pool *owner, coeffici
                      problem->direct ? "a direct solve" : "an exact fit",
                      problem->direct ? "use {solver=cg}" : "approximate it ({centers})"));
     double room = 0.9 * (double)context->options.memory - fixed;
-    const double storage = product_storage(&self->product, problem->functions,
-                                           fmin(0.7 * room, room - factor_bytes(self, capacity)));
+    const double storage = storage_for_products(
+        gram, n, problem->functions, fmin(0.7 * room, room - factor_bytes(self, capacity)));
     room -= storage;
     while (capacity < most && factor_bytes(self, capacity + 1) <= room) {
         capacity++;
     }
     dense space;
-    TRY(dense_allocate(context, owner, capacity, n, gram->routines->single, &space));
+    TRY(dense_allocate(context, owner, capacity, n, self->form.step_error > 0, &space));
     TRY(pivoted_open(context, owner, gram, &rows->points, rows->weights, space, &self->factor));
     TRY(grow(context, self, storage > 0, patience / 2));
     *worthwhile = !(building_cost(self, 1) / 2 + stepping_cost(self, 1, storage > 0) > patience);
     return *worthwhile && storage > 0 && !context_expired(context)
-               ? product_store(context, owner, &self->product)
+               ? gram_store(context, owner, &rows->points, true, &self->gram)
                : MERCER_OK;
 }
 
@@ -123,7 +123,7 @@ mercer_status preconditioner_to_float64(mercer_context *context, coefficient_for
         dense_of(self->factor.room.values, MIN(self->factor.rank, self->factor.room.rows / 2),
                  rows->points.count);
     self->form.step_error = 0;
-    self->product = (kernel_product){.gram = rows->gram, .points = rows->points};
+    self->gram = rows->gram;
     TRY(pivoted_restart(context, rows->gram, space, &self->factor));
     return grow(context, self, false, INFINITY);
 }

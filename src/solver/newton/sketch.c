@@ -26,10 +26,10 @@ static int64_t choose_size(const sketch *estimate, bool single) {
     if (problem->direct || !estimate->columns->triangle.values) {
         return n;
     }
-    const gram_operator *gram = single ? problem->rows.gram->fast : problem->rows.gram;
+    const gram_operator *gram = gram_in_precision(problem->rows.gram, single);
     const double sums = problem->logistic ? 6 : 1 / (double)problem->penalty_count;
     const double a_value = cost_of_value(gram, 4 * problem->functions);
-    const double a_step = (double)n * (double)m * ranks_mean(problem->rows.sharers, a_value, 1);
+    const double a_step = (double)n * (double)m * a_value;
     const double a_row = sums * (hessian_cost(estimate->normal.blocks, m, 1, single) -
                                  hessian_cost(estimate->normal.blocks, m, 0, single) +
                                  (double)m * (double)m * cost_of_operation(single));
@@ -53,9 +53,10 @@ static int64_t window_room(const smooth_problem *problem) {
 
 mercer_status sketch_open(mercer_context *context, pool *owner, const smooth_problem *problem,
                           const design *columns, bool single, sketch *result) {
-    *result = (sketch){.problem = problem,
-                       .columns = columns,
-                       .seed = context->options.seed + (uint64_t)ranks_own(problem->rows.sharers)};
+    *result =
+        (sketch){.problem = problem,
+                 .columns = columns,
+                 .seed = context->options.seed + (uint64_t)gram_describe(problem->rows.gram).part};
     TRY(hessian_open(context, owner, count_blocks(problem, columns->width), columns->width,
                      problem->rows.intercept, &result->normal));
     result->share = (double)choose_size(result, single) / (double)ridge_count(&problem->rows);

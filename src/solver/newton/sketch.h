@@ -18,7 +18,7 @@ typedef struct sketch {
     hessian normal;
     double share;     /* its rows for each point; at 1 it is exact */
     leverages window; /* not open if it is exact */
-    uint64_t seed;    /* of the signs or the sample, which differs between ranks */
+    uint64_t seed; /* of the signs or the sample, which differs between the parts of a partition */
 } sketch;
 
 double sketch_bytes(const smooth_problem *problem, int64_t width);

@@ -9,6 +9,8 @@ static const double PIECE_BYTES = 4e6;
 
 /* The rows on their way into the sum. */
 typedef struct batch {
+    mercer_context *context;
+    bool single;
     sketch *estimate;
     const curvatures *curvature;
     random_stream stream;
@@ -130,7 +132,7 @@ static mercer_status open_batch(mercer_context *context, pool *scratch, bool sin
     const int64_t n = part->estimate->problem->rows.points.count;
     const int64_t m = columns->width;
     const double piece = fmin(PIECE_BYTES, (double)context->options.memory / 32);
-    const double a_point = 48 + 8 * part->estimate->problem->rows.gram->cost;
+    const double a_point = 48 + 8 * gram_describe(part->estimate->problem->rows.gram).summands;
     part->room = MIN(n, MAX(SKETCH_BATCH, (int64_t)(piece / a_point)));
     ALLOCATE_RAW(context, scratch, part->positions, part->room);
     ALLOCATE_RAW(context, scratch, part->rows, part->room);
@@ -144,11 +146,12 @@ static mercer_status open_batch(mercer_context *context, pool *scratch, bool sin
     return MERCER_OK;
 }
 
-static mercer_status sum_own(mercer_context *context, pool *scratch, sketch *estimate,
-                             const curvatures *curvature, bool single) {
-    batch *part = NULL;
-    ALLOCATE(context, scratch, part, 1);
-    *part = (batch){.estimate = estimate, .curvature = curvature, .stream = {estimate->seed}};
+static mercer_status sum_points(void *argument) {
+    batch *part = argument;
+    mercer_context *context = part->context;
+    sketch *estimate = part->estimate;
+    const bool single = part->single;
+    SCRATCH(scratch);
     TRY(open_batch(context, scratch, single, part));
     const int64_t n = estimate->problem->rows.points.count;
     const int64_t room = estimate->window.room;
@@ -165,18 +168,16 @@ static mercer_status sum_own(mercer_context *context, pool *scratch, sketch *est
     return MERCER_OK;
 }
 
-/* Each rank sums its own points, in its own time. */
 mercer_status sketch_sum(mercer_context *context, sketch *estimate, const curvatures *curvature,
                          bool single) {
-    mercer_context *sharers = estimate->problem->rows.sharers;
-    const bool together = context->together;
+    SCRATCH(scratch);
+    batch *part = NULL;
+    ALLOCATE(context, scratch, part, 1);
+    *part = (batch){context, single, estimate, curvature, .stream = {estimate->seed}};
     hessian_clear(&estimate->normal);
-    pool scratch = {0};
-    context->together = together && !sharers;
-    const mercer_status status = sum_own(context, &scratch, estimate, curvature, single);
-    context->together = together;
-    pool_release(&scratch);
-    TRY(status);
     const int64_t order = hessian_triangle(&estimate->normal).rows;
-    return ranks_sum(sharers, estimate->normal.sum, order * order);
+    return gram_reduce(context, estimate->problem->rows.gram,
+                       &(gram_reduction){{sum_points, part},
+                                         .sums = estimate->normal.sum,
+                                         .count = order * order});
 }

@@ -25,16 +25,13 @@ mercer_status smooth_trace(mercer_context *context, const smooth_problem *proble
         *trace += fabs(rows->weights ? dot_product(diagonal, rows->weights + first, part.count)
                                      : sum_of(diagonal, part.count));
     }
-    return ranks_sum(rows->sharers, trace, 1);
+    *trace = gram_total(rows->gram, *trace);
+    return MERCER_OK;
 }
 
 double smooth_single_rounding(const smooth_problem *problem) {
-    const ridge_problem *rows = &problem->rows;
-    if (ranks_total(rows->sharers, !rows->gram->fast) > 0 || !rows->gram->fast || problem->direct) {
-        return INFINITY;
-    }
-    const double square = pow(rows->gram->fast->typical_rounding, 2);
-    return sqrt(ranks_mean(rows->sharers, square, (double)rows->points.count));
+    const gram_operator *single = gram_single(problem->rows.gram);
+    return single && !problem->direct ? gram_describe(single).rounding : INFINITY;
 }
 
 double smooth_target_norm(const smooth_problem *problem, int64_t function) {
@@ -42,7 +39,7 @@ double smooth_target_norm(const smooth_problem *problem, int64_t function) {
     for (int64_t i = 0; i < problem->rows.points.count; i++) {
         sum += ridge_weight(&problem->rows, i) * pow(smooth_target(problem, function, i), 2);
     }
-    return sqrt(ranks_total(problem->rows.sharers, sum));
+    return sqrt(gram_total(problem->rows.gram, sum));
 }
 
 /* The log of the softmax's denominator, as the largest value and the small amount above that. A
@@ -80,7 +77,7 @@ double logistic_loss(const smooth_problem *problem, dense values) {
         }
         sum -= ridge_weight(&problem->rows, i) * log_chance(normaliser_at(values, i), own);
     }
-    return ranks_total(problem->rows.sharers, sum);
+    return gram_total(problem->rows.gram, sum);
 }
 
 void smooth_slopes(const smooth_problem *problem, int64_t first, dense values) {

@@ -26,7 +26,7 @@ static inline double smooth_target(const smooth_problem *problem, int64_t functi
     return problem->target(problem->source, function, point);
 }
 
-/* The weighted norm of a function's targets, over all ranks. */
+/* The weighted norm of a function's targets, over all the rows. */
 double smooth_target_norm(const smooth_problem *problem, int64_t function);
 
 /* How many functions must be solved for together: all under a softmax, and otherwise each alone. */

@@ -56,7 +56,7 @@ static void fill_place(block *work, int place, double missing) {
         return;
     }
     const double ridge = state->problem->ridge ? state->problem->ridge[v] : 0;
-    const double diagonal = state->gram->diagonal[work->points[place]] + ridge;
+    const double diagonal = state->problem->survey->diagonal[work->points[place]] + ridge;
     const double rounding = fabs(diagonal) * (single ? FLT_EPSILON : DBL_EPSILON);
     real_set(single, work->gradient, place, state->gradient[v] - missing - level_of(state, v));
     real_set(single, work->diagonal, place, diagonal);
@@ -88,7 +88,7 @@ static mercer_status prepare(block *work, pool *scratch, const int64_t *variable
         work->points[place] = smo_row(work->state, MAX(work->variables[place], 0));
     }
     const selection points = {work->state->problem->points.points, work->points, work->places, 0};
-    TRY(gram_pack_queries(context, scratch, work->state->gram, &points, &work->queries));
+    TRY(gram_bind(context, scratch, work->state->gram, &points, &work->queries));
     double *missing = NULL;
     ALLOCATE(context, scratch, missing, room);
     TRY(work->state->pending.moves ? pending_effects(work->state, &work->queries, missing)
@@ -193,8 +193,8 @@ static mercer_status solve(block_job *job, int64_t *moved) {
 
 mercer_status smo_solve_block(smo *state, working_set *set, double aim, int64_t *moved) {
     block_job job = {.state = state, .set = set, .aim = aim};
-    job.work = (block){
-        .state = state, .routines = state->gram->routines, .slack = -1, .row_memory = &job.rows};
+    job.work =
+        (block){.state = state, .routines = state->routines, .slack = -1, .row_memory = &job.rows};
     const mercer_status status = solve(&job, moved);
     pool_recycle(state->context, &job.rows);
     pool_recycle(state->context, &job.scratch);

@@ -4,16 +4,10 @@
 /* Rows are stored in pieces of few sizes, which the context hands back from block to block. */
 enum { PIECE_BYTES = 1 << 21 };
 
-/* Sparse panels are filled afresh for each batch, which costs as much as dozens of rows. Against an
- * index, the batch itself makes the panels that threads share. */
-static int least_batch(const block *work) {
-    return work->state->gram->sparse ? 128 : 24;
-}
-
 /* Batches grow with the support. */
 static int batch_size(const block *work) {
-    const int step = work->state->gram->indexed ? least_batch(work) : 2 * TILE_ROW_STEP;
-    return (int)round_up(MAX(work->admitted / 4, least_batch(work)), step);
+    const gram_traits traits = gram_describe(work->state->gram);
+    return (int)round_up(MAX(work->admitted / 4, traits.least_batch), traits.batch_step);
 }
 
 typedef struct extremes {
@@ -93,7 +87,7 @@ static void accept_row(block *work, int place) {
 
 static mercer_status compute_rows(block *work, int count) {
     for (int first = 0, size = 0; first < count; first += size) {
-        const int fewest = MIN(count - first, least_batch(work));
+        const int fewest = MIN(count - first, gram_describe(work->state->gram).least_batch);
         if (work->rows_left < fewest) {
             TRY(reserve_piece(work, MIN(count - first, 2 * fewest)));
         }

@@ -85,7 +85,7 @@ double smo_rows_that_fit(const smo *state, int64_t length) {
     const mercer_context *context = state->context;
     const int side_by_side = context->root->options.threads / context->options.threads;
     const double share = (double)context->options.memory / 4 / side_by_side;
-    return fmin(MOST_ROW_BYTES, share) / (double)length / real_size(state->gram->routines->single);
+    return fmin(MOST_ROW_BYTES, share) / (double)length / real_size(state->routines->single);
 }
 
 mercer_status block_optimise(block *work, double aim, int64_t *iterations) {

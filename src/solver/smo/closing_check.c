@@ -13,7 +13,7 @@ typedef enum scope { SCOPE_DOUBTFUL, SCOPE_SUPPORT, SCOPE_ALL } scope;
 /* Whether SAFETY times its likely drift could bring a gradient to matter. */
 static bool is_doubtful(const smo *state, int64_t v, double travel) {
     const int group = smo_group(state, v);
-    const double margin = SAFETY * travel * gram_rounding(state->gram, smo_row(state, v));
+    const double margin = SAFETY * travel * smo_rounding(state, smo_row(state, v));
     const double low = MIN(state->top[group], state->bottom[group]) - margin;
     const double high = MAX(state->top[group], state->bottom[group]) + margin;
     return !(state->gradient[v] + state->rise[v] < low &&
@@ -98,7 +98,7 @@ static mercer_status recompute(smo *state, scope which, drift *found) {
         const double exact = smo_own_gradient(state, v) - state->effects[i];
         const double error = fabs(exact - state->gradient[v]);
         found->surprise =
-            fmax(found->surprise, error / (travel * gram_rounding(state->gram, state->rows[i])));
+            fmax(found->surprise, error / (travel * smo_rounding(state, state->rows[i])));
         found->typical += error / (double)count;
         sample_errors += is_sampled(state, v) ? error : 0;
         sample_count += is_sampled(state, v);

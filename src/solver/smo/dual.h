@@ -14,6 +14,7 @@
 
 typedef struct dual_problem {
     const gram_operator *gram;
+    const gram_survey *survey;
     selection points; /* one for each variable */
     const double *target, *lower, *upper;
     const double *ridge;    /* or NULL */

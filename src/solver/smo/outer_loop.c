@@ -11,7 +11,7 @@ static const double UNSHRINK_RATIO = 30;
 /* Data with fewer rows than this is quick enough in float64. */
 enum { FEWEST_FOR_SINGLE = 1000 };
 /* See takes_all. The cost of a value is in multiplications. */
-enum { FEW_VARIABLES = 3072, MANY_VARIABLES = 65536, COSTLY_VALUE = 80 };
+enum { FEW_VARIABLES = 3072, MANY_VARIABLES = 65536, COSTLY_VALUE = 94 };
 /* With fewer active variables, the update is too short to be worth running beside a block. */
 enum { FEWEST_TO_OVERLAP = 5 * LARGEST_WORKING_SET };
 /* After this many failed checks, float32 gives way to float64, and float64 gives up. */
@@ -26,7 +26,7 @@ static const double TINY_TIGHTENING = 1e-8;
 
 /* float32 serves if a typical value's error, times the largest coefficient, is within tolerance. */
 static const gram_operator *choose_precision(const dual_problem *problem) {
-    const gram_operator *fast = problem->gram->fast;
+    const gram_operator *fast = gram_single(problem->gram);
     const int64_t count = problem->points.count;
     if (!fast || problem->points.points->rows < FEWEST_FOR_SINGLE) {
         return problem->gram;
@@ -35,10 +35,15 @@ static const gram_operator *choose_precision(const dual_problem *problem) {
     for (int64_t v = 0; v < count; v++) {
         const double width = MAX(problem->upper[v], -problem->lower[v]);
         const double reach = isfinite(width) ? width : 1 / problem->ridge[v];
-        error += reach * gram_rounding(fast, selected_row(&problem->points, v));
+        error += reach * gram_rounding(problem->survey, true, selected_row(&problem->points, v));
     }
     const bool in_range = problem->tolerance > 1e-12 && problem->tolerance < 1e6;
     return in_range && error / (double)count <= 2 * problem->tolerance ? fast : problem->gram;
+}
+
+static void set_precision(smo *state, bool single) {
+    state->gram = gram_in_precision(state->problem->gram, single);
+    state->routines = tile_routines_chosen(single);
 }
 
 /* Lists the coefficients as moves from zero. */
@@ -86,7 +91,7 @@ static double noise_floor(const smo *state) {
     double largest = 0;
     for (int64_t v = 0; v < state->count; v++) {
         const double error =
-            state->alpha[v] * gram_rounding(state->problem->gram, smo_row(state, v));
+            state->alpha[v] * gram_rounding(state->problem->survey, false, smo_row(state, v));
         squares += error * error;
         largest = MAX(largest, fabs(state->problem->target[v]));
     }
@@ -97,7 +102,8 @@ static double noise_floor(const smo *state) {
  * values are dear, since each row is then computed only once. That needs room for the rows of the
  * free variables, and for more. */
 static bool takes_all(const smo *state) {
-    return state->active <= (state->gram->cost >= COSTLY_VALUE ? MANY_VARIABLES : FEW_VARIABLES) &&
+    return state->active <=
+               (gram_describe(state->gram).cost >= COSTLY_VALUE ? MANY_VARIABLES : FEW_VARIABLES) &&
            1.25 * (double)state->free_count <= smo_rows_that_fit(state, state->active);
 }
 
@@ -136,7 +142,7 @@ static bool must_unshrink(const smo *state, unshrink_schedule *due) {
 /* Works until the gap over all variables meets the tolerance, or there is no use going on. */
 static mercer_status descend(smo *state, working_set *set, double tolerance) {
     /* float32 aims lower, so that its drift does not fail the check. */
-    const double wanted = tolerance * (state->gram->routines->single ? 0.9 : 1);
+    const double wanted = tolerance * (state->routines->single ? 0.9 : 1);
     double aim = wanted;
     state->first_gap = state->gap;
     unshrink_schedule due = {state->gap / UNSHRINK_RATIO, state->effort};
@@ -175,7 +181,7 @@ static mercer_status descend(smo *state, working_set *set, double tolerance) {
         TRY(smo_progress(state, state->gap));
     }
     /* A stall in float32 ends only this attempt, since float64 may get past it. */
-    if (stall_found(&watch) && !state->gram->routines->single) {
+    if (stall_found(&watch) && !state->routines->single) {
         state->iteration_limit = state->iterations;
     }
     return MERCER_OK;
@@ -205,7 +211,7 @@ static mercer_status solve(smo *state, pool *scratch, dual_solution *solution) {
         if (!(state->gap > problem->tolerance) || must_stop(state)) {
             break;
         }
-        state->gram = attempt >= SINGLE_ATTEMPTS ? problem->gram : state->gram;
+        set_precision(state, state->routines->single && attempt < SINGLE_ATTEMPTS);
     }
     if (!isfinite(state->gap)) {
         return FAIL(state->context, MERCER_ERROR_NUMERIC,
@@ -229,9 +235,10 @@ mercer_status dual_solve_distinct(mercer_context *context, const dual_problem *p
     RECYCLED_SCRATCH(context, scratch);
     smo state = {.context = context,
                  .problem = problem,
-                 .gram = choose_precision(problem),
+
                  .count = problem->points.count,
                  .alpha = solution->alpha};
+    set_precision(&state, choose_precision(problem) != problem->gram);
     const mercer_status status = solve(&state, scratch, solution);
     pool_recycle(context, &state.query_memory);
     pool_recycle(context, &state.shrinkage_memory);

@@ -61,8 +61,7 @@ mercer_status smo_pack(smo *state) {
         return MERCER_OK;
     }
     const selection active = {state->problem->points.points, state->rows, state->active, 0};
-    return gram_pack_queries(state->context, &state->query_memory, state->gram, &active,
-                             &state->queries);
+    return gram_bind(state->context, &state->query_memory, state->gram, &active, &state->queries);
 }
 
 void smo_unpack(smo *state) {

@@ -29,7 +29,8 @@ typedef struct pending_update {
 typedef struct smo {
     mercer_context *context;
     const dual_problem *problem;
-    const gram_operator *gram; /* the problem's, or its float32 form */
+    const gram_operator *gram;     /* the problem's, or its float32 form */
+    const tile_routines *routines; /* in that precision */
     int64_t count;
     /* By variable. A rise or fall is added to the gradient to give the gain or cost of a move. */
     double *alpha, *gradient, *rise, *fall;
@@ -81,6 +82,11 @@ static inline int smo_group(const smo *state, int64_t variable) {
 
 static inline int64_t smo_row(const smo *state, int64_t variable) {
     return selected_row(&state->problem->points, variable);
+}
+
+/* The likely error in a kernel value that involves this row, in the present precision. */
+static inline double smo_rounding(const smo *state, int64_t row) {
+    return gram_rounding(state->problem->survey, state->routines->single, row);
 }
 
 static inline double dual_rise(const dual_problem *problem, int64_t variable, double alpha) {

@@ -125,7 +125,7 @@ static mercer_status add_neighbours(const smo *state, working_set *set, int want
     const double least = -NEIGHBOURS_REACH * state->gap;
     shortlist best = {set->candidates, 0, wanted, -INFINITY};
     for (int64_t i = 0; i < state->active; i++) {
-        const double key = set->nearness[i] - state->gram->diagonal[state->rows[i]];
+        const double key = set->nearness[i] - state->problem->survey->diagonal[state->rows[i]];
         if (key > best.threshold && violation(state, state->order[i]) >= least) {
             offer(&best, key, state->order[i]);
         }

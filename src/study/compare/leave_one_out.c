@@ -19,7 +19,7 @@ static const double SWAMPING = 100;
 
 static ridge_problem pose(const fit_job *job, const double *weights, double penalty) {
     const space *known = job->kernel_space;
-    return (ridge_problem){.gram = &known->gram,
+    return (ridge_problem){.gram = known->gram,
                            .points = {&known->lifted, job->rows, job->count, 0},
                            .inputs = {&known->points, job->rows, job->count, 0},
                            .weights = weights,
@@ -195,7 +195,7 @@ static mercer_status describe(mercer_context *context, const smoother *linear,
                               const selection *points, const selection *lifted, dense rows) {
     const ridge_problem *problem = &linear->problem;
     if (linear->directions.right.values) {
-        return kernel_features(context, problem->gram->kernel, points, rows.values);
+        return kernel_features(context, gram_kernel(problem->gram), points, rows.values);
     }
     return gram_block(context, problem->gram, &problem->points, &(gram_queries){.chosen = *lifted},
                       rows.values, points->count);

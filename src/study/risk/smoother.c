@@ -23,7 +23,7 @@ static double penalty_of(const smoother *self, int64_t lambda) {
 static mercer_status decompose(mercer_context *context, pool *owner, smoother *self) {
     const risk_setting *setting = self->setting;
     const kernel_function *kernel = &self->known.kernel;
-    ridge_problem problem = {.gram = &self->known.gram,
+    ridge_problem problem = {.gram = self->known.gram,
                              .points = self->sample,
                              .inputs = {&self->known.points, setting->rows, setting->count, 0},
                              .weights = setting->weights};
@@ -171,7 +171,7 @@ static mercer_status kernel_values(mercer_context *context, const smoother *self
     matrix lifted;
     mercer_status status = kernel_lift(context, scratch, &self->known.kernel, points, &lifted);
     if (status == MERCER_OK) {
-        status = gram_block(context, &self->known.gram, &self->sample,
+        status = gram_block(context, self->known.gram, &self->sample,
                             &(gram_queries){.chosen = select_all(&lifted)}, values, points->rows);
     }
     return status;

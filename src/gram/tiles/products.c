@@ -1,0 +1,87 @@
+/* Blocks and products, as sweeps. */
+#include "gram/tiles/sweep.h"
+
+/* With fewer panels, using symmetry does not pay. */
+enum { FEWEST_MIRRORED_PANELS = 5 };
+
+static mercer_status pack_and_sweep(mercer_context *context, const selection *chosen, sweep job) {
+    if (job.queries->chosen.count == 0) {
+        return MERCER_OK;
+    }
+    RECYCLED_SCRATCH(context, scratch);
+    tile_sources sources;
+    TRY(pack_sources(context, scratch, job.plan, chosen, &sources));
+    job.sources = &sources;
+    return sweep_run(context, &job);
+}
+
+mercer_status tiles_block(mercer_context *context, const gram_operator *gram,
+                          const selection *sources, const gram_queries *queries, void *values,
+                          int64_t stride) {
+    sweep job = {(const tile_plan *)gram, .queries = queries, .results = values, .stride = stride};
+    if (!job.plan->indexed || !queries->bound) {
+        return pack_and_sweep(context, sources, job);
+    }
+    /* The sides change places, so that the index is made once, and has long lists. */
+    tile_sources indexed = *(const tile_sources *)queries->bound;
+    indexed.chosen.count = queries->chosen.count;
+    job.sources = &indexed;
+    job.queries = &(gram_queries){.chosen = *sources};
+    job.transposed = true;
+    return sweep_run(context, &job);
+}
+
+double gram_symmetric_bytes(const gram_operator *gram, int64_t count, int64_t functions) {
+    const double stripes = functions > MOST_MIRRORED ? 0 : STRIPES * (double)functions;
+    return (double)count * (16 * (gram->traits.summands + 1) + 8 * stripes);
+}
+
+/* Each sum, of a query or in a stripe, is made whole in one part, and the others add zeros to it.
+ * So the result is that of an undivided product to the last bit. */
+static mercer_status sweep_part(mercer_context *context, pool *scratch, const gram_product *product,
+                                sweep job) {
+    const int64_t count = job.queries->chosen.count * job.functions;
+    double *own = NULL;
+    ALLOCATE(context, scratch, own, count);
+    job.results = own;
+    job.part = product->part;
+    job.parts = product->parts;
+    TRY(pack_and_sweep(context, &product->sources, job));
+    TRY(product->join(context, own, count));
+    for (int64_t at = 0; at < count; at++) {
+        product->sums[at] += own[at];
+    }
+    return job.mirror ? product->join(context, job.mirror, STRIPES * count) : MERCER_OK;
+}
+
+mercer_status tiles_apply(mercer_context *context, const gram_operator *gram,
+                          const gram_product *product) {
+    RECYCLED_SCRATCH(context, scratch);
+    const int64_t n = product->sources.count;
+    const int64_t functions = product->functions;
+    sweep job = {.plan = (const tile_plan *)gram,
+                 .queries = product->queries,
+                 .functions = functions,
+                 .coefficients = product->coefficients,
+                 .results = product->sums,
+                 .meanwhile = product->meanwhile};
+    /* Under a plain dot product, one function's sources add up to a single source. */
+    if (functions == 1 && !job.plan->looked_up && kernel_is_dot_product(gram->kernel)) {
+        matrix combined;
+        TRY(matrix_combine(context, scratch, &product->sources, job.coefficients, &combined));
+        job.coefficients = &(const double){1};
+        return pack_and_sweep(context, &(selection){&combined, NULL, 1, 0}, job);
+    }
+    if (product->symmetric && functions <= MOST_MIRRORED &&
+        n >= (int64_t)FEWEST_MIRRORED_PANELS * panel_width(job.plan)) {
+        ALLOCATE(context, scratch, job.mirror, STRIPES * functions * n);
+    }
+    TRY(product->join ? sweep_part(context, scratch, product, job)
+                      : pack_and_sweep(context, &product->sources, job));
+    for (int64_t part = 0; job.mirror && part < STRIPES * functions; part++) {
+        for (int64_t i = 0; i < n; i++) {
+            product->sums[i * functions + part % functions] += job.mirror[part * n + i];
+        }
+    }
+    return MERCER_OK;
+}
