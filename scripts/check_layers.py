@@ -30,8 +30,32 @@ CONFINED = {
     ),
 }
 
-COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
+# The solvers work the same on one process as on many, so they know nothing of ranks.
+RANK_NAME = re.compile(r"\b(?:ranks_\w+|together|all_reduce|rank_count|MPI_\w+|mpi\.h)\b")
+RANK_HEADERS = {Path("src/base/ranks.h"), Path("src/data/share.h")}
+
+# Folders that may not include each other's headers.
+SOLVERS = [Path("src/solver", name) for name in ("smo", "newton", "direct")]
+
+# Folders of which the others may include just one header.
+INTERFACES = {Path("src/gram"): Path("src/gram/gram.h")}
+
+STRING = re.compile(r"""\"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
+STRING_OR_COMMENT = re.compile(rf"({STRING.pattern})|/\*.*?\*/|//[^\n]*", re.DOTALL)
+FLAG = re.compile(r"--[A-Za-z][\w-]*")
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+?)[">]')
+
+
+def may_cross(source: Path, header: Path) -> bool:
+    """Whether one file of src/ may include another."""
+    if header.parts[1] not in LAYERS[: LAYERS.index(source.parts[1]) + 1]:
+        return False
+    if source.is_relative_to("src/solver") and header in RANK_HEADERS:
+        return False
+    for folder, interface in INTERFACES.items():
+        if header.is_relative_to(folder) and not source.is_relative_to(folder):
+            return header == interface
+    return sum(folder in source.parents or folder in header.parents for folder in SOLVERS) < 2
 
 
 def may_include(root: Path, source: Path, name: str) -> bool:
@@ -42,21 +66,31 @@ def may_include(root: Path, source: Path, name: str) -> bool:
         return True
     target = header.relative_to(root).parts
     if target[0] == "src" and source.parts[0] == "src":
-        return target[1] in LAYERS[: LAYERS.index(source.parts[1]) + 1]
+        return may_cross(source, Path(*target))
     return target[0] in ("include", source.parts[0])
+
+
+def line_violations(root: Path, source: Path, line: str) -> Iterator[str]:
+    if (found := INCLUDE.match(line)) and not may_include(root, source, found[1]):
+        yield f"{source.parent} may not include {found[1]}"
+    for folder, pattern in CONFINED.items():
+        if (found := pattern.search(line)) and not source.is_relative_to(folder):
+            yield f"{found[0]} belongs in {folder}"
+    if source.is_relative_to("src/solver") and (found := RANK_NAME.search(STRING.sub("", line))):
+        yield f"src/solver may not know of ranks, as {found[0]} does"
+    if source.is_relative_to("src") and (found := FLAG.search("".join(STRING.findall(line)))):
+        yield f"{found[0]} is the command's flag; name the option's field, as in {{time_limit}}"
 
 
 def violations(root: Path, source: Path) -> Iterator[str]:
     if source.parts[0] == "src" and source.parts[1] not in LAYERS:
         yield f"{source}: src/{source.parts[1]} is not a layer"
         return
-    code = COMMENT.sub(lambda found: "\n" * found[0].count("\n"), (root / source).read_text())
+    text = (root / source).read_text()
+    code = STRING_OR_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
     for number, line in enumerate(code.splitlines(), start=1):
-        if (found := INCLUDE.match(line)) and not may_include(root, source, found[1]):
-            yield f"{source}:{number}: {source.parent} may not include {found[1]}"
-        for folder, pattern in CONFINED.items():
-            if (found := pattern.search(line)) and not source.is_relative_to(folder):
-                yield f"{source}:{number}: {found[0]} belongs in {folder}"
+        for violation in line_violations(root, source, line):
+            yield f"{source}:{number}: {violation}"
 
 
 def main(root: Path) -> int:
