@@ -61,7 +61,7 @@ int command_svm_predict(int argc, const char **argv) {
     const text_list files = line_files(&line, 3, 3);
     report_set_quiet(line.given['q']);
     output_check(files.items[2], (text_list){files.items, 2});
-    session run = session_open(NULL);
+    session run = session_start_libsvm();
 
     source file = source_read(files.items[1]);
     const svm_model svm = svm_read(&file);

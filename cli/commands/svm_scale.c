@@ -169,7 +169,7 @@ int command_svm_scale(int argc, const char **argv) {
     request wanted = read_flags(&line);
     const text_list files = line_files(&line, 1, 1);
     output_check(wanted.save, files);
-    session run = session_open(NULL); /* for the memory budget */
+    session run = session_start_libsvm(); /* for the memory budget */
     const libsvm_rows rows = rows_read(files.items[0], false);
     scaling_measure(&wanted.scale, &rows);
     if (wanted.restore) {

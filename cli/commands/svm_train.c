@@ -159,7 +159,7 @@ int command_svm_train(int argc, const char **argv) {
         note("-v writes no model, so %s is left as it is", model_path);
     }
 
-    session run = session_open(NULL);
+    session run = session_start_libsvm();
     problem_open(&problem, run.context, files.items[0]);
     if (folds > 0) {
         validate(&problem, folds);

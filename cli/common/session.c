@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "common/output.h"
 #include "common/process.h"
+#include "common/spelling.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -53,12 +54,7 @@ static void take_share_of_machine(const mercer_context *whole, mercer_context_op
     }
 }
 
-session session_open(const mercer_context_options *options) {
-    mercer_context_options chosen;
-    mercer_context_options_init(&chosen, sizeof chosen);
-    if (options) {
-        chosen = *options;
-    }
+static session session_open(mercer_context_options chosen) {
     chosen.log = log_message;
     chosen.progress = show_progress;
     chosen.allocate = allocate_for_library;
@@ -73,7 +69,7 @@ session session_open(const mercer_context_options *options) {
     if (process.neighbours > 1 && (chosen.memory == 0 || chosen.threads == 0)) {
         take_share_of_machine(run.context, &chosen);
         mercer_context_destroy(run.context);
-        return session_open(&chosen);
+        return session_open(chosen);
     }
     memory_set_budget(mercer_context_memory(run.context));
     return run;
@@ -102,10 +98,18 @@ session session_start(parser *line, int argc, const char **argv) {
     chosen.threads = (int)option_integer("--threads", threads, 1, MOST_THREADS, 0);
     chosen.memory = memory ? parse_bytes(memory) : 0;
     chosen.seed = (uint64_t)option_integer("--seed", seed, 0, INT64_MAX, 0);
-    session run = session_open(&chosen);
+    chosen.spell_option = spell_flag;
+    session run = session_open(chosen);
     run.arguments = arguments;
     run.json = json;
     return run;
+}
+
+session session_start_libsvm(void) {
+    mercer_context_options chosen;
+    mercer_context_options_init(&chosen, sizeof chosen);
+    chosen.spell_option = spell_libsvm_flag;
+    return session_open(chosen);
 }
 
 void session_end(session *run) {

@@ -16,8 +16,8 @@ typedef struct session {
 /* Adds the common options, parses the command line and makes the context. */
 session session_start(parser *line, int argc, const char **argv);
 
-/* Makes the context for a command that parses its own line. NULL gives the defaults. */
-session session_open(const mercer_context_options *options);
+/* Makes the context for one of LIBSVM's commands, which parse their own lines. */
+session session_start_libsvm(void);
 void session_end(session *run);
 
 /* Ends the command with the context's message, unless `status` is MERCER_OK. */

@@ -1,6 +1,7 @@
 #include "libsvm/predict.h"
 
 #include "common/memory.h"
+#include "common/spelling.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -22,6 +23,7 @@ static void evaluate(const svm_model *svm, const libsvm_rows *rows, mercer_predi
     mercer_context_options_init(&options, sizeof options);
     options.allocate = allocate_for_library;
     options.release = release_for_library;
+    options.spell_option = spell_libsvm_flag;
     mercer_context *context = NULL;
     if (mercer_context_create(&options, &context) != MERCER_OK) {
         fail("out of memory");

@@ -251,3 +251,10 @@ def test_a_plain_table_converts_with_a_warning(mercer):
     mercer.fit(mercer.table(x=[0, 1, 3, 4], y=[5, 5, 2, 2]), "--scale", "none")
     assert "column names" in mercer("convert", "model", "plain").stderr
     assert "100%" in mercer("svm-predict", mercer.write("data", LINE), "plain", "output").stdout
+
+
+def test_the_library_names_the_flags_of_the_command_in_use(mercer):
+    mercer.write("huge", "1 1:1e120\n-1 1:-1e120\n")
+    assert "scale the data (svm-scale)" in mercer.error("svm-train", "-t", 1, "huge")
+    message = mercer.error("fit", "huge", "--kernel", "poly(gamma=1)", "-o", "model")
+    assert "scale the data (--scale standard)" in message
