@@ -25,6 +25,8 @@ class Machine(BaseEstimator):  # type: ignore[misc]
     _model: Model
     # Whether a DataFrame is read as the command reads a table, or as scikit-learn reads an array.
     _reads_tables = False
+    # The general estimators to which a message may point, for a parameter that this one lacks.
+    _general: tuple[type["Machine"], ...] = ()
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keeps a constructor's arguments as attributes, as scikit-learn requires."""
@@ -48,7 +50,7 @@ class Machine(BaseEstimator):  # type: ignore[misc]
 
     def _context(self) -> Context:
         names = [name for name in CONTEXT_PARAMETERS if hasattr(self, name)]
-        return Context(**{name: getattr(self, name) for name in names})
+        return Context(type(self), *self._general, **{name: getattr(self, name) for name in names})
 
     def _read(self, X: Matrix, *, reset: bool) -> tuple[Data, Matrix]:
         """The data, and the matrix that it wraps."""

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -14,10 +14,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from ._library import Pointer, Struct, ffi, lib, text
+from ._spelling import Caller, spell_option
 from ._threads import limit
 
 CONTEXT_PARAMETERS = ("verbose", "random_state", "threads", "memory")
 ERRORS = {lib.MERCER_ERROR_MEMORY: MemoryError, lib.MERCER_ERROR_FILE: OSError}
+CATEGORIES = {lib.MERCER_WARNING_CONVERGENCE: ConvergenceWarning}
 REPORT_SECONDS = 1.0
 WAKE_SECONDS = 0.1  # a signal that lands on another thread does not end a wait
 
@@ -45,16 +47,15 @@ def seed_of(random_state: Any) -> int:
 class Listener:
     """Receives the callbacks of one context."""
 
-    def __init__(self, verbose: bool) -> None:
+    def __init__(self, callers: Sequence[Caller], verbose: bool) -> None:
+        self.callers = callers
         self.verbose = verbose
         self.cancelled = False
-        self.warnings: list[str] = []
+        self.warnings: list[tuple[int, str]] = []  # each with its code
         self.stage, self.reported = "", 0.0
 
-    def log(self, level: int, message: str) -> None:
-        if level == lib.MERCER_LOG_WARNING:
-            self.warnings.append(message)
-        elif self.verbose:
+    def note(self, message: str) -> None:
+        if self.verbose:
             print(f"mercer: {message}", file=sys.stderr)
 
     def progress(self, stage: str, fraction: float) -> bool:
@@ -67,8 +68,22 @@ class Listener:
 
 
 @ffi.callback("void(void *, mercer_log_level, const char *)")  # type: ignore[untyped-decorator]
-def on_log(user: Pointer, level: int, message: Pointer) -> None:
-    ffi.from_handle(user).log(level, message_of(message))
+def on_log(user: Pointer, _level: int, message: Pointer) -> None:
+    ffi.from_handle(user).note(message_of(message))
+
+
+@ffi.callback("void(void *, mercer_warning, const char *)")  # type: ignore[untyped-decorator]
+def on_warn(user: Pointer, code: int, message: Pointer) -> None:
+    ffi.from_handle(user).warnings.append((code, message_of(message)))
+
+
+@ffi.callback("void(void *, char *, char *, char *, size_t)")  # type: ignore[untyped-decorator]
+def on_spell(user: Pointer, option: Pointer, value: Pointer, result: Pointer, room: int) -> None:
+    """The library's workers call this too, so it changes nothing that is shared."""
+    callers = ffi.from_handle(user).callers
+    spelled = spell_option(callers, text(option), text(value) if value else None)
+    ended = spelled.encode()[: room - 1] + b"\0"
+    ffi.memmove(result, ended, len(ended))
 
 
 @ffi.callback("bool(void *, const char *, double)", error=True)  # type: ignore[untyped-decorator]
@@ -77,11 +92,13 @@ def on_progress(user: Pointer, stage: Pointer, fraction: float) -> bool:
 
 
 class Context:
-    """Serves one fit, prediction or study, so it follows the thread limit in force at the time."""
+    """Serves one fit, prediction or study, so it follows the thread limit in force at the time.
+
+    Its messages name the parameters of `callers`, as spell_option describes."""
 
     def __init__(
         self,
-        *,
+        *callers: Caller,
         verbose: bool = False,
         random_state: Any = None,
         threads: int | None = None,
@@ -89,7 +106,7 @@ class Context:
     ) -> None:
         if isinstance(memory, str):
             raise TypeError(f"memory is a number of bytes, such as 2e9, not {memory!r}")
-        self.listener = Listener(bool(verbose))
+        self.listener = Listener(callers, bool(verbose))
         self.options = Struct(
             "context_options",
             threads=threads or limit.threads,
@@ -97,6 +114,8 @@ class Context:
             seed=seed_of(random_state),
             user=ffi.new_handle(self.listener),
             log=on_log,
+            warn=on_warn,
+            spell_option=on_spell,
             progress=on_progress,
         )
         made = ffi.new("mercer_context **")
@@ -139,8 +158,8 @@ class Context:
             self.listener.cancelled = True
             raise
         while self.listener.warnings:
-            message = self.listener.warnings.pop(0)
-            warn(message, ConvergenceWarning if "converge" in message else UserWarning)
+            code, message = self.listener.warnings.pop(0)
+            warn(message, CATEGORIES.get(code, UserWarning))
         if "error" in outcome:
             raise outcome.pop("error")
         return outcome["value"]

@@ -117,9 +117,10 @@ class Model:
         def work() -> None:
             context.call(lib.mercer_predict, self.pointer, data.pointer, wanted.pointer)
             if data.sparse and not summary.table:
-                # The one warning is of a column that was empty in training. That hints at a
-                # misnumbered file, but is ordinary in a matrix of the right width.
-                context.listener.warnings.clear()
+                # The one warning about such data is of a column that was empty in training. That
+                # hints at a misnumbered file, but is ordinary in a matrix of the right width.
+                heard = context.listener.warnings
+                heard[:] = [each for each in heard if each[0] != lib.MERCER_WARNING_DATA]
 
         context.run(work)
         return list(arrays.values())

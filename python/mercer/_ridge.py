@@ -13,6 +13,7 @@ from ._base import Machine
 from ._data import ACCEPTED, Data, read_targets
 from ._kernels import SPECS, kernel_spec
 from ._library import Array, Matrix
+from ._machines import KernelRegressor
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -28,6 +29,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, Machine):  # type: ignore[mi
     """Kernel ridge regression, with the parameters of sklearn.kernel_ridge.KernelRidge."""
 
     dual_coef_: Array
+    _general = (KernelRegressor,)
 
     def __init__(
         self,

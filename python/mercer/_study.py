@@ -130,7 +130,7 @@ def compare(
     if C is not None and lam is not None:
         raise ValueError("give C or lam, not both: they are one number, C = 1 / (n lam)")
     shared = {"threads": threads, "memory": memory, "random_state": random_state}
-    context = Context(verbose=verbose, **shared)
+    context = Context(compare, KernelClassifier, KernelRegressor, verbose=verbose, **shared)
     data = set_target(Data.of(context, X), y)
     data.set_weights(sample_weight)
     grid = itertools.product(*map(listed, settings.values()))
@@ -219,7 +219,14 @@ def risk(
     The truth is a function from a matrix of inputs to their values; or the values at X, with
     `test_truth` at `test`; or `beta`. The test inputs are a `distribution`, such as
     ("uniform", -1, 1); or the rows of `test`; or the `covariance` of the features."""
-    context = Context(verbose=verbose, random_state=random_state, threads=threads, memory=memory)
+    context = Context(
+        risk,
+        KernelRegressor,
+        verbose=verbose,
+        random_state=random_state,
+        threads=threads,
+        memory=memory,
+    )
     data = read_inputs(context, X)
     data.set_weights(sample_weight)
     if y is not None:
@@ -259,7 +266,7 @@ def gram(
     """The kernel matrix k(other, X), or with `features` the design matrix of `other`.
 
     `other` defaults to X. Nothing is scaled, and missing widths follow X."""
-    context = Context()
+    context = Context(gram)
     data = read_inputs(context, X)
     queries = data if other is None else read_inputs(context, other, data)
 

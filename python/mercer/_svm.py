@@ -15,6 +15,7 @@ from ._base import Classifier, Machine
 from ._data import Data, read_targets
 from ._kernels import SPECS, kernel_spec, scale_gamma
 from ._library import Array, Matrix, view
+from ._machines import KernelClassifier, KernelRegressor
 from ._model import Model
 
 if TYPE_CHECKING:
@@ -88,6 +89,7 @@ class SupportVectorMachine(Machine):
 
 class SupportVectorClassifier(Classifier, SupportVectorMachine):
     _loss = "hinge"
+    _general = (KernelClassifier,)
 
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> "Self":
         """Fits the classes one against one."""
@@ -164,6 +166,7 @@ class SupportVectorClassifier(Classifier, SupportVectorMachine):
 
 class SupportVectorRegressor(RegressorMixin, SupportVectorMachine):  # type: ignore[misc]
     _loss = "epsilon"
+    _general = (KernelRegressor,)
 
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> "Self":
         """Fits one target."""
