@@ -79,7 +79,7 @@ mercer_status advise_on_outcome(mercer_context *context, const fit_job *job,
         context_warn(context, MERCER_WARNING_CONVERGENCE,
                      "the fit did not converge: its gap is %.3g; %s", result->gap,
                      context_spell(context, remedy(model, expired, indefinite)).text);
-    } else if (model->chosen.loss == LOSS_EPSILON && model->nonzero_rows == 0) {
+    } else if ((model->chosen.loss->options & TAKES_EPSILON) && model->nonzero_rows == 0) {
         context_warn(context, MERCER_WARNING_MODEL,
                      "epsilon covers all the targets, so the model is a constant; lower {epsilon} "
                      "or rescale the target");

@@ -3,7 +3,7 @@
 
 /* The squared loss keeps every row of an exact regression, from which deviations are rebuilt. */
 static bool keeps_every_row(const mercer_model *model) {
-    return model->chosen.loss == LOSS_SQUARED && model->chosen.task == MERCER_TASK_REGRESS &&
+    return model->chosen.loss->quadratic && model->chosen.task == MERCER_TASK_REGRESS &&
            model->chosen.centers == 0;
 }
 

@@ -197,7 +197,7 @@ static mercer_status calibrate(mercer_context *context, pool *scratch, calibrati
 
 mercer_status fit_calibrate(mercer_context *context, pool *owner, const fit_job *job,
                             mercer_model *model) {
-    if (!model->chosen.probability || model->chosen.loss == LOSS_LOGISTIC) {
+    if (!needs_calibration(&model->chosen)) {
         return MERCER_OK;
     }
     calibration work = {.job = job, .model = model};

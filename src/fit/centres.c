@@ -113,8 +113,9 @@ mercer_status centres_choose(mercer_context *context, pool *owner, const fit_job
                             .count = job->centres ? job->centres->rows
                                                   : count_candidates(chosen, job->count)};
     const int64_t most = MIN(chosen->centers, candidates.count);
-    /* The logistic loss keeps a leverage, and each function's curvature and two values. */
-    const double a_row = problem->logistic ? 4 + 24 * (double)problem->functions : 0;
+    /* A loss that is not quadratic keeps a leverage, and each function's curvature and two values.
+     */
+    const double a_row = !problem->loss->quadratic ? 4 + 24 * (double)problem->functions : 0;
     const double pivoting = 8.0 * (double)most * (double)candidates.count;
     TRY(memory_admit(context,
                      newton_vector_bytes(problem->functions * most) +

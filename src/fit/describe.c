@@ -1,4 +1,4 @@
-/* Turns a solution of the squared or the logistic loss into a model's functions. */
+/* Turns a solution of a smooth loss into a model's functions. */
 #include "fit/solve_smooth.h"
 
 #include <float.h>
@@ -85,8 +85,10 @@ static mercer_status list_coefficients(mercer_context *context, const shared_wor
 static mercer_status keep_weights(mercer_context *context, pool *owner, const shared_work *work,
                                   const double *solved, mercer_model *model) {
     const int64_t p = kernel_dimension(&model->kernel);
-    double *weights = NULL;
-    ALLOCATE(context, owner, weights, model->coefficients.functions * p);
+    double *weights = (double *)model->feature_weights;
+    if (!weights) {
+        ALLOCATE(context, owner, weights, model->coefficients.functions * p);
+    }
     for (int64_t t = 0; t < work->problem.functions; t++) {
         dense_copy(dense_of(solved + t * p, 1, p),
                    dense_of(weights + work->functions[t] * p, 1, p));
@@ -99,21 +101,21 @@ mercer_status smooth_describe(mercer_context *context, pool *owner, const shared
                               const ridge_solution *solution, fitted_function *functions,
                               mercer_model *model) {
     const ridge_problem *problem = &work->problem.rows;
-    for (int64_t f = 0; f < model->coefficients.functions; f++) {
+    for (int64_t f = work->first; f < work->end; f++) {
         functions[f].C = 1 / problem->penalty;
         functions[f].gap = solution->gap;
         functions[f].converged = solution->gap <= problem->tolerance;
     }
-    functions->report.iterations = (double)solution->iterations;
-    functions->total_loss =
-        work->problem.logistic ? logistic_loss(&work->problem, work->form->point.values) : 0;
+    functions[work->first].report.iterations = (double)solution->iterations;
+    functions[work->first].total_loss =
+        !work->problem.loss->quadratic ? smooth_loss(&work->problem, work->form->point.values) : 0;
     bool interpolates = true;
     for (int64_t t = 0; t < work->problem.functions; t++) {
         fitted_function *fitted = &functions[work->functions[t]];
         TRY(list_coefficients(context, work, solution, t, fitted));
         fitted->intercept = work->means[t] + solution->intercepts[t];
         fitted->squared_norm = squared_norm(problem, solution, t);
-        interpolates &= !work->problem.logistic && describe_errors(work, solution, t, fitted);
+        interpolates &= work->problem.loss->quadratic && describe_errors(work, solution, t, fitted);
     }
     if (problem->penalty == 0) {
         report_rank(context, solution, problem->points.count, interpolates, &model->result);

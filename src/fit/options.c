@@ -8,8 +8,6 @@
 #include <string.h>
 #include <strings.h>
 
-const char *const LOSS_NAMES[] = {"hinge",   "squared-hinge", "logistic", "squared",
-                                  "epsilon", "huber",         "quantile", "one-class"};
 const char *const SOLVER_NAMES[] = {"auto", "smo", "direct", "cg", "gd"};
 
 /* A target of integers with at most this many values is taken for classes. */
@@ -47,28 +45,6 @@ int find_name(const char *const *names, int count, const char *name) {
         }
     }
     return -1;
-}
-
-double loss_value(const settings *chosen, double epsilon, double y, double f) {
-    const double error = fabs(y - f);
-    const double shortfall = fmax(0, 1 - y * f);
-    switch (chosen->loss) {
-    case LOSS_HINGE:
-        return shortfall;
-    case LOSS_SQUARED_HINGE:
-        return shortfall * shortfall / 2;
-    case LOSS_EPSILON:
-        return fmax(0, error - epsilon);
-    case LOSS_HUBER:
-        return error <= chosen->delta ? error * error / 2
-                                      : chosen->delta * (error - chosen->delta / 2);
-    case LOSS_QUANTILE:
-        return error * (y > f ? chosen->quantile : 1 - chosen->quantile);
-    case LOSS_ONE_CLASS:
-        return fmax(0, -f);
-    default:
-        return error * error / 2;
-    }
 }
 
 /* A target's distinct values, as far as one more than would be taken for classes. */
@@ -134,43 +110,31 @@ static mercer_task guess_task(mercer_context *context, const mercer_data *data) 
     return classes ? MERCER_TASK_CLASSIFY : MERCER_TASK_REGRESS;
 }
 
-static mercer_task task_of_loss(loss_kind loss, mercer_task wanted, bool has_words) {
-    if (loss == LOSS_SQUARED) {
-        const bool classify =
-            wanted == MERCER_TASK_CLASSIFY || (wanted == MERCER_TASK_AUTO && has_words);
-        return classify ? MERCER_TASK_CLASSIFY : MERCER_TASK_REGRESS;
-    }
-    return loss == LOSS_ONE_CLASS ? MERCER_TASK_NOVELTY
-           : loss < LOSS_SQUARED  ? MERCER_TASK_CLASSIFY
-                                  : MERCER_TASK_REGRESS;
-}
-
 static mercer_status resolve_loss(mercer_context *context, const mercer_fit_options *options,
                                   const mercer_data *data, settings *result) {
     static const char *const verbs[] = {"", "classify", "regress", "detect novelty"};
-    static const loss_kind usual[] = {0, LOSS_HINGE, LOSS_SQUARED, LOSS_ONE_CLASS};
-    if ((unsigned)options->task > MERCER_TASK_NOVELTY) {
-        return FAIL(context, MERCER_ERROR_OPTION, "unknown task %d", options->task);
+    const mercer_task wanted = options->task;
+    if ((unsigned)wanted > MERCER_TASK_NOVELTY) {
+        return FAIL(context, MERCER_ERROR_OPTION, "unknown task %d", wanted);
     }
     if (!options->loss) {
-        result->task = options->task ? options->task : guess_task(context, data);
-        result->loss = usual[result->task];
+        result->task = wanted ? wanted : guess_task(context, data);
+        result->loss = loss_default(result->task);
         return MERCER_OK;
     }
-    const int loss = find_name(LOSS_NAMES, LOSS_COUNT, options->loss);
-    if (loss < 0) {
-        return FAIL(context, MERCER_ERROR_OPTION,
-                    "unknown loss '%s'; choose hinge, squared-hinge, logistic, squared, epsilon, "
-                    "huber, quantile or one-class",
-                    options->loss);
+    const loss_function *loss = result->loss = loss_find(options->loss);
+    if (!loss) {
+        return FAIL(context, MERCER_ERROR_OPTION, "unknown loss '%s'; choose %s", options->loss,
+                    loss_list(NULL).text);
     }
-    result->loss = loss;
-    result->task =
-        task_of_loss(loss, options->task, !data_is_numeric(context, data) && data->labels);
-    if (options->task && options->task != result->task) {
+    const bool has_words = !data_is_numeric(context, data) && data->labels;
+    const bool classify =
+        loss->also_classifies && (wanted ? wanted == MERCER_TASK_CLASSIFY : has_words);
+    result->task = classify ? MERCER_TASK_CLASSIFY : loss->task;
+    if (wanted && wanted != result->task) {
         return FAIL(context, MERCER_ERROR_OPTION,
-                    "the %s loss cannot %s; choose another, such as %s", LOSS_NAMES[loss],
-                    verbs[options->task], LOSS_NAMES[usual[options->task]]);
+                    "the %s loss cannot %s; choose another, such as %s", loss->name, verbs[wanted],
+                    loss_default(wanted)->name);
     }
     return MERCER_OK;
 }
@@ -194,65 +158,95 @@ static mercer_status check_target(mercer_context *context, const mercer_data *da
                         (long long)(data->rows_before + row) + 1, data->labels[row]);
         }
     }
+    for (int64_t at = 0; chosen->loss->link && at < data->rows * data->target_count; at++) {
+        const int64_t row = at / data->target_count;
+        const double y = data_target(data, row, at % data->target_count);
+        if (!isnan(y) && isnan(chosen->loss->link(y))) {
+            return FAIL(context, MERCER_ERROR_INPUT,
+                        "the %s loss needs targets that are %s, but row %lld has %s; correct it, "
+                        "or use another loss",
+                        chosen->loss->name, chosen->loss->domain,
+                        (long long)(data->rows_before + row) + 1, number_format(y).text);
+        }
+    }
     return MERCER_OK;
 }
 
-typedef struct parameter {
+static bool takes_nu(const loss_function *loss) {
+    return loss->nu != NU_UNUSED;
+}
+
+static bool takes_epsilon(const loss_function *loss) {
+    return loss->options & TAKES_EPSILON;
+}
+
+static bool takes_delta(const loss_function *loss) {
+    return loss->options & TAKES_DELTA;
+}
+
+static bool takes_quantile(const loss_function *loss) {
+    return loss->options & TAKES_QUANTILE;
+}
+
+typedef struct number_option {
     const char *name;
     double given, fallback;
-    bool applies;
-    const char *users; /* where it does apply */
+    bool (*users)(const loss_function *loss); /* NULL: every loss */
+    bool replaced;                            /* by nu */
     bool in_range;
     const char *range;
     double *result;
-} parameter;
+} number_option;
 
-static mercer_status resolve_parameter(mercer_context *context, const parameter *p,
-                                       loss_kind loss) {
-    if (!isnan(p->given) && !p->applies) {
+static mercer_status resolve_number(mercer_context *context, const number_option *p,
+                                    const loss_function *loss) {
+    const bool used = !p->users || p->users(loss);
+    if (!isnan(p->given) && (!used || p->replaced)) {
         return FAIL(context, MERCER_ERROR_OPTION,
-                    "%s has no meaning in this fit, with the %s loss; it is for %s", p->name,
-                    LOSS_NAMES[loss], context_spell(context, p->users).text);
+                    "%s has no meaning in this fit, with the %s loss; %s%s", p->name, loss->name,
+                    used ? "nu takes its place" : "it is for ",
+                    used ? "" : loss_list(p->users).text);
     }
     if (!isnan(p->given) && !(p->in_range && isfinite(p->given))) {
         return FAIL(context, MERCER_ERROR_OPTION, "%s must be %s, not %s", p->name,
                     context_spell(context, p->range).text, number_format(p->given).text);
     }
-    *p->result = !p->applies ? NAN : isnan(p->given) ? p->fallback : p->given;
+    *p->result = !used || p->replaced ? NAN : isnan(p->given) ? p->fallback : p->given;
     return MERCER_OK;
 }
 
 static mercer_status resolve_numbers(mercer_context *context, const mercer_fit_options *o,
                                      settings *result) {
-    const loss_kind loss = result->loss;
-    const bool has_nu = !isnan(o->nu);
-    const bool penalised = loss != LOSS_ONE_CLASS && !(loss == LOSS_HINGE && has_nu);
-    const char *const strength_users =
-        "fits other than nu-SVC and one-class, where nu takes its place";
-    double time_limit = 0;
-    const parameter parameters[] = {
-        {"nu", o->nu, loss == LOSS_ONE_CLASS ? 0.5 : NAN,
-         loss == LOSS_HINGE || loss == LOSS_EPSILON || loss == LOSS_ONE_CLASS,
-         "the hinge, epsilon and one-class losses", o->nu > 0 && o->nu <= 1,
-         "above 0 and at most 1", &result->nu},
-        {"C", o->C, NAN, penalised, strength_users, o->C > 0, "finite and above 0", &result->C},
-        {"lambda", o->lambda, NAN, penalised, strength_users,
-         o->lambda > 0 || (o->lambda == 0 && loss == LOSS_SQUARED),
-         loss == LOSS_SQUARED ? "finite and at least 0" : "above 0 (0 needs {loss=squared})",
+    const loss_function *loss = result->loss;
+    loss_parameters *own = &result->parameters;
+    const number_option nu = {"nu",
+                              o->nu,
+                              loss->nu == NU_FINDS_LEVEL ? 0.5 : NAN,
+                              takes_nu,
+                              false,
+                              o->nu > 0 && o->nu <= 1,
+                              "above 0 and at most 1",
+                              &own->nu};
+    TRY(resolve_number(context, &nu, loss));
+    const char *const positive = "finite and above 0";
+    const number_option others[] = {
+        {"C", o->C, NAN, NULL, !has_strength(result), o->C > 0, positive, &result->C},
+        {"lambda", o->lambda, NAN, NULL, !has_strength(result),
+         o->lambda > 0 || (o->lambda == 0 && loss->quadratic),
+         loss->quadratic ? "finite and at least 0" : "above 0 (0 needs {loss=squared})",
          &result->lambda},
-        {"epsilon", o->epsilon, 0.1, loss == LOSS_EPSILON && !has_nu, "{loss=epsilon} without nu",
-         o->epsilon >= 0, "finite and at least 0", &result->epsilon},
-        {"delta", o->delta, 1, loss == LOSS_HUBER, "{loss=huber}", o->delta > 0,
-         "finite and above 0", &result->delta},
-        {"quantile", o->quantile, 0.5, loss == LOSS_QUANTILE, "{loss=quantile}",
-         o->quantile > 0 && o->quantile < 1, "between 0 and 1", &result->quantile},
-        {"the tolerance", o->tolerance, loss_is_dual(loss) ? 1e-3 : 1e-8, true, "",
-         o->tolerance > 0, "finite and above 0", &result->tolerance},
-        {"the time limit", o->time_limit, NAN, true, "", o->time_limit > 0, "finite and above 0",
-         &time_limit},
+        {"epsilon", o->epsilon, 0.1, takes_epsilon, nu_finds(result, NU_FINDS_TUBE),
+         o->epsilon >= 0, "finite and at least 0", &own->epsilon},
+        {"delta", o->delta, 1, takes_delta, false, o->delta > 0, positive, &own->delta},
+        {"quantile", o->quantile, 0.5, takes_quantile, false, o->quantile > 0 && o->quantile < 1,
+         "between 0 and 1", &own->quantile},
+        {"the tolerance", o->tolerance, loss_is_dual(loss) ? 1e-3 : 1e-8, NULL, false,
+         o->tolerance > 0, positive, &result->tolerance},
+        {"the time limit", o->time_limit, NAN, NULL, false, o->time_limit > 0, positive,
+         &(double){0}},
     };
-    for (int i = 0; i < COUNT_OF(parameters); i++) {
-        TRY(resolve_parameter(context, &parameters[i], loss));
+    for (int i = 0; i < COUNT_OF(others); i++) {
+        TRY(resolve_number(context, &others[i], loss));
     }
     if (!isnan(o->C) && !isnan(o->lambda)) {
         return FAIL(context, MERCER_ERROR_OPTION,
@@ -268,10 +262,10 @@ static mercer_status resolve_solver(mercer_context *context, const char *name, s
                     "unknown solver '%s'; choose auto, direct, cg or gd", name);
     }
     if ((solver != SOLVER_AUTO && (solver == SOLVER_SMO) != loss_is_dual(result->loss)) ||
-        (solver == SOLVER_GD && result->loss != LOSS_SQUARED)) {
+        (solver == SOLVER_GD && !result->loss->quadratic)) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "the %s solver cannot fit the %s loss; leave the solver at auto",
-                    SOLVER_NAMES[solver], LOSS_NAMES[result->loss]);
+                    SOLVER_NAMES[solver], result->loss->name);
     }
     if (solver == SOLVER_CG && result->lambda == 0) {
         return FAIL(context, MERCER_ERROR_OPTION,
@@ -300,8 +294,9 @@ static mercer_status resolve_centres(mercer_context *context, const mercer_fit_o
                (result->centers == 0 && (options->center_data || options->center_choice))) {
         fault = "the number of centres ({centers}) must be at least 1";
     } else if (result->centers > 0 && loss_is_dual(result->loss)) {
-        fault =
-            "centres are for the squared and logistic losses; the other losses are fitted exactly";
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "centres are for the %s loss; the other losses are fitted exactly",
+                    loss_list(loss_is_smooth).text);
     } else if (result->centers > 0 && (result->lambda == 0 || result->solver == SOLVER_GD)) {
         fault = "a fit on centres needs a lambda above 0, and a solver other than gd";
     }
@@ -325,9 +320,8 @@ static mercer_status check_switches(mercer_context *context, const mercer_fit_op
         fault = "give class weights or balance the classes, not both";
     } else if (options->iteration_limit < 0 ||
                (options->iteration_limit && !loss_is_dual(chosen->loss))) {
-        fault =
-            "an iteration limit must be at least 0, and is not for the squared or logistic loss";
-    } else if (!options->intercept && !isnan(chosen->nu)) {
+        fault = "an iteration limit must be at least 0, and is only for the losses that SMO fits";
+    } else if (!options->intercept && !isnan(chosen->parameters.nu)) {
         fault = "the nu formulations and one-class need their intercept; drop {intercept=false}";
     }
     return fault ? FAIL(context, MERCER_ERROR_OPTION, "%s", context_spell(context, fault).text)
@@ -341,7 +335,7 @@ mercer_status settings_resolve(mercer_context *context, const mercer_fit_options
                          .ties_to_first_class = options->ties_to_first_class,
                          .predict_by_score = options->predict_by_score};
     TRY(resolve_loss(context, options, data, result));
-    result->probability = options->probability || result->loss == LOSS_LOGISTIC;
+    result->probability = options->probability || result->loss->joint != NULL;
     TRY(resolve_numbers(context, options, result));
     TRY(resolve_solver(context, options->solver, result));
     TRY(resolve_centres(context, options, result));
@@ -364,7 +358,7 @@ mercer_status settings_scale(mercer_context *context, mercer_scale wanted, const
 }
 
 void settings_set_strength(settings *chosen, double C, double lambda, double n) {
-    if (chosen->loss == LOSS_ONE_CLASS || (chosen->loss == LOSS_HINGE && !isnan(chosen->nu))) {
+    if (!has_strength(chosen)) {
         return;
     }
     chosen->C = !isnan(C) ? C : !isnan(lambda) ? 1 / (n * lambda) : 1;

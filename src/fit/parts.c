@@ -34,7 +34,7 @@ bool mercer_model_function(const mercer_model *model, int64_t index, mercer_func
     const settings *chosen = &model->chosen;
     const function_report *report = &model->reports[index];
     const bool dual = loss_is_dual(chosen->loss) && report->iterations >= 0;
-    const bool by_nu = !isnan(chosen->nu);
+
     const sigmoid curve = model->calibration ? model->calibration[index] : (sigmoid){NAN, NAN};
     const mercer_function full = {
         .size = sizeof full,
@@ -47,8 +47,8 @@ bool mercer_model_function(const mercer_model *model, int64_t index, mercer_func
         .iterations = count_of(report->iterations),
         .bounded = dual ? count_of(report->bounded) : -1,
         .dual_objective = dual ? report->dual_objective : NAN,
-        .C = by_nu && chosen->loss == LOSS_HINGE ? report->derived : chosen->C,
-        .epsilon = by_nu && chosen->loss == LOSS_EPSILON ? report->derived : chosen->epsilon};
+        .C = nu_finds(chosen, NU_FINDS_MARGIN) ? report->derived : chosen->C,
+        .epsilon = nu_finds(chosen, NU_FINDS_TUBE) ? report->derived : chosen->parameters.epsilon};
     copy_sized(function, &full);
     return true;
 }
@@ -59,24 +59,20 @@ static mercer_status refuse(mercer_context *context, const char *fault) {
 
 static mercer_status take_settings(mercer_context *context, const mercer_parts *parts,
                                    mercer_model *model) {
-    const int loss = find_name(LOSS_NAMES, LOSS_COUNT, parts->loss);
-    if (loss < 0 || !parts->kernel || !parts->support || !parts->functions) {
+    const loss_function *loss = loss_find(parts->loss);
+    if (!loss || !parts->kernel || !parts->support || !parts->functions) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "a model's parts need a kernel, a known loss, support vectors and functions");
     }
-    const bool classify = loss < LOSS_SQUARED || (loss == LOSS_SQUARED && parts->class_count > 0);
-    const mercer_task other = loss == LOSS_ONE_CLASS ? MERCER_TASK_NOVELTY : MERCER_TASK_REGRESS;
-    model->chosen = (settings){.task = classify ? MERCER_TASK_CLASSIFY : other,
+    const bool classify = loss->also_classifies && parts->class_count > 0;
+    model->chosen = (settings){.task = classify ? MERCER_TASK_CLASSIFY : loss->task,
                                .loss = loss,
                                .C = NAN,
                                .lambda = NAN,
-                               .epsilon = NAN,
-                               .nu = NAN,
-                               .delta = NAN,
-                               .quantile = NAN,
+                               .parameters = {NAN, NAN, NAN, NAN},
                                .tolerance = NAN,
                                .intercept = true,
-                               .probability = parts->calibrated || loss == LOSS_LOGISTIC,
+                               .probability = parts->calibrated || loss->joint != NULL,
                                .ties_to_first_class = parts->ties_to_first_class,
                                .predict_by_score = parts->predict_by_score};
     model->result = (outcome){.rows = -1,

@@ -1,10 +1,10 @@
-/* With c = C w for a row of weight w, each loss gives its coefficient a box and perhaps a ridge:
+/* With c = C w for a row of weight w, a loss gives each coefficient a box and perhaps the ridge
+ * 1/c. Under nu, sums take the place of a parameter:
  *
- *     hinge          y a in [0, c]               squared hinge  y a >= 0, ridge 1/c
- *     epsilon        |a| <= c, kink epsilon      Huber          |a| <= c delta, ridge 1/c
- *     quantile q     a in [c (q - 1), c q]       one-class      a in [0, w], sum nu n
- *     nu-SVC         y a in [0, w], and nu n / 2 for each class; rescaled afterwards
- *     nu-SVR         a = rising + falling, each within c, and C nu n / 2 for each kind */
+ *     one-class   c = w, and the coefficients sum to nu n
+ *     nu-SVC      c = w, and each class sums to nu n / 2; rescaled afterwards
+ *     nu-SVR      a = rising + falling, each in its half of the box, and C nu n / 2 for each kind
+ */
 #include "fit/pose_dual.h"
 
 #include <math.h>
@@ -33,26 +33,6 @@ static double set_targets(posed *task) {
     return squares > 0 ? sqrt(squares / task->total_weight) : fabs(task->y[0]);
 }
 
-typedef struct box {
-    double lower, upper;
-} box;
-
-static box find_box(const settings *chosen, double y, double c, bool second_copy) {
-    switch (chosen->loss) {
-    case LOSS_HINGE:
-    case LOSS_ONE_CLASS:
-        return y > 0 ? (box){0, c} : (box){-c, 0};
-    case LOSS_SQUARED_HINGE:
-        return y > 0 ? (box){0, INFINITY} : (box){-INFINITY, 0};
-    case LOSS_HUBER:
-        return (box){-c * chosen->delta, c * chosen->delta};
-    case LOSS_QUANTILE:
-        return (box){c * (chosen->quantile - 1), c * chosen->quantile};
-    default:
-        return !is_nu_regressor(chosen) ? (box){-c, c} : second_copy ? (box){-c, 0} : (box){0, c};
-    }
-}
-
 static mercer_status set_variables(mercer_context *context, pool *owner, posed *task) {
     const settings *chosen = &task->job->base.chosen;
     dual_problem *problem = &task->problem;
@@ -68,18 +48,17 @@ static mercer_status set_variables(mercer_context *context, pool *owner, posed *
     for (int64_t v = 0; v < variables; v++) {
         const int64_t i = v < task->count ? v : v - task->count;
         const double c = task->job->weights[task->rows[i]] * (isnan(chosen->C) ? 1 : chosen->C);
-        const box bounds = find_box(chosen, task->y[i], c, v >= task->count);
+        const dual_box bounds = chosen->loss->box(&chosen->parameters, task->y[i], c);
         task->rows[v] = task->rows[i];
         target[v] = isnan(chosen->C) ? 0 : task->y[i];
-        lower[v] = bounds.lower;
-        upper[v] = bounds.upper;
+        lower[v] = v < task->count && variables > task->count ? 0 : bounds.lower;
+        upper[v] = v < task->count ? bounds.upper : 0;
         ridge[v] = 1 / c;
     }
     problem->target = target;
     problem->lower = lower;
     problem->upper = upper;
-    problem->ridge =
-        chosen->loss == LOSS_SQUARED_HINGE || chosen->loss == LOSS_HUBER ? ridge : NULL;
+    problem->ridge = chosen->loss->ridge ? ridge : NULL;
     return MERCER_OK;
 }
 
@@ -94,7 +73,7 @@ static void copy_start(const mercer_model *warm, posed *task) {
     const gram_coefficients *old = &warm->coefficients;
     const dual_problem *problem = &task->problem;
     const double derived = warm->reports[task->function].derived;
-    const double scale = is_nu_classifier(chosen) && derived > 0 ? 1 / derived : 1;
+    const double scale = nu_finds(chosen, NU_FINDS_MARGIN) && derived > 0 ? 1 / derived : 1;
     const double growth = isnan(chosen->C) ? 1 : chosen->C / warm->chosen.C;
     int64_t i = 0;
     for (int64_t at = old->offsets[task->function]; at < old->offsets[task->function + 1]; at++) {
@@ -104,7 +83,7 @@ static void copy_start(const mercer_model *warm, posed *task) {
         }
         if (i < task->count && task->rows[i] == row) {
             const double alpha = old->values[at] * scale * growth;
-            const int64_t v = is_nu_regressor(chosen) && alpha < 0 ? task->count + i : i;
+            const int64_t v = nu_finds(chosen, NU_FINDS_TUBE) && alpha < 0 ? task->count + i : i;
             const double bound = alpha > 0 ? problem->upper[v] : problem->lower[v];
             task->solution.alpha[v] = fabs(alpha) >= fabs(bound) * (1 - 1e-12) ? bound : alpha;
         }
@@ -147,17 +126,17 @@ static double kernel_scale(const dual_problem *problem) {
 static void set_groups(posed *task, double deviation) {
     const settings *chosen = &task->job->base.chosen;
     dual_problem *problem = &task->problem;
-    const double mass = chosen->nu * task->total_weight;
+    const double mass = chosen->parameters.nu * task->total_weight;
     problem->groups = chosen->intercept;
     task->unit = isnan(chosen->C) ? kernel_scale(problem) : 1;
     problem->tolerance = chosen->tolerance * task->unit;
-    if (chosen->loss == LOSS_ONE_CLASS) {
+    if (chosen->loss->nu == NU_FINDS_LEVEL) {
         task->sums[0] = mass;
         problem->tolerance *= fmin(1, mass);
-    } else if (chosen->nu > 0) {
+    } else if (chosen->parameters.nu > 0) {
         problem->groups = 2;
-        problem->split = is_nu_regressor(chosen) ? task->count : problem->split;
-        task->sums[0] = is_nu_regressor(chosen) ? chosen->C * mass / 2 : -mass / 2;
+        problem->split = nu_finds(chosen, NU_FINDS_TUBE) ? task->count : problem->split;
+        task->sums[0] = nu_finds(chosen, NU_FINDS_TUBE) ? chosen->C * mass / 2 : -mass / 2;
         task->sums[1] = -task->sums[0];
     }
     if (chosen->task == MERCER_TASK_REGRESS && deviation > 0) {
@@ -170,10 +149,10 @@ mercer_status pose_dual(mercer_context *context, pool *owner, const mercer_model
     const settings *chosen = &task->job->base.chosen;
     const space *known = task->job->kernel_space;
     dual_problem *problem = &task->problem;
-    const int64_t variables = is_nu_regressor(chosen) ? 2 * task->count : task->count;
+    const int64_t variables = nu_finds(chosen, NU_FINDS_TUBE) ? 2 * task->count : task->count;
     problem->points = (selection){&known->lifted, task->rows, variables, 0};
     problem->iteration_limit = chosen->iteration_limit;
-    problem->kink = isnan(chosen->epsilon) ? 0 : chosen->epsilon;
+    problem->kink = isnan(chosen->parameters.epsilon) ? 0 : chosen->parameters.epsilon;
     ALLOCATE_RAW(context, owner, task->y, task->count);
     set_groups(task, set_targets(task));
     TRY(set_variables(context, owner, task));
@@ -186,6 +165,6 @@ mercer_status pose_dual(mercer_context *context, pool *owner, const mercer_model
         reach_sum(task, split, variables, task->sums[1]);
     }
     /* A cold start of nu-SVR has two halves that cancel, so its values are the zeros they hold. */
-    task->solution.values_known = !warm && is_nu_regressor(chosen);
+    task->solution.values_known = !warm && nu_finds(chosen, NU_FINDS_TUBE);
     return MERCER_OK;
 }

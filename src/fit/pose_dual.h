@@ -25,12 +25,4 @@ typedef struct posed {
 mercer_status pose_dual(mercer_context *context, pool *owner, const mercer_model *warm,
                         posed *task);
 
-static inline bool is_nu_classifier(const settings *chosen) {
-    return chosen->loss == LOSS_HINGE && chosen->nu > 0;
-}
-
-static inline bool is_nu_regressor(const settings *chosen) {
-    return chosen->loss == LOSS_EPSILON && chosen->nu > 0;
-}
-
 #endif

@@ -147,14 +147,9 @@ static mercer_status find_weights(mercer_context *context, fit_job *job, int64_t
     return MERCER_OK;
 }
 
-/* As Platt scaling does. */
-static bool needs_folds(const settings *chosen) {
-    return chosen->probability && chosen->loss != LOSS_LOGISTIC;
-}
-
 static mercer_status check_share(mercer_context *context, const fit_job *job) {
     const settings *chosen = &job->base.chosen;
-    if (chosen->centers == 0 || needs_folds(chosen)) {
+    if (chosen->centers == 0 || needs_calibration(chosen)) {
         return FAIL(context, MERCER_ERROR_OPTION, "%s needs all the rows on every rank",
                     chosen->centers ? "Platt scaling" : "a fit without centres");
     }
@@ -232,7 +227,7 @@ mercer_status fit_prepare_once(mercer_context *context, pool *keep, pool *scratc
                                const settings *chosen, fit_job *job) {
     *job = (fit_job){.data = data, .base = {.chosen = *chosen, .target_count = 1}};
     const bool lean =
-        chosen->centers > 0 && !needs_folds(chosen) && takes_rows_as_they_are(job, options);
+        chosen->centers > 0 && !needs_calibration(chosen) && takes_rows_as_they_are(job, options);
     return prepare(context, keep, scratch, options, NULL, data->rows, lean, job);
 }
 

@@ -1,4 +1,4 @@
-/* Solves each function of a hinge, epsilon, quantile, Huber or one-class fit, as a task. */
+/* Solves each function of a fit in the dual, as a task. */
 #include "base/number.h"
 #include "base/ranks.h"
 #include "base/tasks.h"
@@ -64,7 +64,7 @@ static mercer_status solve_nu_classifier(mercer_context *context, const duals *a
     const char *const *names = all->job->base.classes.names;
     return FAIL(context, MERCER_ERROR_INPUT,
                 "at nu = %s, %s no margin between classes '%s' and '%s'; raise nu, or use C",
-                number_format(all->job->base.chosen.nu).text,
+                number_format(all->job->base.chosen.parameters.nu).text,
                 context_expired(context) ? "the time limit ran out with" : "there is",
                 names[all->pairs[task->function].negative],
                 names[all->pairs[task->function].positive]);
@@ -100,12 +100,13 @@ static void merge_halves(const posed *task) {
 static mercer_status finish(mercer_context *context, const posed *task, fitted_function *fitted) {
     const settings *chosen = &task->job->base.chosen;
     const dual_solution *solution = &task->solution;
-    const double scale = is_nu_classifier(chosen) ? 1 / half_gap(task) : 1;
-    const double epsilon = is_nu_regressor(chosen) ? fmax(half_gap(task), 0) : chosen->epsilon;
+    const double scale = nu_finds(chosen, NU_FINDS_MARGIN) ? 1 / half_gap(task) : 1;
+    loss_parameters in_force = chosen->parameters;
+    in_force.epsilon = nu_finds(chosen, NU_FINDS_TUBE) ? fmax(half_gap(task), 0) : in_force.epsilon;
     const double level = task->problem.groups == 2 ? (solution->levels[0] + solution->levels[1]) / 2
                                                    : solution->levels[0];
     report_dual(task, scale, &fitted->report);
-    if (is_nu_regressor(chosen)) {
+    if (nu_finds(chosen, NU_FINDS_TUBE)) {
         merge_halves(task);
     }
     int64_t nonzero = 0;
@@ -117,19 +118,19 @@ static mercer_status finish(mercer_context *context, const posed *task, fitted_f
     for (int64_t i = 0; i < task->count; i++) {
         const double f = (solution->values[i] + level) * scale;
         fitted->total_loss +=
-            task->job->weights[task->rows[i]] * loss_value(chosen, epsilon, task->y[i], f);
+            task->job->weights[task->rows[i]] * chosen->loss->value(&in_force, task->y[i], f);
         fitted->squared_norm += solution->alpha[i] * solution->values[i] * scale * scale;
         if (solution->alpha[i] != 0) {
             fitted->rows[fitted->count] = task->rows[i];
             fitted->coefficients[fitted->count++] = solution->alpha[i] * scale;
         }
     }
-    fitted->total_loss += chosen->loss == LOSS_ONE_CLASS ? task->sums[0] * level : 0;
+    fitted->total_loss += chosen->loss->nu == NU_FINDS_LEVEL ? task->sums[0] * level : 0;
     fitted->intercept = level * scale + task->offset;
     fitted->C = isnan(chosen->C) ? scale : chosen->C;
-    fitted->report.derived = is_nu_classifier(chosen)  ? scale
-                             : is_nu_regressor(chosen) ? epsilon
-                                                       : 0;
+    fitted->report.derived = nu_finds(chosen, NU_FINDS_MARGIN) ? scale
+                             : nu_finds(chosen, NU_FINDS_TUBE) ? in_force.epsilon
+                                                               : 0;
     fitted->gap = solution->gap;
     fitted->slack = task->problem.tolerance * scale;
     fitted->converged = solution->converged;
@@ -143,7 +144,7 @@ static mercer_status run_task(mercer_context *context, void *shared, int64_t f) 
                   .function = f,
                   .count = row_count(all, f),
                   .problem = {.gram = all->gram, .survey = &all->survey, .hashes = all->hashes}};
-    const int64_t copies = is_nu_regressor(&all->job->base.chosen) ? 2 : 1;
+    const int64_t copies = nu_finds(&all->job->base.chosen, NU_FINDS_TUBE) ? 2 : 1;
     ALLOCATE_RAW(context, scratch, task.rows, copies * task.count);
     list_rows(all, &task);
     if (all->lists.rows && (task.problem.split == 0 || task.problem.split == task.count)) {
@@ -155,8 +156,8 @@ static mercer_status run_task(mercer_context *context, void *shared, int64_t f) 
     }
     TRY(pose_dual(context, scratch, all->warm, &task));
     TRY(dual_solve(context, &task.problem, &task.solution));
-    TRY(is_nu_classifier(&all->job->base.chosen) ? solve_nu_classifier(context, all, &task)
-                                                 : MERCER_OK);
+    TRY(nu_finds(&all->job->base.chosen, NU_FINDS_MARGIN) ? solve_nu_classifier(context, all, &task)
+                                                          : MERCER_OK);
     return finish(context, &task, &all->functions[f]);
 }
 
@@ -190,13 +191,13 @@ static mercer_status check_nu(mercer_context *context, pool *scratch, const fit_
         heaviest = totals[c] > totals[heaviest] ? c : heaviest;
     }
     const double limit = 2 * totals[lightest] / (totals[lightest] + totals[heaviest]);
-    if (job->base.chosen.nu <= limit * (1 + 1e-12)) {
+    if (job->base.chosen.parameters.nu <= limit * (1 + 1e-12)) {
         return MERCER_OK;
     }
     return FAIL(context, MERCER_ERROR_INPUT,
                 "nu = %s is infeasible: classes '%s' and '%s' weigh %g and %g, which limits nu to "
                 "%g; lower nu, or balance them ({balance_classes=true})",
-                number_format(job->base.chosen.nu).text, classes->names[lightest],
+                number_format(job->base.chosen.parameters.nu).text, classes->names[lightest],
                 classes->names[heaviest], totals[lightest], totals[heaviest], limit);
 }
 
@@ -213,7 +214,8 @@ static bool worth_storing(const mercer_context *context, const fit_job *job) {
 static mercer_status fit(mercer_context *context, pool *scratch, duals *all, int64_t count) {
     const fit_job *job = all->job;
     if (job->codes) {
-        TRY(is_nu_classifier(&job->base.chosen) ? check_nu(context, scratch, job) : MERCER_OK);
+        TRY(nu_finds(&job->base.chosen, NU_FINDS_MARGIN) ? check_nu(context, scratch, job)
+                                                         : MERCER_OK);
         TRY(fit_class_lists(context, scratch, job, &all->lists));
         TRY(model_class_pairs(context, scratch, &job->base, &all->pairs));
     }

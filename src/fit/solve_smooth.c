@@ -1,5 +1,4 @@
-/* Poses the squared or the logistic loss, and chooses its solver. Under the squared loss, classes
- * are regressed onto -1 and 1. */
+/* Poses a smooth loss, and solves it. */
 #include "fit/solve_smooth.h"
 #include "data/share.h"
 #include "solver/cost.h"
@@ -16,10 +15,10 @@ static mercer_status list_functions(mercer_context *context, pool *owner, const 
     const int64_t count = model_function_count(&job->base);
     int64_t *functions = NULL;
     ALLOCATE_RAW(context, owner, functions, count);
-    for (int64_t f = 0; f < count; f++) {
+    for (int64_t f = work->first; f < work->end; f++) {
         functions[work->problem.functions] = f;
         work->problem.functions +=
-            !work->problem.logistic || count == 1 || job->base.class_totals[f] > 0;
+            !work->problem.loss->joint || count == 1 || job->base.class_totals[f] > 0;
     }
     work->functions = functions;
     return MERCER_OK;
@@ -29,29 +28,47 @@ static double centred_target(const void *source, int64_t t, int64_t point) {
     const shared_work *work = source;
     const fit_job *job = &work->job;
     const int64_t row = selected_row(&work->problem.rows.points, point);
-    const double target = job->base.classes.count == 0 ? data_target(job->data, row, t)
+    const double target = job->base.classes.count == 0
+                              ? data_target(job->data, row, work->functions[t])
                           : job_class(job, row) == work->pairs[work->functions[t]].positive ? 1
                                                                                             : -1;
-    return target - work->means[t];
+    return work->problem.loss->quadratic ? target - work->means[t] : target;
 }
 
-/* Under the squared loss with an intercept, the targets are centred. A mean is taken about the
- * first target, so that a constant is centred exactly. */
+/* It is taken about the first target, so that a constant has exactly that mean. */
+static double mean_target(const smooth_problem *problem, int64_t t) {
+    const double origin = smooth_target(problem, t, 0);
+    double sum = 0;
+    double total = 0;
+    for (int64_t i = 0; i < problem->rows.points.count; i++) {
+        sum += ridge_weight(&problem->rows, i) * (smooth_target(problem, t, i) - origin);
+        total += ridge_weight(&problem->rows, i);
+    }
+    return gram_mean(problem->rows.gram, origin + sum / total, total);
+}
+
+/* With an intercept, a regression starts from the best constant. Under a quadratic loss that is
+ * taken out of the targets, and under a link it is the problem's offset. */
 static mercer_status centre_targets(mercer_context *context, pool *owner, shared_work *work) {
-    const smooth_problem *problem = &work->problem;
+    smooth_problem *problem = &work->problem;
+    const loss_function *loss = problem->loss;
     TRY(model_class_pairs(context, owner, &work->job.base, &work->pairs));
     ALLOCATE(context, owner, work->means, problem->functions);
-    for (int64_t t = 0; !problem->logistic && problem->rows.intercept && t < problem->functions;
-         t++) {
-        const double origin = smooth_target(problem, t, 0);
-        double sum = 0;
-        double total = 0;
-        for (int64_t i = 0; i < problem->rows.points.count; i++) {
-            sum += ridge_weight(&problem->rows, i) * (smooth_target(problem, t, i) - origin);
-            total += ridge_weight(&problem->rows, i);
-        }
-        work->means[t] = gram_mean(problem->rows.gram, origin + sum / total, total);
+    for (int64_t t = 0; loss->quadratic && problem->rows.intercept && t < problem->functions; t++) {
+        work->means[t] = mean_target(problem, t);
     }
+    const double mean = loss->link ? mean_target(problem, 0) : 0;
+    const double level = loss->link ? loss->link(mean) : 0;
+    if (!isfinite(level) && problem->rows.intercept) {
+        return FAIL(context, MERCER_ERROR_INPUT,
+                    "every target is %g, so the %s loss has no best intercept; check the target",
+                    mean, loss->name);
+    }
+    problem->offset = problem->rows.intercept ? level : 0;
+    work->means[0] += problem->offset;
+    problem->typical_curvature =
+        loss->curvature(&problem->parameters, mean, isfinite(level) ? level : 0) /
+        (double)smooth_blocks(problem);
     return MERCER_OK;
 }
 
@@ -95,7 +112,8 @@ static mercer_status pose(mercer_context *context, pool *owner, const fit_job *j
                                               .tolerance = chosen->tolerance},
                                      .target = centred_target,
                                      .source = work,
-                                     .logistic = chosen->loss == LOSS_LOGISTIC};
+                                     .loss = chosen->loss,
+                                     .parameters = chosen->parameters};
     TRY(partial ? gram_partition(context, owner, count, &work->problem.rows.gram) : MERCER_OK);
     TRY(list_penalties(context, owner, job, &work->problem));
     TRY(list_functions(context, owner, job, work));
@@ -161,7 +179,7 @@ static mercer_status choose_solver(mercer_context *context, pool *owner, const f
                                    shared_work *work) {
     smooth_problem *problem = &work->problem;
     const solver_kind wanted = job->base.chosen.solver;
-    const bool ridge = !problem->logistic && job->base.chosen.centers == 0;
+    const bool ridge = problem->loss->quadratic && job->base.chosen.centers == 0;
     const double patience = !ridge || wanted == SOLVER_CG ? INFINITY
                             : wanted != SOLVER_AUTO || problem->rows.penalty == 0
                                 ? 0
@@ -177,20 +195,23 @@ static mercer_status choose_solver(mercer_context *context, pool *owner, const f
 
 /* The cache serves positive penalties, on the rows that it first saw. */
 static mercer_status find_work(mercer_context *context, pool *scratch, const fit_job *job,
-                               shared_work **work) {
+                               int64_t groups, shared_work **works) {
     fit_cache *cache = isfinite(job->base.chosen.C) ? job->cache : NULL;
     if (cache && cache->work && cache->work->job.rows == job->rows) {
-        *work = cache->work;
-        (*work)->problem.rows.penalty = 1 / job->base.chosen.C;
+        *works = cache->work;
         return MERCER_OK;
     }
     const bool keep = cache && !cache->work;
+    const int64_t size = model_function_count(&job->base) / groups;
     pool *owner = keep ? &cache->memory : scratch;
-    ALLOCATE(context, owner, *work, 1);
-    TRY(pose_part(context, owner, job, *work));
-    TRY(choose_solver(context, owner, job, *work));
+    ALLOCATE(context, owner, *works, groups);
+    for (int64_t g = 0; g < groups; g++) {
+        (*works)[g] = (shared_work){.first = g * size, .end = (g + 1) * size};
+        TRY(pose_part(context, owner, job, *works + g));
+        TRY(choose_solver(context, owner, job, *works + g));
+    }
     if (keep) {
-        cache->work = *work;
+        cache->work = *works;
     }
     return MERCER_OK;
 }
@@ -216,17 +237,17 @@ static mercer_status solve(mercer_context *context, pool *scratch, const shared_
         context, scratch, &work->problem.rows, targets, solution);
 }
 
-mercer_status fit_smooth(mercer_context *context, pool *owner, const fit_job *job,
-                         fitted_function *functions, mercer_model *model) {
+static mercer_status solve_group(mercer_context *context, pool *owner, const fit_job *job,
+                                 shared_work *work, fitted_function *functions,
+                                 mercer_model *model) {
     SCRATCH(scratch);
-    shared_work *work = NULL;
     ridge_solution solution;
-    TRY(find_work(context, scratch, job, &work));
+    work->problem.rows.penalty = 1 / job->base.chosen.C;
     TRY(solve(context, scratch, work, work->solver, &solution));
     model->chosen.solver = work->solver;
     /* Conjugate gradients fail on a matrix that is indefinite, or singular in float64. */
     const smooth_problem *problem = &work->problem;
-    if (!(solution.gap <= problem->rows.tolerance) && work->form && !problem->logistic &&
+    if (!(solution.gap <= problem->rows.tolerance) && work->form && problem->loss->quadratic &&
         !work->centre_rows && job->base.chosen.solver == SOLVER_AUTO && !context_expired(context) &&
         isfinite(direct_cost(context, problem))) {
         shared_work plain = *work;
@@ -235,4 +256,17 @@ mercer_status fit_smooth(mercer_context *context, pool *owner, const fit_job *jo
         TRY(solve(context, scratch, &plain, SOLVER_DIRECT, &solution));
     }
     return smooth_describe(context, owner, work, &solution, functions, model);
+}
+
+/* Targets share one solve only if they have the same curvature. */
+mercer_status fit_smooth(mercer_context *context, pool *owner, const fit_job *job,
+                         fitted_function *functions, mercer_model *model) {
+    SCRATCH(scratch);
+    const int64_t groups = model->chosen.loss->quadratic ? 1 : model->target_count;
+    shared_work *works = NULL;
+    TRY(find_work(context, scratch, job, groups, &works));
+    for (int64_t g = 0; g < groups; g++) {
+        TRY(solve_group(context, owner, job, &works[g], functions, model));
+    }
+    return MERCER_OK;
 }

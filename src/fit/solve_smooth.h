@@ -1,4 +1,4 @@
-/* The parts of a fit under the squared or the logistic loss. */
+/* The parts of a fit under a smooth loss. */
 #ifndef MERCER_FIT_SOLVE_SMOOTH_H
 #define MERCER_FIT_SOLVE_SMOOTH_H
 
@@ -6,11 +6,13 @@
 #include "solver/newton/design.h"
 #include "solver/newton/newton.h"
 
-/* What a fit_cache keeps: all that does not depend on the strength. */
+/* Functions that are solved together, and what a fit_cache keeps: all that does not depend on the
+ * strength. */
 typedef struct shared_work {
     smooth_problem problem;
     fit_job job; /* a copy, which gives the targets, and whose `rows` tell what job this serves */
-    /* By row of the targets: its function, and what was taken out to centre it. Under a softmax, a
+    int64_t first, end; /* among the model's functions */
+    /* By row of the targets: its function, and the constant that it starts from. Under a softmax, a
      * class of no weight has no row, and its function stays zero. */
     const int64_t *functions;
     double *means;

@@ -93,9 +93,16 @@ mercer_status model_decide(mercer_context *context, const mercer_model *model,
     }
     for (int64_t at = 0; at < count * width; at++) {
         const double inlier = functions[at] >= -model->result.slack ? 1 : -1;
+        const loss_function *loss = model->chosen.loss;
+        const double value = loss->link ? loss->inverse_link(functions[at]) : functions[at];
+        if (isinf(value)) {
+            return FAIL(context, MERCER_ERROR_NUMERIC,
+                        "a prediction overflows, as its score is %g; its inputs lie too far out",
+                        functions[at]);
+        }
         if (prediction->values) {
             prediction->values[first * width + at] =
-                model->chosen.task == MERCER_TASK_NOVELTY ? inlier : functions[at];
+                model->chosen.task == MERCER_TASK_NOVELTY ? inlier : value;
         }
         if (prediction->scores) {
             prediction->scores[first * width + at] = functions[at];

@@ -14,16 +14,16 @@ const char *const COLUMN_KINDS[] = {"number", "category", "date"};
 
 const field FORMAT_FIELDS[] = {
     {"task", AT(model.chosen.task), FIELD_CHOICE, COUNT_OF(TASKS), TASKS},
-    {"loss", AT(model.chosen.loss), FIELD_CHOICE, LOSS_COUNT, LOSS_NAMES},
+    {"loss", AT(model.chosen.loss), FIELD_LOSS, 0, NULL},
     {"solver", AT(model.chosen.solver), FIELD_CHOICE, SOLVER_COUNT, SOLVER_NAMES},
     {"scale", AT(model.columns.scale), FIELD_CHOICE, COUNT_OF(SCALES), SCALES},
     {"first_index", AT(model.columns.first_index), FIELD_CHOICE, COUNT_OF(DIGITS), DIGITS},
     {"C", AT(model.chosen.C), FIELD_REAL, 0, NULL},
     {"lambda", AT(model.chosen.lambda), FIELD_REAL, 0, NULL},
-    {"epsilon", AT(model.chosen.epsilon), FIELD_REAL, 0, NULL},
-    {"nu", AT(model.chosen.nu), FIELD_REAL, 0, NULL},
-    {"delta", AT(model.chosen.delta), FIELD_REAL, 0, NULL},
-    {"quantile", AT(model.chosen.quantile), FIELD_REAL, 0, NULL},
+    {"epsilon", AT(model.chosen.parameters.epsilon), FIELD_REAL, 0, NULL},
+    {"nu", AT(model.chosen.parameters.nu), FIELD_REAL, 0, NULL},
+    {"delta", AT(model.chosen.parameters.delta), FIELD_REAL, 0, NULL},
+    {"quantile", AT(model.chosen.parameters.quantile), FIELD_REAL, 0, NULL},
     {"tolerance", AT(model.chosen.tolerance), FIELD_REAL, 0, NULL},
     {"centers", AT(model.chosen.centers), FIELD_COUNT, 0, NULL},
     {"intercept", AT(model.chosen.intercept), FIELD_FLAG, 0, NULL},
@@ -162,7 +162,7 @@ static bool classes_are_sound(const mercer_model *m) {
         return m->classes.count == 0 && !m->chosen.probability && !m->calibration;
     }
     return any_present && m->classes.count >= 2 && m->target_count == 1 && !m->support_weights &&
-           m->chosen.probability == (m->calibration || m->chosen.loss == LOSS_LOGISTIC);
+           m->chosen.probability == (m->calibration || m->chosen.loss->joint != NULL);
 }
 
 static bool rows_are_sound(const mercer_model *m) {

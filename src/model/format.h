@@ -7,7 +7,9 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are little-endian");
 
-enum { FORMAT_VERSION = 1, CHECKSUM_DIGITS = 8, MOST_TENSORS = 20 };
+/* A file has the oldest version that can hold its model, so that older releases read what they can.
+ */
+enum { FORMAT_VERSION = 2, CHECKSUM_DIGITS = 8, MOST_TENSORS = 20 };
 
 /* The header opens with this and then the checksum, which covers every other byte of the file. */
 #define FORMAT_OPENING "{\"__metadata__\":{\"checksum\":\""
@@ -24,7 +26,13 @@ typedef struct stored_model {
     int64_t dimension; /* of the feature weights, or 0 */
 } stored_model;
 
-typedef enum field_type { FIELD_REAL, FIELD_COUNT, FIELD_FLAG, FIELD_CHOICE } field_type;
+typedef enum field_type {
+    FIELD_REAL,
+    FIELD_COUNT,
+    FIELD_FLAG,
+    FIELD_CHOICE,
+    FIELD_LOSS
+} field_type;
 
 /* One piece of metadata. A real that is NaN is left out. */
 typedef struct field {

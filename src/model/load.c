@@ -50,6 +50,8 @@ static mercer_status read_field(const reader *from, const field *f, stored_model
         *(bool *)at = choice;
     } else if (f->type == FIELD_CHOICE && choice >= 0) {
         *(int *)at = choice;
+    } else if (f->type == FIELD_LOSS && loss_find(text)) {
+        *(const loss_function **)at = loss_find(text);
     } else {
         return damaged(from, "it has no valid ", f->name);
     }

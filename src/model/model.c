@@ -25,13 +25,13 @@ void mercer_model_summary(const mercer_model *model, mercer_summary *summary) {
     const settings *chosen = &model->chosen;
     const outcome *result = &model->result;
     const int64_t functions = model->coefficients.functions;
-    const bool found_epsilon = chosen->loss == LOSS_EPSILON && !isnan(chosen->nu) && functions == 1;
+    const bool found_epsilon = nu_finds(chosen, NU_FINDS_TUBE) && functions == 1;
     const mercer_summary full = {
         .size = sizeof full,
         .task = chosen->task,
         .scale = model->columns.scale,
         .kernel = model->kernel.spec,
-        .loss = LOSS_NAMES[chosen->loss],
+        .loss = chosen->loss->name,
         .solver = SOLVER_NAMES[chosen->solver],
         .rows = result->rows,
         .columns = model->columns.columns,
@@ -46,10 +46,10 @@ void mercer_model_summary(const mercer_model *model, mercer_summary *summary) {
         .intercepts = model->intercepts,
         .C = chosen->C,
         .lambda = chosen->lambda,
-        .epsilon = found_epsilon ? model->reports->derived : chosen->epsilon,
-        .nu = chosen->nu,
-        .delta = chosen->delta,
-        .quantile = chosen->quantile,
+        .epsilon = found_epsilon ? model->reports->derived : chosen->parameters.epsilon,
+        .nu = chosen->parameters.nu,
+        .delta = chosen->parameters.delta,
+        .quantile = chosen->parameters.quantile,
         .tolerance = chosen->tolerance,
         .gap = result->gap,
         .objective = result->objective,

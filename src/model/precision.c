@@ -151,7 +151,7 @@ static mercer_status try_single(mercer_context *context, pool *owner, const gram
 }
 
 /* Only kernels of distance can predict in float32: a row that is too large for it is then also too
- * far away to matter. The squared and logistic losses have no slack at all. */
+ * far away to matter. Smooth losses have no slack at all. */
 static bool may_use_single(const mercer_model *model, const gram_operator *gram) {
     return gram_single(gram) && kernel_is_shift_invariant(&model->kernel) &&
            model->support.rows >= FEWEST_FOR_SINGLE && model->result.slack >= LEAST_SLACK &&

@@ -62,6 +62,8 @@ static void set_field(draft *work, json_t *metadata, const field *f, const store
     const void *at = (const char *)stored + f->offset;
     if (f->type == FIELD_CHOICE) {
         set(work, metadata, f->name, json_string(f->choices[*(const int *)at]));
+    } else if (f->type == FIELD_LOSS) {
+        set(work, metadata, f->name, json_string(stored->model.chosen.loss->name));
     } else if (f->type == FIELD_FLAG) {
         set(work, metadata, f->name, json_string(*(const bool *)at ? "true" : "false"));
     } else {
@@ -78,7 +80,8 @@ static json_t *make_metadata(draft *work, const stored_model *stored) {
     json_t *metadata = json_object();
     set(work, metadata, "checksum", json_string("00000000"));
     set(work, metadata, "format", json_string("mercer"));
-    set(work, metadata, "format_version", json_string(number_format(FORMAT_VERSION).text));
+    const int version = model->chosen.loss->format;
+    set(work, metadata, "format_version", json_string(number_format(version).text));
     set(work, metadata, "kernel", json_string(model->kernel.spec));
     for (int i = 0; i < FORMAT_FIELD_COUNT; i++) {
         set_field(work, metadata, &FORMAT_FIELDS[i], stored);

@@ -1,21 +1,10 @@
-/* Losses, and a fit's options once they are checked and their defaults filled in. */
+/* A fit's options once they are checked and their defaults filled in. */
 #ifndef MERCER_MODEL_SETTINGS_H
 #define MERCER_MODEL_SETTINGS_H
 
 #include "data/data.h"
 #include "kernel/kernel.h"
-
-typedef enum loss_kind {
-    LOSS_HINGE,
-    LOSS_SQUARED_HINGE,
-    LOSS_LOGISTIC,
-    LOSS_SQUARED,
-    LOSS_EPSILON,
-    LOSS_HUBER,
-    LOSS_QUANTILE,
-    LOSS_ONE_CLASS,
-    LOSS_COUNT
-} loss_kind;
+#include "loss/loss.h"
 
 typedef enum solver_kind {
     SOLVER_AUTO,
@@ -26,16 +15,16 @@ typedef enum solver_kind {
     SOLVER_COUNT
 } solver_kind;
 
-extern const char *const LOSS_NAMES[LOSS_COUNT];
 extern const char *const SOLVER_NAMES[SOLVER_COUNT];
 
 /* A number that does not apply is NaN. */
 typedef struct settings {
     mercer_task task;
-    loss_kind loss;
+    const loss_function *loss;
     solver_kind solver;
     double C, lambda; /* see settings_set_strength */
-    double epsilon, nu, delta, quantile, tolerance;
+    loss_parameters parameters;
+    double tolerance;
     int64_t iteration_limit; /* or 0 */
     int64_t centers;         /* how many were asked for or given; 0 for an exact fit */
     bool pivot_centers;
@@ -59,16 +48,19 @@ void settings_set_strength(settings *chosen, double C, double lambda, double n);
 /* The position of a name in a list, in any letter case, or -1. */
 int find_name(const char *const *names, int count, const char *name);
 
-/* The loss at one row. `y` is -1 or 1 for a class, and `epsilon` the tube's half-width in force. */
-double loss_value(const settings *chosen, double epsilon, double y, double f);
-
-/* Whether more than two classes go one against one. */
-static inline bool loss_is_pairwise(loss_kind loss) {
-    return loss == LOSS_HINGE || loss == LOSS_SQUARED_HINGE;
+/* Whether nu is in force, and in this role. */
+static inline bool nu_finds(const settings *chosen, nu_role role) {
+    return chosen->loss->nu == role && !isnan(chosen->parameters.nu);
 }
 
-static inline bool loss_is_dual(loss_kind loss) {
-    return loss != LOSS_SQUARED && loss != LOSS_LOGISTIC;
+/* Whether C and lambda apply. */
+static inline bool has_strength(const settings *chosen) {
+    return !nu_finds(chosen, NU_FINDS_MARGIN) && !nu_finds(chosen, NU_FINDS_LEVEL);
+}
+
+/* Whether probabilities come from Platt scaling, and not from the loss. */
+static inline bool needs_calibration(const settings *chosen) {
+    return chosen->probability && !chosen->loss->joint;
 }
 
 #endif

@@ -133,7 +133,7 @@ static mercer_status refresh(mercer_context *context, coefficient_form *self, he
     const smooth_problem *problem = self->form.problem;
     /* Woodbury's subtraction cancels below this penalty. */
     const double least = (self->factor.room.single ? FLT_EPSILON : 8 * DBL_EPSILON) * self->trace;
-    if (problem->logistic || normal->penalty == 0) {
+    if (!problem->loss->quadratic || normal->penalty == 0) {
         hessian_clear(normal);
         const dense features = dense_part(pivoted_features(&self->factor), 0, 0, self->work.columns,
                                           normal->order - normal->intercept);
@@ -191,6 +191,7 @@ mercer_status coefficient_form_open(mercer_context *context, pool *owner,
     ALLOCATE(context, owner, self, 1);
     self->form = (newton_form){.problem = problem,
                                .unknown_count = checked_product(functions, n + 1),
+                               .least_scale = problem->offset != 0 ? LEAST_SHARE : 0,
                                .aim = problem->rows.tolerance,
                                .evaluate = evaluate,
                                .find_step = find_step,

@@ -14,7 +14,7 @@ static mercer_status factor_falkon(mercer_context *context, pool *scratch,
                                    const smooth_problem *problem, dense features, bool single,
                                    hessian *falkon) {
     const int64_t m = features.rows;
-    const double total = ridge_total_weight(&problem->rows) * smooth_typical_curvature(problem);
+    const double total = ridge_total_weight(&problem->rows) * problem->typical_curvature;
     if (single) {
         const dense triangle = features;
         TRY(dense_allocate(context, scratch, m, m, true, &features));

@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum { MOST_STEPS = 200, MOST_HALVINGS = 40, MOST_STALLS = 2 };
-/* Over a move of d in the values, logistic curvature changes by at most a factor of exp(2 d). So a
+/* Over a move of d in the values, the curvature changes by at most a factor of exp(2 d). So a
  * move this small is as good as its linear solve, even where rounding hides its gain. */
 static const double SAFE_MOVE = 0.1;
 /* Far from the optimum, an exact solve would be wasted, even after damped steps. */
@@ -57,8 +57,8 @@ static mercer_status evaluate(mercer_context *context, newton_form *form, newton
     }
     form->started = true;
     point->gap = worst.gap;
-    point->objective = problem->logistic
-                           ? logistic_loss(problem, point->values) +
+    point->objective = !problem->loss->quadratic
+                           ? smooth_loss(problem, point->values) +
                                  problem->rows.penalty / 2 * sum_of(point->squared_norms, functions)
                            : 0;
     return MERCER_OK;
@@ -84,9 +84,9 @@ static mercer_status take_step(mercer_context *context, newton_form *form, step_
         }
         TRY(evaluate(context, form, &form->trial));
         if (!isfinite(form->trial.gap)) {
-            break;
+            continue; /* the loss overflowed */
         }
-        const bool safe = !form->problem->logistic || is_safe_move(form);
+        const bool safe = form->problem->loss->quadratic || is_safe_move(form);
         if (safe || form->trial.objective < form->point.objective) {
             const newton_point left = form->point;
             form->point = form->trial;
@@ -104,8 +104,9 @@ static double choose_reduction(const newton_form *form, double loosest) {
     const double needed = form->aim / gap / 2;
     const double tightest = fmax(form->step_error, TIGHTEST_REDUCTION);
     const double even = pow(needed, 1 / ceil(log(needed) / log(tightest)));
-    return form->problem->logistic && !form->problem->direct ? fmax(even, fmin(loosest, sqrt(gap)))
-                                                             : even;
+    return !form->problem->loss->quadratic && !form->problem->direct
+               ? fmax(even, fmin(loosest, sqrt(gap)))
+               : even;
 }
 
 static mercer_status improve(mercer_context *context, newton_form *form, double loosest,
@@ -114,8 +115,8 @@ static mercer_status improve(mercer_context *context, newton_form *form, double 
     goal->reduction = choose_reduction(form, loosest);
     goal->from = log(form->point.gap) / whole;
     goal->to = goal->from + log(goal->reduction) / whole;
-    if (form->problem->logistic) {
-        curvature_of_logistic(form->point.values, &form->curvature);
+    if (!form->problem->loss->quadratic) {
+        curvature_update(form->problem, form->point.values, &form->curvature);
     }
     memset(form->step, 0, (size_t)form->unknown_count * sizeof *form->step);
     const int64_t before = goal->steps;
@@ -126,7 +127,7 @@ static mercer_status improve(mercer_context *context, newton_form *form, double 
 }
 
 static mercer_status iterate(mercer_context *context, newton_form *form, cg_goal *goal) {
-    if (!form->problem->logistic) {
+    if (form->problem->loss->quadratic) {
         memset(form->point.unknowns, 0, (size_t)form->unknown_count * sizeof(double));
     }
     TRY(evaluate(context, form, &form->point));

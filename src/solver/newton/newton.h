@@ -1,9 +1,9 @@
-/* Damped Newton steps on a smooth loss, each solved inexactly by conjugate gradients. Under the
- * squared loss they are iterative refinement. Steps may be found in float32, since each starts from
- * a gradient that was computed afresh in float64.
+/* Damped Newton steps on a smooth loss, each solved inexactly by conjugate gradients. Under a
+ * quadratic loss they are iterative refinement. Steps may be found in float32, since each starts
+ * from a gradient that was computed afresh in float64.
  *
  * On a design matrix, the points enter through these sums alone: design_sweep's, the sketch's
- * Hessian, logistic_loss, and the totals of weights, traces and targets that set scales. Each
+ * Hessian, smooth_loss, and the totals of weights, traces and targets that set scales. Each
  * goes through gram_reduce, so with centres some of the points may be elsewhere. */
 #ifndef MERCER_SOLVER_NEWTON_NEWTON_H
 #define MERCER_SOLVER_NEWTON_NEWTON_H
@@ -20,6 +20,9 @@ typedef struct newton_point {
     double *sizes;          /* of each system's gradient */
     double gap, objective;
 } newton_point;
+
+/* A gradient at zero below this share of its bound is mostly cancellation, and no fair scale. */
+static const double LEAST_SHARE = 1e-4;
 
 /* A way to write the functions. It stands first in the struct that holds the rest of its state,
  * and serves one problem at any number of penalties. */
@@ -64,7 +67,7 @@ double newton_bytes(const smooth_problem *problem, int64_t unknown_count);
 /* Completes a form whose own fields are set. */
 mercer_status newton_open(mercer_context *context, pool *owner, newton_form *form);
 
-/* Solves at the problem's present penalty, and under the logistic loss from the last solution.
+/* Solves at the problem's present penalty, and unless the loss is quadratic from the last solution.
  * The solution is as for ridge_direct, but its `values`, norms and errors are lent by the form. */
 mercer_status newton_solve(mercer_context *context, pool *owner, newton_form *form,
                            ridge_solution *solution);

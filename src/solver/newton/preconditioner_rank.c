@@ -6,8 +6,8 @@
 
 /* Beyond this order, factorising the inner matrix costs more than any rank saves. */
 enum { LARGEST_INNER = 12000, LEAST_USEFUL_RANK = 32 };
-/* The usual number of Newton steps under the logistic loss, each with a new inner matrix. */
-enum { LOGISTIC_STEPS = 9 };
+/* The usual number of Newton steps unless the loss is quadratic, each with a new inner matrix. */
+enum { NEWTON_STEPS = 9 };
 /* float32 serves if each round of refinement is likely to gain this much. */
 static const double ROUGHEST = 3e-3;
 /* The residual's top eigenvalue, as a multiple of the factor's level. */
@@ -23,8 +23,8 @@ static double single_step_error(const coefficient_form *self) {
     const double *weights = problem->rows.weights;
     const double spread = sqrt(dot_product(weights, weights, problem->rows.points.count));
     const double penalty = smooth_least_penalty(problem);
-    const double noise = 0.1 * smooth_single_rounding(problem) * spread *
-                         smooth_typical_curvature(problem) / penalty;
+    const double noise =
+        0.1 * smooth_single_rounding(problem) * spread * problem->typical_curvature / penalty;
     return noise <= ROUGHEST && FLT_EPSILON * self->trace <= 2 * penalty ? fmax(noise, 1e-5) : 0;
 }
 
@@ -44,8 +44,8 @@ static double building_cost(const coefficient_form *self, double growth) {
     const double pivoting =
         (double)n * rank * (rank * cost_of_operation(single) + cost_of_value(self->factor.gram, 0));
     const double inner = hessian_cost(smooth_blocks(problem), (int64_t)rank, n, single);
-    return pivoting + (problem->logistic
-                           ? LOGISTIC_STEPS * penalties * inner
+    return pivoting + (!problem->loss->quadratic
+                           ? NEWTON_STEPS * penalties * inner
                            : inner + (penalties - 1) * hessian_cost(1, (int64_t)rank, 0, single));
 }
 
@@ -55,11 +55,11 @@ static double stepping_cost(const coefficient_form *self, double growth, bool st
     const double entries =
         2 * growth * (double)self->factor.rank * (double)problem->rows.points.count;
     const double top =
-        TOP_OVER_LEVEL * self->factor.level * smooth_typical_curvature(problem) / pow(growth, 3);
+        TOP_OVER_LEVEL * self->factor.level * problem->typical_curvature / pow(growth, 3);
     double steps = 0;
     for (int64_t i = 0; i < problem->penalty_count; i++) {
         steps += fmax(steps_to_reduce(1 + top / problem->penalties[i], problem->rows.tolerance),
-                      problem->logistic ? LOGISTIC_STEPS : 1);
+                      !problem->loss->quadratic ? NEWTON_STEPS : 1);
     }
     return steps * (cost_of_product(self->gram, problem->rows.points.count, functions, stored) +
                     entries * cost_of_entry(self->factor.room.single, functions));
@@ -88,7 +88,7 @@ mercer_status preconditioner_open(mercer_context *context, pool *owner, coeffici
     const ridge_problem *rows = &problem->rows;
     const int64_t n = rows->points.count;
     TRY(smooth_trace(context, problem, &self->trace));
-    self->trace *= smooth_typical_curvature(problem);
+    self->trace *= problem->typical_curvature;
     self->form.step_error = single_step_error(self);
     const gram_operator *gram = self->gram =
         gram_in_precision(rows->gram, self->form.step_error > 0);

@@ -27,7 +27,7 @@ static int64_t choose_size(const sketch *estimate, bool single) {
         return n;
     }
     const gram_operator *gram = gram_in_precision(problem->rows.gram, single);
-    const double sums = problem->logistic ? 6 : 1 / (double)problem->penalty_count;
+    const double sums = !problem->loss->quadratic ? 6 : 1 / (double)problem->penalty_count;
     const double a_value = cost_of_value(gram, 4 * problem->functions);
     const double a_step = (double)n * (double)m * a_value;
     const double a_row = sums * (hessian_cost(estimate->normal.blocks, m, 1, single) -
@@ -44,11 +44,11 @@ static int64_t choose_size(const sketch *estimate, bool single) {
     return best;
 }
 
-/* The logistic loss sums again and again, and has arrays by point in any case, so it keeps all its
- * leverages. */
+/* A loss that is not quadratic sums again and again, and has arrays by point in any case, so it
+ * keeps all its leverages. */
 static int64_t window_room(const smooth_problem *problem) {
-    return problem->logistic ? problem->rows.points.count
-                             : MIN(SKETCH_WINDOW, problem->rows.points.count);
+    return !problem->loss->quadratic ? problem->rows.points.count
+                                     : MIN(SKETCH_WINDOW, problem->rows.points.count);
 }
 
 mercer_status sketch_open(mercer_context *context, pool *owner, const smooth_problem *problem,

@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* Newton systems divide by the curvature. A floor on it changes the steps, but not their limit. */
-static const double LEAST_CHANCE = 1e-11;
+static const double LEAST_CURVATURE = 1e-11;
 
 double smooth_least_penalty(const smooth_problem *problem) {
     double least = INFINITY;
@@ -42,53 +42,40 @@ double smooth_target_norm(const smooth_problem *problem, int64_t function) {
     return sqrt(gram_total(problem->rows.gram, sum));
 }
 
-/* The log of the softmax's denominator, as the largest value and the small amount above that. A
- * lone function competes with zero. */
-typedef struct normaliser {
-    double top, excess;
-} normaliser;
-
-static normaliser normaliser_at(dense values, int64_t i) {
-    if (values.rows == 1) {
-        return (normaliser){fmax(values.values[i], 0), log1p(exp(-fabs(values.values[i])))};
+/* Under a joint loss, the function of the point's class. */
+static int64_t own_function(const smooth_problem *problem, int64_t point) {
+    int64_t own = 0;
+    while (own + 1 < problem->functions && smooth_target(problem, own, point) < 0) {
+        own++;
     }
-    int64_t best = 0;
-    for (int64_t f = 1; f < values.rows; f++) {
-        best = dense_get(values, f, i) > dense_get(values, best, i) ? f : best;
-    }
-    const double top = dense_get(values, best, i);
-    double others = 0;
-    for (int64_t f = 0; f < values.rows; f++) {
-        others += f == best ? 0 : exp(dense_get(values, f, i) - top);
-    }
-    return (normaliser){top, log1p(others)};
+    return own;
 }
 
-static double log_chance(normaliser total, double value) {
-    return (value - total.top) - total.excess;
-}
-
-double logistic_loss(const smooth_problem *problem, dense values) {
+double smooth_loss(const smooth_problem *problem, dense values) {
+    const loss_function *loss = problem->loss;
     double sum = 0;
     for (int64_t i = 0; i < values.columns; i++) {
-        double own = 0;
-        for (int64_t f = 0; f < values.rows; f++) {
-            own = smooth_target(problem, f, i) > 0 ? dense_get(values, f, i) : own;
-        }
-        sum -= ridge_weight(&problem->rows, i) * log_chance(normaliser_at(values, i), own);
+        sum += ridge_weight(&problem->rows, i) *
+               (values.rows > 1 ? loss->joint->value(values, i, own_function(problem, i))
+                                : loss->value(&problem->parameters, smooth_target(problem, 0, i),
+                                              problem->offset + values.values[i]));
     }
     return gram_total(problem->rows.gram, sum);
 }
 
 void smooth_slopes(const smooth_problem *problem, int64_t first, dense values) {
+    const loss_function *loss = problem->loss;
+    const bool joint = smooth_blocks(problem) > 1;
     for (int64_t i = 0; i < values.columns; i++) {
-        const normaliser total = problem->logistic ? normaliser_at(values, i) : (normaliser){0};
+        if (joint) {
+            loss->joint->slopes(values, i, own_function(problem, first + i));
+        }
         for (int64_t f = 0; f < values.rows; f++) {
-            const double target = smooth_target(problem, f, first + i);
             const double value = dense_get(values, f, i);
-            const double slope = !problem->logistic ? value - target
-                                 : target > 0       ? expm1(log_chance(total, value))
-                                                    : exp(log_chance(total, value));
+            const double slope =
+                joint ? value
+                      : loss->slope(&problem->parameters, smooth_target(problem, f, first + i),
+                                    problem->offset + value);
             dense_set(values, f, i, ridge_weight(&problem->rows, first + i) * slope);
         }
     }
@@ -98,7 +85,7 @@ mercer_status curvature_open(mercer_context *context, pool *owner, const smooth_
                              curvatures *result) {
     const int64_t n = problem->rows.points.count;
     *result = (curvatures){dense_of(problem->rows.weights, 1, n), problem->rows.weights};
-    return problem->logistic
+    return !problem->loss->quadratic
                ? dense_allocate(context, owner, problem->functions, n, false, &result->diagonal)
                : MERCER_OK;
 }
@@ -107,14 +94,19 @@ static double weight_at(const curvatures *curvature, int64_t point) {
     return curvature->weights ? curvature->weights[point] : 1;
 }
 
-void curvature_of_logistic(dense values, const curvatures *result) {
+void curvature_update(const smooth_problem *problem, dense values, const curvatures *result) {
+    const dense d = result->diagonal;
     for (int64_t i = 0; i < values.columns; i++) {
-        const normaliser total = normaliser_at(values, i);
-        const double rival = values.rows == 1 ? exp(log_chance(total, 0)) : 1;
-        const double scale = weight_at(result, i) / (1 + LEAST_CHANCE * (double)values.rows);
+        if (values.rows > 1) {
+            problem->loss->joint->curvatures(values, i, d);
+        } else {
+            d.values[i] =
+                problem->loss->curvature(&problem->parameters, smooth_target(problem, 0, i),
+                                         problem->offset + values.values[i]);
+        }
+        const double scale = weight_at(result, i) / (1 + LEAST_CURVATURE * (double)values.rows);
         for (int64_t f = 0; f < values.rows; f++) {
-            const double chance = exp(log_chance(total, dense_get(values, f, i)));
-            dense_set(result->diagonal, f, i, scale * (chance * rival + LEAST_CHANCE));
+            dense_set(d, f, i, scale * (dense_get(d, f, i) + LEAST_CURVATURE));
         }
     }
 }

@@ -1,11 +1,12 @@
-/* The smooth losses, squared and logistic, and their derivatives in the functions' values.
+/* A smooth loss over some points, and its derivatives in the functions' values.
  *
- * The objective here is sum_i w_i loss_i + (penalty / 2) sum |f|^2. Under the logistic loss, one
- * function is a log-odds, and several compete in a softmax. Matrices of values have a row for each
- * function and a column for each point. */
+ * The objective here is sum_i w_i loss_i + (penalty / 2) sum |f|^2. A quadratic loss may have
+ * several functions, which are independent. Any other has one, or competing ones under its joint
+ * loss, a softmax. Matrices of values have a row for each function and a column for each point. */
 #ifndef MERCER_SOLVER_NEWTON_SMOOTH_H
 #define MERCER_SOLVER_NEWTON_SMOOTH_H
 
+#include "loss/loss.h"
 #include "solver/ridge.h"
 
 typedef struct smooth_problem {
@@ -15,7 +16,10 @@ typedef struct smooth_problem {
     double (*target)(const void *source, int64_t function,
                      int64_t point); /* for classes, 1 or -1 */
     const void *source;
-    bool logistic;
+    const loss_function *loss;
+    loss_parameters parameters;
+    double offset;            /* is added to a lone function's values, which start at zero */
+    double typical_curvature; /* for estimates that come before any values */
     bool direct; /* whether to factorise in full, so that each solve takes a step or two */
     /* Every penalty that will be asked for, of which `rows` holds the present one. */
     const double *penalties;
@@ -31,16 +35,11 @@ double smooth_target_norm(const smooth_problem *problem, int64_t function);
 
 /* How many functions must be solved for together: all under a softmax, and otherwise each alone. */
 static inline int64_t smooth_blocks(const smooth_problem *problem) {
-    return problem->logistic ? problem->functions : 1;
+    return problem->loss->quadratic ? 1 : problem->functions;
 }
 
 static inline int64_t smooth_systems(const smooth_problem *problem) {
-    return problem->logistic ? 1 : problem->functions;
-}
-
-/* About the second derivative of the loss, for estimates that come before any values. */
-static inline double smooth_typical_curvature(const smooth_problem *problem) {
-    return problem->logistic ? 0.25 / (double)problem->functions : 1;
+    return problem->loss->quadratic ? problem->functions : 1;
 }
 
 double smooth_least_penalty(const smooth_problem *problem);
@@ -51,8 +50,8 @@ mercer_status smooth_trace(mercer_context *context, const smooth_problem *proble
 /* The root mean square error of a float32 kernel value, or infinity if there are none. */
 double smooth_single_rounding(const smooth_problem *problem);
 
-/* The weighted sum of the logistic loss. */
-double logistic_loss(const smooth_problem *problem, dense values);
+/* The weighted sum of a loss that is not quadratic. */
+double smooth_loss(const smooth_problem *problem, dense values);
 
 /* Replaces the values at the points from `first` by the weighted loss's derivatives there. */
 void smooth_slopes(const smooth_problem *problem, int64_t first, dense values);
@@ -61,7 +60,7 @@ void smooth_slopes(const smooth_problem *problem, int64_t first, dense values);
  * diagonal. Under a softmax each has its own, and H = diag(d) - d d' / w. */
 typedef struct curvatures {
     dense diagonal;        /* positive */
-    const double *weights; /* NULL if all are 1; so is the squared loss's diagonal, then */
+    const double *weights; /* NULL if all are 1; so is a quadratic loss's diagonal, then */
 } curvatures;
 
 static inline double curvature_diagonal(const curvatures *curvature, int64_t function,
@@ -70,10 +69,10 @@ static inline double curvature_diagonal(const curvatures *curvature, int64_t fun
     return d.values ? dense_get(d, d.rows > 1 ? function : 0, point) : 1;
 }
 
-/* Starts with the squared loss's curvature, and with room for the logistic one's. */
+/* A quadratic loss's curvature, or room for any other's. */
 mercer_status curvature_open(mercer_context *context, pool *owner, const smooth_problem *problem,
                              curvatures *result);
-void curvature_of_logistic(dense values, const curvatures *result);
+void curvature_update(const smooth_problem *problem, dense values, const curvatures *result);
 
 /* Multiplies the values at the points from `first` by H. */
 void curvature_apply(const curvatures *curvature, int64_t first, dense values);

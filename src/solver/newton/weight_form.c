@@ -9,8 +9,6 @@
 
 /* float32 serves if each round of refinement is likely to gain this much. */
 static const double ROUGHEST = 3e-2;
-/* A gradient at zero below this share of its bound is mostly cancellation, and no fair scale. */
-static const double LEAST_SHARE = 1e-4;
 /* A map's coefficients come from the slopes, which magnifies the gradient, so it aims lower. */
 static const double MAP_AIM = 1e-3;
 
@@ -126,7 +124,7 @@ static mercer_status find_step(mercer_context *context, newton_form *form,
     weight_form *self = (weight_form *)form;
     hessian *normal = &self->estimate.normal;
     const double penalty = form->problem->rows.penalty;
-    if (form->problem->logistic || normal->penalty == 0) {
+    if (!form->problem->loss->quadratic || normal->penalty == 0) {
         TRY(sketch_sum(context, &self->estimate, &form->curvature, form->step_error > 0));
     }
     TRY(normal->penalty == penalty ? MERCER_OK : hessian_factor(context, normal, penalty));
@@ -186,7 +184,7 @@ static mercer_status find_step_error(mercer_context *context, pool *owner, weigh
     }
     TRY(linalg_solve_triangle(context, self->columns.triangle, dense_of(noise, 1, m)));
     const double summed =
-        total_weight * smooth_typical_curvature(problem) * dot_product(noise, noise, m) / (double)m;
+        total_weight * problem->typical_curvature * dot_product(noise, noise, m) / (double)m;
     const double step_error =
         0.1 * smooth_single_rounding(problem) * sqrt(summed / smooth_least_penalty(problem));
     self->form.step_error = step_error <= ROUGHEST ? fmax(step_error, 1e-5) : 0;
@@ -207,7 +205,7 @@ mercer_status weight_form_open(mercer_context *context, pool *owner, const smoot
         .unknown_count = problem->functions * (columns->width + problem->rows.intercept),
         .aim = problem->rows.tolerance * (columns->triangle.values ? 1 : MAP_AIM),
         .least_scale = LEAST_SHARE * sqrt(trace),
-        .sums_errors = columns->triangle.values && !problem->logistic,
+        .sums_errors = columns->triangle.values && problem->loss->quadratic,
         .evaluate = evaluate,
         .find_step = find_step,
         .switch_to_float64 = switch_to_float64,

@@ -1,4 +1,4 @@
-/* The dual that the hinge, epsilon, quantile, Huber and one-class losses share:
+/* The dual that every loss with a box (loss/loss.h) shares:
  *
  *     minimise   a'Ka / 2 + sum_i (ridge_i a_i^2 / 2 - target_i a_i + kink |a_i|)
  *     subject to lower_i <= a_i <= upper_i, and the sum over each group staying as it starts.

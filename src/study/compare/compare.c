@@ -35,7 +35,7 @@ static mercer_status check_lists(mercer_context *context, const mercer_compare_o
 static mercer_status keep_options(mercer_context *context, pool *owner, variant *fit) {
     mercer_fit_options *options = &fit->options;
     options->task = fit->chosen.task;
-    options->loss = LOSS_NAMES[fit->chosen.loss];
+    options->loss = fit->chosen.loss->name;
     options->solver = SOLVER_NAMES[fit->chosen.solver];
     if (options->center_choice) {
         REQUIRE_MEMORY(options->center_choice = pool_text(context, owner, options->center_choice));
@@ -78,7 +78,10 @@ static mercer_status resolve_variant(mercer_context *context, mercer_comparison 
                     "some of the losses classify and some regress; choose a task ({task})");
     }
     study->task = fit->chosen.task;
-    TRY(metric_find(context, study->request->metric, study->task, &study->metric));
+    /* The first loss chooses the default metric. */
+    const char *metric =
+        study->request->metric ? study->request->metric : study->variants->chosen.loss->metric;
+    TRY(metric_find(context, metric, study->task, &study->metric));
     if (study->metric == METRIC_LOG_LOSS && !fit->chosen.probability) {
         fit->options.probability = fit->chosen.probability = true;
     }

@@ -143,12 +143,6 @@ static const char *spec_at(mercer_context *context, pool *owner, const family *k
                    : NULL;
 }
 
-static bool has_strength(const settings *chosen) {
-    settings probe = *chosen;
-    settings_set_strength(&probe, NAN, NAN, 1);
-    return !isnan(probe.C);
-}
-
 static mercer_status add(mercer_context *context, const search *plan, const grid *area,
                          int64_t width, int64_t step) {
     mercer_comparison *study = plan->study;
@@ -204,9 +198,12 @@ static mercer_status fill(mercer_context *context, const search *plan, const gri
 /* Under losses that grow linearly, C is in the units of the target. */
 static double target_unit(const search *plan, const settings *chosen) {
     const double deviation = 1 / inverse(plan->target_deviation);
-    return chosen->loss == LOSS_EPSILON || chosen->loss == LOSS_QUANTILE ? deviation
-           : chosen->loss == LOSS_HUBER ? fmax(1, deviation / chosen->delta)
-                                        : 1;
+    const loss_function *loss = chosen->loss;
+    if (!loss_is_dual(loss) || loss->task != MERCER_TASK_REGRESS) {
+        return 1;
+    }
+    return loss->ridge ? fmax(1, deviation / loss->box(&chosen->parameters, 0, 1).upper)
+                       : deviation;
 }
 
 static grid first_grid(const search *plan, int64_t f, int64_t v) {

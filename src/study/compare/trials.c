@@ -160,7 +160,7 @@ static mercer_status refit_each(mercer_context *context, pool *scratch, const tr
     const bool dual = loss_is_dual(chosen->loss);
     refits all = {work, whole, page, NULL, whole->result.converged};
     ALLOCATE_RAW(context, scratch, all.matters, work->data.rows);
-    memset(all.matters, !dual || !isnan(chosen->nu) || chosen->probability,
+    memset(all.matters, !dual || !isnan(chosen->parameters.nu) || chosen->probability,
            (size_t)work->data.rows);
     for (int64_t i = 0; i < whole->support.rows; i++) {
         all.matters[whole->support_rows[i]] = true;
@@ -217,7 +217,7 @@ static mercer_status walk(mercer_context *context, pool *scratch, trial *work) {
 
 /* Whether the fit is the exact linear smoother, and the caller allows it to be factorised. */
 static bool is_smoother(const settings *chosen) {
-    return chosen->loss == LOSS_SQUARED && chosen->centers == 0 &&
+    return chosen->loss->quadratic && chosen->centers == 0 &&
            (chosen->solver == SOLVER_AUTO || chosen->solver == SOLVER_DIRECT);
 }
 
