@@ -10,6 +10,22 @@ mercer_status dense_allocate(mercer_context *context, pool *owner, int64_t rows,
     return result->values ? MERCER_OK : MERCER_ERROR_MEMORY;
 }
 
+mercer_status dense_zeros(mercer_context *context, pool *owner, int64_t rows, int64_t columns,
+                          dense *result) {
+    *result = dense_of(NULL, rows, columns);
+    ALLOCATE(context, owner, result->values, checked_product(rows, columns));
+    return MERCER_OK;
+}
+
+void dense_scale_rows(dense a, const double *factors) {
+    for (int64_t i = 0; i < a.rows; i++) {
+        const double factor = factors[i];
+        for (int64_t j = 0; j < a.columns; j++) {
+            a.values[dense_place(a, i, j)] *= factor;
+        }
+    }
+}
+
 /* In strips, so that a view that is read across its storage stays in the cache. */
 void dense_copy(dense from, dense to) {
     const int64_t strip = from.transposed || to.transposed ? 64 : to.columns;

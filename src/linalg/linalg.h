@@ -63,6 +63,13 @@ static inline void dense_set(dense a, int64_t row, int64_t column, double value)
 mercer_status dense_allocate(mercer_context *context, pool *owner, int64_t rows, int64_t columns,
                              bool single, dense *result);
 
+/* A float64 matrix of zeros. */
+mercer_status dense_zeros(mercer_context *context, pool *owner, int64_t rows, int64_t columns,
+                          dense *result);
+
+/* Multiplies each row of a float64 view by its factor. */
+void dense_scale_rows(dense a, const double *factors);
+
 /* Copies between two views of one shape, each of either precision. */
 void dense_copy(dense from, dense to);
 

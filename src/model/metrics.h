@@ -4,36 +4,47 @@
 
 #include "model/model.h"
 
-typedef enum metric_kind {
-    METRIC_ACCURACY,
-    METRIC_BALANCED_ACCURACY,
-    METRIC_AUC,
-    METRIC_LOG_LOSS,
-    METRIC_MSE,
-    METRIC_MAE,
-    METRIC_R2,
-    METRIC_COUNT
-} metric_kind;
+/* The arrays of a mercer_prediction. */
+typedef enum prediction_kind { READS_VALUES, READS_SCORES, READS_PROBABILITIES } prediction_kind;
 
-extern const char *const METRIC_NAMES[METRIC_COUNT];
+/* Predictions of one kind for some rows of the data. */
+typedef struct predictions {
+    const mercer_model *model; /* for its classes and targets */
+    const mercer_data *data;
+    const int64_t *rows; /* NULL for the first `count` */
+    int64_t count;
+    int64_t width; /* numbers in a row of `cells` */
+    double *cells;
+} predictions;
+
+typedef struct metric_kind {
+    const char *name;
+    mercer_task task;
+    prediction_kind reads;
+    bool lower_is_better; /* if so, a perfect score is 0, and otherwise 1 */
+    /* A weighted mean over rows and targets has `of_row`, where y is the target or the class, and f
+     * the prediction or the probability of that class. Any other metric has `of_all`. */
+    double (*of_row)(double y, double f);
+    mercer_status (*of_all)(mercer_context *context, const predictions *made, double *value);
+} metric_kind;
 
 /* Finds a metric that suits the task. A NULL name gives accuracy or mse. */
 mercer_status metric_find(mercer_context *context, const char *name, mercer_task task,
-                          metric_kind *metric);
+                          const metric_kind **found);
 
-static inline bool metric_is_error(metric_kind metric) {
-    return metric == METRIC_LOG_LOSS || metric == METRIC_MSE || metric == METRIC_MAE;
-}
+/* The field of a prediction that the metric reads, and how many numbers that has for each row. */
+double **metric_field(const metric_kind *kind, mercer_prediction *prediction);
+int64_t metric_width(const metric_kind *kind, const mercer_model *model);
 
-/* Entry i of the prediction belongs to data row rows[i], or with NULL to row i. Rows with no target
- * are passed over. The value is NaN where the rows leave it undefined. */
-mercer_status metric_value(mercer_context *context, const mercer_model *model,
-                           const mercer_data *data, const int64_t *rows, int64_t count,
-                           const mercer_prediction *prediction, metric_kind metric, double *value);
+/* Rows with no target are passed over. The value is NaN where the rows leave it undefined. */
+mercer_status metric_value(mercer_context *context, const metric_kind *kind,
+                           const predictions *made, double *value);
 
-/* Fails unless the data's targets are of the model's number and kind. */
-mercer_status metric_check_targets(mercer_context *context, const mercer_model *model,
-                                   const mercer_data *data);
+/* For a mean over rows: its term for row i of the predictions; and its numerator and denominator,
+ * which are added to `sums`. */
+double metric_of_row(const metric_kind *kind, const predictions *made, int64_t i);
+mercer_status metric_add_rows(mercer_context *context, const metric_kind *kind,
+                              const predictions *made, double sums[2]);
 
 /* Warns of the first row whose class the model lacks, and returns whether there is one. */
 bool warn_of_new_class(mercer_context *context, const mercer_model *model, const mercer_data *data);

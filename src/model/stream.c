@@ -20,28 +20,6 @@ void mercer_stream_destroy(mercer_stream *stream) {
     }
 }
 
-/* Both metrics are weighted means over rows, so two sums carry them. */
-static mercer_status add_scores(mercer_context *context, mercer_stream *stream,
-                                const mercer_data *data, const double *values) {
-    const mercer_model *model = stream->model;
-    const int64_t width = model->target_count;
-    metric_kind metric = METRIC_ACCURACY;
-    TRY(metric_find(context, NULL, model->chosen.task, &metric));
-    TRY(metric_check_targets(context, model, data));
-    for (int64_t row = 0; row < data->rows; row++) {
-        const double weight = data_has_target(data, row) ? data_weight(data, row) : 0;
-        for (int64_t at = row * width; weight > 0 && at < (row + 1) * width; at++) {
-            stream->score +=
-                weight * (metric == METRIC_ACCURACY
-                              ? values[at] == class_of_row(&model->classes, data, row)
-                              : pow(values[at] - data_target(data, row, at - row * width), 2));
-            stream->weight += weight;
-        }
-    }
-    stream->met_new_class = stream->met_new_class || warn_of_new_class(context, model, data);
-    return MERCER_OK;
-}
-
 mercer_status mercer_stream_predict(mercer_context *context, mercer_stream *stream,
                                     const mercer_data *data, const mercer_prediction *prediction) {
     context_begin(context);
@@ -51,12 +29,19 @@ mercer_status mercer_stream_predict(mercer_context *context, mercer_stream *stre
     batch.rows_before = stream->rows;
     stream->rows += data->rows;
     TRY(stream_predict(context, stream, &batch, &wanted));
-    return data->target_count > 0 && wanted.values
-               ? add_scores(context, stream, &batch, wanted.values)
-               : MERCER_OK;
+    if (data->target_count == 0 || !wanted.values) {
+        return MERCER_OK;
+    }
+    const mercer_model *model = stream->model;
+    const predictions made = {model, data, NULL, data->rows, model->target_count, wanted.values};
+    const metric_kind *usual = NULL;
+    TRY(metric_find(context, NULL, model->chosen.task, &usual));
+    TRY(metric_add_rows(context, usual, &made, stream->sums));
+    stream->met_new_class = stream->met_new_class || warn_of_new_class(context, model, &batch);
+    return MERCER_OK;
 }
 
 double mercer_stream_finish(mercer_context *context, const mercer_stream *stream) {
     unseen_warn(context, &stream->model->columns, &stream->unseen);
-    return stream->weight > 0 ? stream->score / stream->weight : NAN;
+    return stream->sums[1] > 0 ? stream->sums[0] / stream->sums[1] : NAN;
 }

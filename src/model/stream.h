@@ -10,7 +10,7 @@ struct mercer_stream {
     int64_t rows;
     unseen_values unseen;
     struct process *prior; /* made when deviations are first asked for */
-    double score, weight;  /* sums over the scored rows */
+    double sums[2];        /* of the score: see metric_add_rows */
     bool met_new_class;
 };
 

@@ -1,7 +1,7 @@
 /* The public calls of a comparison, and the checks of what it is asked. */
 #include "base/sized.h"
 #include "data/share.h"
-#include "study/compare/score.h"
+#include "study/compare/comparison.h"
 
 #include <math.h>
 #include <string.h>
@@ -82,7 +82,7 @@ static mercer_status resolve_variant(mercer_context *context, mercer_comparison 
     const char *metric =
         study->request->metric ? study->request->metric : study->variants->chosen.loss->metric;
     TRY(metric_find(context, metric, study->task, &study->metric));
-    if (study->metric == METRIC_LOG_LOSS && !fit->chosen.probability) {
+    if (study->metric->reads == READS_PROBABILITIES && !fit->chosen.probability) {
         fit->options.probability = fit->chosen.probability = true;
     }
     context->deadline = fmin(context->deadline, clock_seconds() + fit->options.time_limit);
@@ -122,7 +122,8 @@ static mercer_status survey(mercer_context *context, pool *scratch, const mercer
                        NULL, 0, whole);
 }
 
-static mercer_status compare(mercer_context *context, pool *scratch, mercer_comparison *study) {
+static mercer_status compare(mercer_context *context, mercer_comparison *study) {
+    SCRATCH(scratch);
     const mercer_compare_options *request = study->request;
     fit_job whole;
     TRY(check_lists(context, request));
@@ -152,10 +153,8 @@ static mercer_status make_comparison(mercer_context *context, const mercer_data 
     pool memory = {0};
     ALLOCATE(context, &memory, *comparison, 1);
     **comparison = (mercer_comparison){.memory = memory, .data = data, .request = &request};
-    pool scratch = {0};
-    const mercer_status status = compare(context, &scratch, *comparison);
+    const mercer_status status = compare(context, *comparison);
     (*comparison)->request = NULL;
-    pool_release(&scratch);
     pool_release_spares(context);
     return status;
 }
@@ -186,7 +185,7 @@ void mercer_comparison_summary(const mercer_comparison *comparison,
     const mercer_compare_summary full = {
         .size = sizeof full,
         .task = comparison->task,
-        .metric = METRIC_NAMES[comparison->metric],
+        .metric = comparison->metric->name,
         .rows = held_out->count,
         .folds = held_out->kind == SPLIT_LEAVE_ONE_OUT ? MERCER_LEAVE_ONE_OUT : held_out->folds,
         .candidate_count = comparison->count,

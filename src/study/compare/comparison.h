@@ -2,8 +2,23 @@
 #ifndef MERCER_STUDY_COMPARE_COMPARISON_H
 #define MERCER_STUDY_COMPARE_COMPARISON_H
 
+#include "fit/fit.h"
 #include "model/metrics.h"
-#include "study/compare/folds.h"
+
+typedef enum split_kind { SPLIT_FOLDS, SPLIT_LEAVE_ONE_OUT, SPLIT_TEST } split_kind;
+
+/* Which rows take part, and which are held out together. */
+typedef struct split {
+    split_kind kind;
+    int64_t *rows; /* rising, each with a target and a positive weight */
+    int64_t count;
+    int64_t folds;    /* 1 unless the kind is SPLIT_FOLDS */
+    int64_t *fold_of; /* by data row, under SPLIT_FOLDS */
+    /* The rows that get a prediction: those above, or the usable ones of the test data. */
+    const mercer_data *scored_data;
+    int64_t *scored_rows;
+    int64_t scored_count;
+} split;
 
 /* One of the caller's fits, with no kernel or strength. */
 typedef struct variant {
@@ -19,9 +34,7 @@ typedef struct candidate {
     mercer_fit_options options;
     int64_t family, variant, at[AXIS_COUNT];
     double C, lambda;
-    /* Independent estimates of the score, which pair up between candidates: see
-     * study/compare/score.h. */
-    double *parts;
+    double *parts; /* independent estimates of the score, which pair up between candidates */
     double score, standard_error;
     double degrees_of_freedom, noise_gain;
     int64_t iterations; /* the most that a fit took */
@@ -35,7 +48,7 @@ typedef struct candidate {
 struct mercer_comparison {
     pool memory;
     mercer_task task;
-    metric_kind metric;
+    const metric_kind *metric;
     split held_out;
     int64_t part_count;
     candidate **candidates; /* with room for the limit on candidates */
@@ -49,6 +62,11 @@ struct mercer_comparison {
     double total_weight;
 };
 
+/* `whole` is a job on all the data, for its classes. Folds that are drawn at random come from a
+ * sample of about `most_rows`, if there are more. */
+mercer_status split_make(mercer_context *context, pool *owner, const fit_job *whole,
+                         const mercer_compare_options *options, int64_t most_rows, split *result);
+
 /* Lays out the candidates, scores them, and extends the ranges that it chose itself. `whole` is a
  * job on all the data, from whose spread they follow. */
 mercer_status search_run(mercer_context *context, pool *scratch, mercer_comparison *study,
@@ -56,6 +74,44 @@ mercer_status search_run(mercer_context *context, pool *scratch, mercer_comparis
 
 /* Scores the candidates from `first` on. Neighbours that differ only in strength share work. */
 mercer_status trials_run(mercer_context *context, mercer_comparison *study, int64_t first);
+
+/* A squared-loss fit at every penalty, from one spectrum (leave_one_out.c). */
+typedef struct ridge_path ridge_path;
+
+/* `penalty` is the smallest to come. The rows to score come as points and lifted. Unless `needed`,
+ * the result is NULL where a decomposition would cost much beside the fits. */
+mercer_status ridge_path_open(mercer_context *context, pool *owner, const mercer_comparison *study,
+                              const fit_job *job, double penalty, bool needed,
+                              const selection *points, const selection *lifted,
+                              ridge_path **result);
+
+/* Gives a candidate its diagnostics, and with `scores` its leave-one-out score. */
+mercer_status ridge_path_read(mercer_context *context, const ridge_path *path, double penalty,
+                              bool scores, candidate *entry);
+
+int64_t score_part_count(const mercer_comparison *study);
+
+/* Makes room for predictions of the kind that the metric reads, at some rows of the scored data. */
+mercer_status predictions_open(mercer_context *context, pool *owner, const mercer_comparison *study,
+                               const mercer_model *model, const int64_t *rows, int64_t count,
+                               predictions *result);
+
+/* Fills in `count` rows from `first`, given the model's functions there. */
+mercer_status predictions_write(mercer_context *context, const mercer_comparison *study,
+                                const predictions *made, const mercer_model *model,
+                                const double *functions, int64_t first, int64_t count);
+
+/* Sets the candidate's part for one fold or, without folds, its score and all its parts. */
+mercer_status predictions_score(mercer_context *context, const mercer_comparison *study,
+                                const predictions *made, int64_t fold, candidate *scored);
+
+typedef struct estimate {
+    double mean, standard_error;
+    int64_t count;
+} estimate;
+
+/* Of the parts that are not NaN, less those of `baseline` unless it is NULL. */
+estimate estimate_of(const double *parts, const double *baseline, int64_t count);
 
 /* Negative if `a` ranks before `b`, and 0 if nothing but their order separates them. */
 int ranking_order(const mercer_comparison *study, const candidate *a, const candidate *b);

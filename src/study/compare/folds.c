@@ -1,6 +1,6 @@
-#include "study/compare/folds.h"
-
+/* Chooses which rows of a comparison are held out together. */
 #include "base/random.h"
+#include "study/compare/comparison.h"
 
 #include <stdlib.h>
 

@@ -1,12 +1,12 @@
 /* Puts scored candidates in order, and says which differences are more than noise. */
-#include "study/compare/score.h"
+#include "study/compare/comparison.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 /* How far a score is from perfect. */
 static double shortfall(const mercer_comparison *study, const candidate *entry) {
-    return metric_is_error(study->metric) ? entry->score : 1 - entry->score;
+    return study->metric->lower_is_better ? entry->score : 1 - entry->score;
 }
 
 static int tier(const candidate *entry) {
@@ -17,29 +17,23 @@ static int tier(const candidate *entry) {
 static double merit(const mercer_comparison *study, const candidate *entry) {
     int exponent = 0;
     const double fraction =
-        frexp(metric_is_error(study->metric) ? -entry->score : entry->score, &exponent);
+        frexp(study->metric->lower_is_better ? -entry->score : entry->score, &exponent);
     return isnan(fraction) ? 0 : ldexp(round(ldexp(fraction, 44)), exponent - 44);
 }
 
-typedef struct standing {
-    int tier;
-    double merit;
-    int64_t index;
-} standing;
-
-static int by_standing(const void *left, const void *right) {
-    const standing *a = left;
-    const standing *b = right;
-    if (a->tier != b->tier) {
-        return a->tier - b->tier;
-    }
-    return a->merit != b->merit ? (a->merit < b->merit) - (a->merit > b->merit)
-                                : (a->index > b->index) - (a->index < b->index);
+int ranking_order(const mercer_comparison *study, const candidate *a, const candidate *b) {
+    const double first = merit(study, a);
+    const double second = merit(study, b);
+    return tier(a) != tier(b) ? tier(a) - tier(b) : (first < second) - (first > second);
 }
 
-int ranking_order(const mercer_comparison *study, const candidate *a, const candidate *b) {
-    return by_standing(&(standing){tier(a), merit(study, a), 0},
-                       &(standing){tier(b), merit(study, b), 0});
+/* Sorts the indices of candidates. Of equals, the earlier comes first. */
+static int by_rank(const void *left, const void *right, void *comparison) {
+    const mercer_comparison *study = comparison;
+    const int64_t a = *(const int64_t *)left;
+    const int64_t b = *(const int64_t *)right;
+    const int order = ranking_order(study, study->candidates[a], study->candidates[b]);
+    return order ? order : (a > b) - (a < b);
 }
 
 bool ranking_is_within(const mercer_comparison *study, const candidate *best,
@@ -63,7 +57,8 @@ static bool is_near(const mercer_comparison *study, const candidate *best, const
     if (!other->converged || ranking_order(study, best, other) == 0) {
         return other->converged;
     }
-    const bool unbounded = metric_is_error(study->metric) || study->metric == METRIC_R2;
+    const bool unbounded =
+        study->metric->lower_is_better || study->metric->task == MERCER_TASK_REGRESS;
     const estimate lead = estimate_of(other->parts, best->parts, study->part_count);
     return lead.count > 1 && fabs(lead.mean) <= critical_t(lead.count - 1) * lead.standard_error &&
            (!unbounded || ranking_is_within(study, best, other, 2));
@@ -96,17 +91,17 @@ static mercer_status report(mercer_context *context, pool *scratch,
         return FAIL(context, best->failure_status, "no candidate could be scored; %s", failure);
     }
     const int64_t defined = estimate_of(best->parts, NULL, study->part_count).count;
-    const char *needs = study->metric == METRIC_AUC ? "two classes" : "targets that vary";
+    const char *needs = study->task == MERCER_TASK_CLASSIFY ? "two classes" : "targets that vary";
     if (isnan(best->score)) {
         return FAIL(context, MERCER_ERROR_INPUT,
                     "%s needs %s among the rows that are held out together; use fewer folds, or "
                     "another metric",
-                    METRIC_NAMES[study->metric], needs);
+                    study->metric->name, needs);
     }
     if (study->held_out.kind == SPLIT_FOLDS && defined < study->part_count) {
-        context_warn(
-            context, MERCER_WARNING_DATA, "%s needs %s, so only %lld of the %lld folds count",
-            METRIC_NAMES[study->metric], needs, (long long)defined, (long long)study->part_count);
+        context_warn(context, MERCER_WARNING_DATA,
+                     "%s needs %s, so only %lld of the %lld folds count", study->metric->name,
+                     needs, (long long)defined, (long long)study->part_count);
     }
     if (failed + unconverged > 0 && context_lateness(context) > 0) {
         context_warn(
@@ -136,15 +131,15 @@ static mercer_status report(mercer_context *context, pool *scratch,
 }
 
 mercer_status ranking_finish(mercer_context *context, pool *scratch, mercer_comparison *study) {
-    standing *order = NULL;
+    int64_t *order = NULL;
     ALLOCATE_RAW(context, scratch, order, study->count);
     for (int64_t i = 0; i < study->count; i++) {
-        order[i] = (standing){tier(study->candidates[i]), merit(study, study->candidates[i]), i};
+        order[i] = i;
     }
-    qsort(order, (size_t)study->count, sizeof *order, by_standing);
-    study->best = order[0].index;
+    qsort_r(order, (size_t)study->count, sizeof *order, by_rank, study);
+    study->best = order[0];
     for (int64_t rank = 0; rank < study->count; rank++) {
-        candidate *entry = study->candidates[order[rank].index];
+        candidate *entry = study->candidates[order[rank]];
         entry->rank = rank;
         entry->near_best = is_near(study, study->candidates[study->best], entry);
     }

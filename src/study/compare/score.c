@@ -1,4 +1,9 @@
-#include "study/compare/score.h"
+/* A candidate's score and its uncertainty.
+ *
+ * A score comes with parts: nearly independent estimates of it, whose spread gives its standard
+ * error. With folds they are the folds' scores. A single set of predictions is split instead, into
+ * rows where the metric is a mean over rows, and otherwise by the jackknife. */
+#include "study/compare/comparison.h"
 
 #include <math.h>
 #include <string.h>
@@ -6,118 +11,88 @@
 /* This many blocks give a standard error to within a tenth of itself. */
 enum { JACKKNIFE_BLOCKS = 50 };
 
-static bool is_mean_over_rows(metric_kind metric) {
-    return metric == METRIC_ACCURACY || metric_is_error(metric);
-}
-
 int64_t score_part_count(const mercer_comparison *study) {
     const split *held_out = &study->held_out;
     if (held_out->kind == SPLIT_FOLDS) {
         return held_out->folds;
     }
-    return is_mean_over_rows(study->metric) ? held_out->scored_count
-                                            : MIN(held_out->scored_count, JACKKNIFE_BLOCKS);
+    return study->metric->of_row ? held_out->scored_count
+                                 : MIN(held_out->scored_count, JACKKNIFE_BLOCKS);
 }
 
-static mercer_prediction prediction_at(metric_kind metric, double *cells) {
-    mercer_prediction prediction = {.size = sizeof prediction};
-    *(metric == METRIC_AUC        ? &prediction.scores
-      : metric == METRIC_LOG_LOSS ? &prediction.probabilities
-                                  : &prediction.values) = cells;
-    return prediction;
-}
-
-mercer_status sheet_open(mercer_context *context, pool *owner, metric_kind metric,
-                         const mercer_model *model, const int64_t *rows, int64_t count,
-                         sheet *result) {
-    const int64_t classes = model->classes.count;
-    const bool by_class = metric == METRIC_LOG_LOSS || (metric == METRIC_AUC && classes > 2);
-    *result = (sheet){.model = model,
-                      .rows = rows,
-                      .count = count,
-                      .width = by_class ? classes : model->target_count};
+mercer_status predictions_open(mercer_context *context, pool *owner, const mercer_comparison *study,
+                               const mercer_model *model, const int64_t *rows, int64_t count,
+                               predictions *result) {
+    *result = (predictions){model, study->held_out.scored_data, rows, count,
+                            .width = metric_width(study->metric, model)};
     ALLOCATE_RAW(context, owner, result->cells, checked_product(count, result->width));
-    result->prediction = prediction_at(metric, result->cells);
     return MERCER_OK;
 }
 
-mercer_status sheet_write(mercer_context *context, const sheet *page, const mercer_model *model,
-                          const double *functions, int64_t first, int64_t count) {
+mercer_status predictions_write(mercer_context *context, const mercer_comparison *study,
+                                const predictions *made, const mercer_model *model,
+                                const double *functions, int64_t first, int64_t count) {
     for (int64_t at = 0; at < count * model->coefficients.functions; at++) {
         if (!isfinite(functions[at])) {
             return FAIL(context, MERCER_ERROR_NUMERIC, "the prediction for row %lld overflows",
-                        (long long)page->rows[first + at / model->coefficients.functions] + 1);
+                        (long long)made->rows[first + at / model->coefficients.functions] + 1);
         }
     }
-    return model_decide(context, model, functions, first, count, &page->prediction);
-}
-
-static mercer_status measure(mercer_context *context, const mercer_comparison *study,
-                             const sheet *page, double *value) {
-    return metric_value(context, page->model, study->held_out.scored_data, page->rows, page->count,
-                        &page->prediction, study->metric, value);
+    mercer_prediction wanted = {.size = sizeof wanted};
+    *metric_field(study->metric, &wanted) = made->cells;
+    return model_decide(context, model, functions, first, count, &wanted);
 }
 
 /* A row's part strays from the score in proportion to its weight, so the parts average to it. */
-static mercer_status split_by_row(mercer_context *context, const mercer_comparison *study,
-                                  const sheet *page, candidate *scored) {
-    const mercer_data *data = study->held_out.scored_data;
+static void split_by_row(const metric_kind *metric, const predictions *made, candidate *scored) {
     double mean_weight = 0;
-    for (int64_t i = 0; i < page->count; i++) {
-        mean_weight += data_weight(data, page->rows[i]) / (double)page->count;
+    for (int64_t i = 0; i < made->count; i++) {
+        mean_weight += data_weight(made->data, made->rows[i]) / (double)made->count;
     }
-    for (int64_t i = 0; i < page->count; i++) {
-        const sheet row = {.model = page->model,
-                           .rows = page->rows + i,
-                           .count = 1,
-                           .prediction =
-                               prediction_at(study->metric, page->cells + i * page->width)};
-        double own = 0;
-        TRY(measure(context, study, &row, &own));
-        scored->parts[i] =
-            scored->score + data_weight(data, page->rows[i]) / mean_weight * (own - scored->score);
+    for (int64_t i = 0; i < made->count; i++) {
+        const double share = data_weight(made->data, made->rows[i]) / mean_weight;
+        scored->parts[i] = scored->score + share * (metric_of_row(metric, made, i) - scored->score);
     }
-    return MERCER_OK;
 }
 
 /* Tukey's pseudo-values, from the score without each block of interleaved rows. */
-static mercer_status split_by_jackknife(mercer_context *context, pool *scratch,
-                                        const mercer_comparison *study, const sheet *page,
-                                        candidate *scored) {
+static mercer_status split_by_jackknife(mercer_context *context, const mercer_comparison *study,
+                                        const predictions *made, candidate *scored) {
+    SCRATCH(scratch);
     const int64_t blocks = study->part_count;
     int64_t *rows = NULL;
-    sheet rest;
-    ALLOCATE_RAW(context, scratch, rows, page->count);
-    TRY(sheet_open(context, scratch, study->metric, page->model, rows, page->count, &rest));
+    predictions rest;
+    ALLOCATE_RAW(context, scratch, rows, made->count);
+    TRY(predictions_open(context, scratch, study, made->model, rows, made->count, &rest));
     for (int64_t block = 0; block < blocks; block++) {
         rest.count = 0;
-        for (int64_t i = 0; i < page->count; i++) {
-            memcpy(rest.cells + rest.count * page->width, page->cells + i * page->width,
-                   (size_t)page->width * sizeof *rest.cells);
-            rows[rest.count] = page->rows[i];
+        for (int64_t i = 0; i < made->count; i++) {
+            memcpy(rest.cells + rest.count * made->width, made->cells + i * made->width,
+                   (size_t)made->width * sizeof *rest.cells);
+            rows[rest.count] = made->rows[i];
             rest.count += i % blocks != block;
         }
         double without = 0;
-        TRY(measure(context, study, &rest, &without));
+        TRY(metric_value(context, study->metric, &rest, &without));
         scored->parts[block] = scored->score + (double)(blocks - 1) * (scored->score - without);
     }
     return MERCER_OK;
 }
 
-mercer_status sheet_score(mercer_context *context, pool *scratch, const mercer_comparison *study,
-                          const sheet *page, int64_t fold, candidate *scored) {
+mercer_status predictions_score(mercer_context *context, const mercer_comparison *study,
+                                const predictions *made, int64_t fold, candidate *scored) {
     const bool folded = study->held_out.kind == SPLIT_FOLDS;
     double *score = folded ? &scored->parts[fold] : &scored->score;
-    TRY(measure(context, study, page, score));
+    TRY(metric_value(context, study->metric, made, score));
     if (isinf(*score)) {
         return FAIL(context, MERCER_ERROR_NUMERIC, "the score overflows; scale the target");
     }
-    if (folded) {
-        return MERCER_OK;
+    if (!folded && study->metric->of_row) {
+        split_by_row(study->metric, made, scored);
+    } else if (!folded) {
+        TRY(split_by_jackknife(context, study, made, scored));
     }
-    return is_mean_over_rows(study->metric)
-               ? split_by_row(context, study, page, scored)
-               : split_by_jackknife(context, scratch, study, page, scored);
+    return MERCER_OK;
 }
 
 estimate estimate_of(const double *parts, const double *baseline, int64_t count) {

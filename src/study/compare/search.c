@@ -2,6 +2,7 @@
  * widths by strengths. A side that the caller did not fix grows while the grid's best lies on it.
  */
 #include "base/number.h"
+#include "data/share.h"
 #include "study/compare/comparison.h"
 
 #include <math.h>
@@ -45,21 +46,16 @@ typedef struct search {
 } search;
 
 static mercer_status measure_spread(mercer_context *context, pool *scratch, const fit_job *whole,
-                                    search *plan) {
+                                    search *state) {
     const selection rows = {&whole->kernel_space->points, whole->rows, whole->count, 0};
     const int64_t columns = rows.points->columns;
     double *moments = NULL;
-    double *weights = NULL;
     ALLOCATE(context, scratch, moments, 2 * columns);
-    ALLOCATE_RAW(context, scratch, weights, rows.count);
-    for (int64_t i = 0; i < rows.count; i++) {
-        weights[i] = data_weight(whole->data, rows.rows[i]);
-    }
-    TRY(matrix_moments(context, &rows, weights, moments, moments + columns));
+    TRY(data_moments(context, scratch, whole->data, &rows, moments, moments + columns));
     for (int64_t j = 0; j < columns; j++) {
-        plan->variance += moments[columns + j];
-        plan->mean_square += moments[columns + j] + moments[j] * moments[j];
-        plan->deviation += sqrt(moments[columns + j]);
+        state->variance += moments[columns + j];
+        state->mean_square += moments[columns + j] + moments[j] * moments[j];
+        state->deviation += sqrt(moments[columns + j]);
     }
     const int64_t targets = whole->codes ? 0 : whole->data->target_count;
     if (targets == 0 || !whole->data->targets) {
@@ -68,9 +64,9 @@ static mercer_status measure_spread(mercer_context *context, pool *scratch, cons
     const matrix values = {whole->data->rows, targets, .values = whole->data->targets,
                            .gap = whole->data->target_stride - targets};
     ALLOCATE(context, scratch, moments, 2 * targets);
-    TRY(matrix_moments(context, &(selection){&values, rows.rows, rows.count, 0}, weights, moments,
-                       moments + targets));
-    plan->target_deviation = sqrt(moments[targets]);
+    TRY(data_moments(context, scratch, whole->data, &(selection){&values, rows.rows, rows.count, 0},
+                     moments, moments + targets));
+    state->target_deviation = sqrt(moments[targets]);
     return MERCER_OK;
 }
 
@@ -80,51 +76,47 @@ static double inverse(double spread) {
 }
 
 /* Simpler kernels come first, since the first of equal scores wins. */
-static mercer_status use_usual_kernels(mercer_context *context, pool *scratch, search *plan) {
-    const double unit = inverse(plan->mean_square);
+static mercer_status use_usual_kernels(mercer_context *context, pool *scratch, search *state) {
+    const double unit = inverse(state->mean_square);
     const family usual[] = {
-        {.before = "linear", .middle = inverse(plan->variance)},
+        {.before = "linear", .middle = inverse(state->variance)},
         {.before = "poly(degree=2, gamma=", .after = ", coef0=1)", .gamma = unit, .middle = 1},
         {.before = "poly(degree=3, gamma=", .after = ", coef0=1)", .gamma = unit, .middle = 1},
-        {NULL, 0, "rbf(gamma=", ")", inverse(plan->variance), 1, 10},
-        {NULL, 0, "laplacian(gamma=", ")", inverse(plan->deviation), 1, 10},
+        {NULL, 0, "rbf(gamma=", ")", inverse(state->variance), 1, 10},
+        {NULL, 0, "laplacian(gamma=", ")", inverse(state->deviation), 1, 10},
     };
-    plan->family_count = COUNT_OF(usual);
-    REQUIRE_MEMORY(plan->families =
+    state->family_count = COUNT_OF(usual);
+    REQUIRE_MEMORY(state->families =
                        pool_copy(context, scratch, usual, COUNT_OF(usual), sizeof *usual));
     return MERCER_OK;
 }
 
 /* A spec that is wrong whatever the data stops the comparison before any work. */
-static mercer_status use_given_kernel(mercer_context *context, search *plan, const char *spec,
+static mercer_status use_given_kernel(mercer_context *context, search *state, const char *spec,
                                       family *result) {
     const char **specs = NULL;
-    TRY(kernel_expand(context, &plan->study->memory, spec, &specs, &result->spec_count));
+    TRY(kernel_expand(context, &state->study->memory, spec, &specs, &result->spec_count));
     result->specs = specs;
     for (int64_t i = 0; i < result->spec_count; i++) {
-        pool scratch = {0};
+        SCRATCH(scratch);
         kernel_function parsed;
-        const mercer_status status = kernel_parse(context, &scratch, specs[i], &parsed);
-        if (status == MERCER_OK) {
-            result->middle = kernel_is_linear(&parsed)            ? inverse(plan->variance)
-                             : kernel_is_shift_invariant(&parsed) ? 10
-                                                                  : 1;
-        }
-        pool_release(&scratch);
-        TRY(status);
+        TRY(kernel_parse(context, scratch, specs[i], &parsed));
+        result->middle = kernel_is_linear(&parsed)            ? inverse(state->variance)
+                         : kernel_is_shift_invariant(&parsed) ? 10
+                                                              : 1;
     }
     return MERCER_OK;
 }
 
-static mercer_status find_families(mercer_context *context, pool *scratch, search *plan) {
-    const mercer_compare_options *request = plan->study->request;
+static mercer_status find_families(mercer_context *context, pool *scratch, search *state) {
+    const mercer_compare_options *request = state->study->request;
     if (request->kernel_count == 0) {
-        return use_usual_kernels(context, scratch, plan);
+        return use_usual_kernels(context, scratch, state);
     }
-    plan->family_count = request->kernel_count;
-    ALLOCATE(context, scratch, plan->families, plan->family_count);
-    for (int64_t f = 0; f < plan->family_count; f++) {
-        TRY(use_given_kernel(context, plan, request->kernels[f], &plan->families[f]));
+    state->family_count = request->kernel_count;
+    ALLOCATE(context, scratch, state->families, state->family_count);
+    for (int64_t f = 0; f < state->family_count; f++) {
+        TRY(use_given_kernel(context, state, request->kernels[f], &state->families[f]));
     }
     return MERCER_OK;
 }
@@ -143,9 +135,9 @@ static const char *spec_at(mercer_context *context, pool *owner, const family *k
                    : NULL;
 }
 
-static mercer_status add(mercer_context *context, const search *plan, const grid *area,
+static mercer_status add(mercer_context *context, const search *state, const grid *area,
                          int64_t width, int64_t step) {
-    mercer_comparison *study = plan->study;
+    mercer_comparison *study = state->study;
     const mercer_compare_options *request = study->request;
     const variant *fit = &study->variants[area->variant];
     candidate *made = NULL;
@@ -153,7 +145,7 @@ static mercer_status add(mercer_context *context, const search *plan, const grid
     ALLOCATE(context, &study->memory, made->parts, study->part_count);
     made->options = fit->options;
     REQUIRE_MEMORY(made->options.kernel =
-                       spec_at(context, &study->memory, &plan->families[area->family], width));
+                       spec_at(context, &study->memory, &state->families[area->family], width));
     made->options.lambda = request->lambda ? request->lambda[step] : NAN;
     made->options.C = request->C                   ? request->C[step]
                       : area->grows[AXIS_STRENGTH] ? pow(10, (double)step)
@@ -176,28 +168,28 @@ static int64_t length_of(const grid *area, axis along) {
     return area->ends[along][1] - area->ends[along][0] + 1;
 }
 
-static bool has_room(const search *plan, const grid *area) {
+static bool has_room(const search *state, const grid *area) {
     return length_of(area, AXIS_WIDTH) * length_of(area, AXIS_STRENGTH) <=
-           KERNEL_MOST_CANDIDATES - plan->study->count;
+           KERNEL_MOST_CANDIDATES - state->study->count;
 }
 
-static mercer_status fill(mercer_context *context, const search *plan, const grid *area) {
-    if (!has_room(plan, area)) {
+static mercer_status fill(mercer_context *context, const search *state, const grid *area) {
+    if (!has_room(state, area)) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "the lists go past the limit on candidate count, %d", KERNEL_MOST_CANDIDATES);
     }
     for (int64_t width = area->ends[AXIS_WIDTH][0]; width <= area->ends[AXIS_WIDTH][1]; width++) {
         const int64_t *steps = area->ends[AXIS_STRENGTH];
         for (int64_t step = steps[0]; step <= steps[1]; step++) {
-            TRY(add(context, plan, area, width, step));
+            TRY(add(context, state, area, width, step));
         }
     }
     return MERCER_OK;
 }
 
 /* Under losses that grow linearly, C is in the units of the target. */
-static double target_unit(const search *plan, const settings *chosen) {
-    const double deviation = 1 / inverse(plan->target_deviation);
+static double target_unit(const search *state, const settings *chosen) {
+    const double deviation = 1 / inverse(state->target_deviation);
     const loss_function *loss = chosen->loss;
     if (!loss_is_dual(loss) || loss->task != MERCER_TASK_REGRESS) {
         return 1;
@@ -206,12 +198,12 @@ static double target_unit(const search *plan, const settings *chosen) {
                        : deviation;
 }
 
-static grid first_grid(const search *plan, int64_t f, int64_t v) {
-    const family *kind = &plan->families[f];
-    const settings *chosen = &plan->study->variants[v].chosen;
-    const int64_t given = plan->study->request->strength_count;
+static grid first_grid(const search *state, int64_t f, int64_t v) {
+    const family *kind = &state->families[f];
+    const settings *chosen = &state->study->variants[v].chosen;
+    const int64_t given = state->study->request->strength_count;
     const int64_t middle =
-        lround(fmin(fmax(log10(kind->middle * target_unit(plan, chosen)), -290), 290));
+        lround(fmin(fmax(log10(kind->middle * target_unit(state, chosen)), -290), 290));
     const bool searched = given == 0 && has_strength(chosen);
     return (grid){.family = f,
                   .variant = v,
@@ -236,16 +228,16 @@ static const candidate *best_of(const mercer_comparison *study, const grid *area
 }
 
 /* Whether `best` lies on that side of its grid, and does better than any that do not. */
-static bool presses_on(const mercer_comparison *study, const grid *area, const candidate *best,
-                       axis along, int side) {
+static bool wins_on_edge(const mercer_comparison *study, const grid *area, const candidate *best,
+                         axis along, int side) {
     const int64_t end = area->ends[along][side];
-    bool presses = area->grows[along] && best->converged && best->at[along] == end;
-    for (int64_t i = 0; presses && i < study->count; i++) {
+    bool wins = area->grows[along] && best->converged && best->at[along] == end;
+    for (int64_t i = 0; wins && i < study->count; i++) {
         const candidate *other = study->candidates[i];
-        presses = !lies_in(other, area) || other->at[along] == end ||
-                  !ranking_is_within(study, best, other, RANKING_LEVEL);
+        wins = !lies_in(other, area) || other->at[along] == end ||
+               !ranking_is_within(study, best, other, RANKING_LEVEL);
     }
-    return presses;
+    return wins;
 }
 
 static bool is_affordable(const mercer_comparison *study, const candidate *best, axis along,
@@ -254,13 +246,13 @@ static bool is_affordable(const mercer_comparison *study, const candidate *best,
            (double)best->iterations <= MOST_ITERATIONS_A_ROW * (double)study->held_out.count;
 }
 
-/* Adds a row or column beyond each side that the grid's best presses on. */
-static mercer_status extend(mercer_context *context, const search *plan, grid *area,
+/* Adds a row or column beyond each side that the grid's best wins on. */
+static mercer_status extend(mercer_context *context, const search *state, grid *area,
                             const candidate *leader) {
-    const mercer_comparison *study = plan->study;
+    const mercer_comparison *study = state->study;
     const candidate *best = best_of(study, area);
     const bool hopeful = !area->grown || ranking_is_within(study, leader, best, IN_CONTENTION) ||
-                         presses_on(study, area, best, AXIS_WIDTH, 1);
+                         wins_on_edge(study, area, best, AXIS_WIDTH, 1);
     if (!hopeful) {
         return MERCER_OK;
     }
@@ -270,18 +262,18 @@ static mercer_status extend(mercer_context *context, const search *plan, grid *a
         const int side = edge % 2;
         wanted[along][side] = area->growth[along][side] < MOST_GROWTH &&
                               is_affordable(study, best, along, side) &&
-                              presses_on(study, area, best, along, side);
+                              wins_on_edge(study, area, best, along, side);
     }
     for (int edge = 0; edge < 2 * AXIS_COUNT; edge++) {
         const axis along = edge / 2;
         const int side = edge % 2;
         grid strip = *area;
         strip.ends[along][0] = strip.ends[along][1] = area->ends[along][side] + (side ? 1 : -1);
-        if (wanted[along][side] && has_room(plan, &strip)) {
+        if (wanted[along][side] && has_room(state, &strip)) {
             area->ends[along][side] = strip.ends[along][side];
             area->growth[along][side]++;
             area->grown = true;
-            TRY(fill(context, plan, &strip));
+            TRY(fill(context, state, &strip));
         }
     }
     return MERCER_OK;
@@ -305,13 +297,13 @@ static void sort_from(mercer_comparison *study, int64_t first) {
           by_place);
 }
 
-static void warn_if_stopped(mercer_context *context, const search *plan) {
+static void warn_if_stopped(mercer_context *context, const search *state) {
     static const char *const beyond[AXIS_COUNT][2] = {{"smaller gamma", "larger gamma"},
                                                       {"smaller C", "larger C"}};
-    const candidate *best = best_of(plan->study, NULL);
-    const grid *area = &plan->grids[best->family * plan->study->variant_count + best->variant];
+    const candidate *best = best_of(state->study, NULL);
+    const grid *area = &state->grids[best->family * state->study->variant_count + best->variant];
     for (int edge = 0; edge < 2 * AXIS_COUNT; edge++) {
-        if (presses_on(plan->study, area, best, edge / 2, edge % 2)) {
+        if (wins_on_edge(state->study, area, best, edge / 2, edge % 2)) {
             context_warn(context, MERCER_WARNING_SEARCH,
                          "the search stopped with its best on the edge of the range; a %s may do "
                          "better",
@@ -320,26 +312,26 @@ static void warn_if_stopped(mercer_context *context, const search *plan) {
     }
 }
 
-static mercer_status lay_out(mercer_context *context, pool *scratch, search *plan) {
-    mercer_comparison *study = plan->study;
-    const int64_t grids = checked_product(plan->family_count, study->variant_count);
+static mercer_status lay_out(mercer_context *context, pool *scratch, search *state) {
+    mercer_comparison *study = state->study;
+    const int64_t grids = checked_product(state->family_count, study->variant_count);
     REQUIRE_MEMORY(study->candidates =
                        pool_raw(context, &study->memory, KERNEL_MOST_CANDIDATES, sizeof(void *)));
-    ALLOCATE_RAW(context, scratch, plan->grids, MIN(grids, KERNEL_MOST_CANDIDATES + 1));
+    ALLOCATE_RAW(context, scratch, state->grids, MIN(grids, KERNEL_MOST_CANDIDATES + 1));
     for (int64_t g = 0; g < grids; g++) {
-        plan->grids[plan->grid_count++] =
-            first_grid(plan, g / study->variant_count, g % study->variant_count);
-        TRY(fill(context, plan, &plan->grids[g]));
+        state->grids[state->grid_count++] =
+            first_grid(state, g / study->variant_count, g % study->variant_count);
+        TRY(fill(context, state, &state->grids[g]));
     }
     return MERCER_OK;
 }
 
 mercer_status search_run(mercer_context *context, pool *scratch, mercer_comparison *study,
                          const fit_job *whole) {
-    search plan = {.study = study};
-    TRY(measure_spread(context, scratch, whole, &plan));
-    TRY(find_families(context, scratch, &plan));
-    TRY(lay_out(context, scratch, &plan));
+    search state = {.study = study};
+    TRY(measure_spread(context, scratch, whole, &state));
+    TRY(find_families(context, scratch, &state));
+    TRY(lay_out(context, scratch, &state));
     for (int64_t done = 0; done < study->count;) {
         TRY(context_stage(context, done ? "extending" : "comparing"));
         sort_from(study, done);
@@ -347,10 +339,10 @@ mercer_status search_run(mercer_context *context, pool *scratch, mercer_comparis
         sort_from(study, 0);
         done = study->count;
         const candidate *leader = best_of(study, NULL);
-        for (int64_t g = 0; g < plan.grid_count && !context_expired(context); g++) {
-            TRY(extend(context, &plan, &plan.grids[g], leader));
+        for (int64_t g = 0; g < state.grid_count && !context_expired(context); g++) {
+            TRY(extend(context, &state, &state.grids[g], leader));
         }
     }
-    warn_if_stopped(context, &plan);
+    warn_if_stopped(context, &state);
     return MERCER_OK;
 }

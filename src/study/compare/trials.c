@@ -1,8 +1,7 @@
 /* Fits and scores candidates. A task is a path of strengths for one kernel, on one fold. */
 #include "base/ranks.h"
 #include "base/tasks.h"
-#include "study/compare/leave_one_out.h"
-#include "study/compare/score.h"
+#include "study/compare/comparison.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -21,31 +20,37 @@ typedef struct path {
 
 /* A path, prepared. It points into itself. */
 typedef struct trial {
-    path plan;
+    path task;
     mercer_data data; /* held-out rows have no weight, so that every fold has the same classes */
     fit_job job;
     matrix test_points, test_lifted;
     selection points, lifted; /* the rows to score */
 } trial;
 
-static const settings *settings_of(const path *plan) {
-    return &plan->study->variants[plan->steps[0]->variant].chosen;
+static const settings *settings_of(const path *task) {
+    return &task->study->variants[task->steps[0]->variant].chosen;
 }
 
-/* Keeps the first fold's failure, whatever the order of the tasks. Cancellation alone goes on up.
- */
-static mercer_status record(mercer_context *context, const path *plan, candidate *entry,
-                            mercer_status status, const outcome *result) {
-    (void)pthread_mutex_lock(plan->lock);
-    if (status != MERCER_OK && (!entry->failure[0] || plan->fold < entry->failed_fold)) {
-        memcpy(entry->failure, context->error, sizeof entry->failure);
-        entry->failed_fold = plan->fold;
+/* Keeps the first fold's failure, whatever the order of the tasks. */
+static void keep_failure(candidate *entry, int64_t fold, mercer_status status,
+                         const char *message) {
+    if (status != MERCER_OK && (!entry->failure[0] || fold < entry->failed_fold)) {
+        memcpy(entry->failure, message, sizeof entry->failure);
+        entry->failed_fold = fold;
         entry->failure_status = status;
-    } else if (status == MERCER_OK && result) {
+    }
+}
+
+/* A failure is the candidate's own. Cancellation alone goes on up. */
+static mercer_status record(mercer_context *context, const path *task, candidate *entry,
+                            mercer_status status, const outcome *result) {
+    (void)pthread_mutex_lock(task->lock);
+    keep_failure(entry, task->fold, status, context->error);
+    if (status == MERCER_OK && result) {
         entry->converged &= result->converged;
         entry->iterations = MAX(entry->iterations, result->iterations);
     }
-    (void)pthread_mutex_unlock(plan->lock);
+    (void)pthread_mutex_unlock(task->lock);
     return status == MERCER_CANCELLED ? status : MERCER_OK;
 }
 
@@ -56,7 +61,7 @@ static mercer_status check_time(mercer_context *context) {
 }
 
 static mercer_status hold_out(mercer_context *context, pool *owner, trial *work) {
-    const split *held_out = &work->plan.study->held_out;
+    const split *held_out = &work->task.study->held_out;
     double *weights = NULL;
     int64_t *held = NULL;
     ALLOCATE(context, owner, weights, work->data.rows);
@@ -64,7 +69,7 @@ static mercer_status hold_out(mercer_context *context, pool *owner, trial *work)
     work->points = (selection){.rows = held};
     for (int64_t i = 0; i < held_out->count; i++) {
         const int64_t row = held_out->rows[i];
-        if (held_out->fold_of[row] == work->plan.fold) {
+        if (held_out->fold_of[row] == work->task.fold) {
             held[work->points.count++] = row;
         } else {
             weights[row] = data_weight(&work->data, row);
@@ -75,14 +80,14 @@ static mercer_status hold_out(mercer_context *context, pool *owner, trial *work)
 }
 
 static mercer_status prepare(mercer_context *context, pool *owner, trial *work) {
-    const mercer_comparison *study = work->plan.study;
+    const mercer_comparison *study = work->task.study;
     const split *held_out = &study->held_out;
     work->data = *study->data;
     work->points = (selection){.rows = held_out->scored_rows, .count = held_out->scored_count};
     TRY(check_time(context));
-    TRY(work->plan.fold == WHOLE_SAMPLE ? MERCER_OK : hold_out(context, owner, work));
-    TRY(fit_prepare(context, owner, owner, &work->data, &work->plan.steps[0]->options,
-                    settings_of(&work->plan), NULL, 0, &work->job));
+    TRY(work->task.fold == WHOLE_SAMPLE ? MERCER_OK : hold_out(context, owner, work));
+    TRY(fit_prepare(context, owner, owner, &work->data, &work->task.steps[0]->options,
+                    settings_of(&work->task), NULL, 0, &work->job));
     const space *known = work->job.kernel_space;
     const bool test = held_out->kind == SPLIT_TEST;
     if (test) {
@@ -103,7 +108,7 @@ static double set_strength(fit_job *job, const candidate *entry) {
 }
 
 static mercer_status predict(mercer_context *context, pool *scratch, const trial *work,
-                             const mercer_model *model, const sheet *page, int64_t first,
+                             const mercer_model *model, const predictions *made, int64_t first,
                              int64_t count) {
     double *functions = NULL;
     ALLOCATE_RAW(context, scratch, functions, MIN(BATCH, count) * model->coefficients.functions);
@@ -111,7 +116,8 @@ static mercer_status predict(mercer_context *context, pool *scratch, const trial
         const selection points = select_part(&work->points, first, MIN(BATCH, end - first));
         const selection lifted = select_part(&work->lifted, first, points.count);
         TRY(model_functions(context, model, &points, &lifted, functions));
-        TRY(sheet_write(context, page, model, functions, first, points.count));
+        TRY(predictions_write(context, work->task.study, made, model, functions, first,
+                              points.count));
     }
     return MERCER_OK;
 }
@@ -120,7 +126,7 @@ static mercer_status predict(mercer_context *context, pool *scratch, const trial
 typedef struct refits {
     const trial *work;
     const mercer_model *whole;
-    const sheet *page;
+    const predictions *made;
     bool *matters; /* by data row */
     atomic_bool converged;
 } refits;
@@ -128,9 +134,9 @@ typedef struct refits {
 static mercer_status refit_task(mercer_context *context, void *shared, int64_t position) {
     SCRATCH(scratch);
     refits *all = shared;
-    const int64_t row = all->page->rows[position];
+    const int64_t row = all->made->rows[position];
     if (!all->matters[row]) {
-        return predict(context, scratch, all->work, all->whole, all->page, position, 1);
+        return predict(context, scratch, all->work, all->whole, all->made, position, 1);
     }
     fit_job job = all->work->job;
     int64_t *rows = NULL;
@@ -149,24 +155,24 @@ static mercer_status refit_task(mercer_context *context, void *shared, int64_t p
     if (!model.result.converged) {
         atomic_store(&all->converged, false);
     }
-    return predict(context, scratch, all->work, &model, all->page, position, 1);
+    return predict(context, scratch, all->work, &model, all->made, position, 1);
 }
 
 /* A row with no coefficient leaves the solution as it is, unless nu n or Platt's curve counts it.
  */
 static mercer_status refit_each(mercer_context *context, pool *scratch, const trial *work,
-                                mercer_model *whole, const sheet *page) {
+                                mercer_model *whole, const predictions *made) {
     const settings *chosen = &whole->chosen;
     const bool dual = loss_is_dual(chosen->loss);
-    refits all = {work, whole, page, NULL, whole->result.converged};
+    refits all = {work, whole, made, NULL, whole->result.converged};
     ALLOCATE_RAW(context, scratch, all.matters, work->data.rows);
     memset(all.matters, !dual || !isnan(chosen->parameters.nu) || chosen->probability,
            (size_t)work->data.rows);
     for (int64_t i = 0; i < whole->support.rows; i++) {
         all.matters[whole->support_rows[i]] = true;
     }
-    TRY(dual ? tasks_run(context, page->count, NULL, refit_task, &all)
-             : tasks_run_in_turn(context, page->count, refit_task, &all));
+    TRY(dual ? tasks_run(context, made->count, NULL, refit_task, &all)
+             : tasks_run_in_turn(context, made->count, refit_task, &all));
     whole->result.converged = atomic_load(&all.converged);
     return MERCER_OK;
 }
@@ -174,39 +180,39 @@ static mercer_status refit_each(mercer_context *context, pool *scratch, const tr
 static mercer_status fit_and_score(mercer_context *context, pool *owner, trial *work,
                                    candidate *entry, const mercer_model *warm,
                                    mercer_model *model) {
-    const mercer_comparison *study = work->plan.study;
-    sheet page;
+    const mercer_comparison *study = work->task.study;
+    predictions made;
     set_strength(&work->job, entry);
     TRY(check_time(context));
     TRY(fit_solve(context, owner, &work->job, warm, model));
     TRY(fit_calibrate(context, owner, &work->job, model));
-    TRY(sheet_open(context, owner, study->metric, model, work->points.rows, work->points.count,
-                   &page));
+    TRY(predictions_open(context, owner, study, model, work->points.rows, work->points.count,
+                         &made));
     TRY(study->held_out.kind == SPLIT_LEAVE_ONE_OUT
-            ? refit_each(context, owner, work, model, &page)
-            : predict(context, owner, work, model, &page, 0, page.count));
-    return sheet_score(context, owner, study, &page, work->plan.fold, entry);
+            ? refit_each(context, owner, work, model, &made)
+            : predict(context, owner, work, model, &made, 0, made.count));
+    return predictions_score(context, study, &made, work->task.fold, entry);
 }
 
 /* Each fit starts from the last. Two models take turns. */
 static mercer_status walk(mercer_context *context, pool *scratch, trial *work) {
     double *strengths = NULL;
-    ALLOCATE_RAW(context, scratch, strengths, work->plan.count);
-    for (int64_t i = 0; i < work->plan.count; i++) {
-        strengths[i] = set_strength(&work->job, work->plan.steps[i]);
+    ALLOCATE_RAW(context, scratch, strengths, work->task.count);
+    for (int64_t i = 0; i < work->task.count; i++) {
+        strengths[i] = set_strength(&work->job, work->task.steps[i]);
     }
-    fit_cache cache = {.strengths = strengths, .count = work->plan.count};
+    fit_cache cache = {.strengths = strengths, .count = work->task.count};
     work->job.cache = &cache;
     mercer_model models[2] = {0};
     pool memories[2] = {0};
     const mercer_model *warm = NULL;
     mercer_status status = MERCER_OK;
-    for (int64_t i = 0; status == MERCER_OK && i < work->plan.count; i++) {
+    for (int64_t i = 0; status == MERCER_OK && i < work->task.count; i++) {
         mercer_model *model = &models[i % 2];
         pool_release(&memories[i % 2]);
-        status = fit_and_score(context, &memories[i % 2], work, work->plan.steps[i], warm, model);
+        status = fit_and_score(context, &memories[i % 2], work, work->task.steps[i], warm, model);
         warm = status == MERCER_OK ? model : NULL;
-        status = record(context, &work->plan, work->plan.steps[i], status, &model->result);
+        status = record(context, &work->task, work->task.steps[i], status, &model->result);
     }
     work->job.cache = NULL;
     pool_release(&cache.memory);
@@ -221,65 +227,36 @@ static bool is_smoother(const settings *chosen) {
            (chosen->solver == SOLVER_AUTO || chosen->solver == SOLVER_DIRECT);
 }
 
-static mercer_status read_smoother(mercer_context *context, pool *scratch, trial *work,
-                                   const smoother *linear, bool scores, candidate *entry) {
-    const mercer_comparison *study = work->plan.study;
-    const double penalty = 1 / set_strength(&work->job, entry);
-    entry->degrees_of_freedom = smoother_degrees_of_freedom(linear, penalty);
-    entry->truncated = smoother_is_truncated(linear, penalty);
-    if (linear->test_energy) {
-        entry->noise_gain = smoother_test_gain(linear, penalty);
-        return MERCER_OK;
-    }
-    mercer_model rule = work->job.base;
-    rule.coefficients.functions = linear->targets.rows;
-    double *functions = NULL;
-    ALLOCATE_RAW(context, scratch, functions, work->job.count * linear->targets.rows);
-    TRY(smoother_leave_out(context, scratch, linear, penalty, functions, &entry->noise_gain));
-    if (!scores) {
-        return MERCER_OK;
-    }
-    sheet page;
-    TRY(sheet_open(context, scratch, study->metric, &rule, work->job.rows, work->job.count, &page));
-    TRY(sheet_write(context, &page, &rule, functions, 0, page.count));
-    return sheet_score(context, scratch, study, &page, WHOLE_SAMPLE, entry);
-}
-
 /* Gives the path its diagnostics, and with `scores` its leave-one-out scores. */
-static mercer_status decompose(mercer_context *context, pool *owner, trial *work, bool scores) {
-    const split *held_out = &work->plan.study->held_out;
-    const double least = 1 / set_strength(&work->job, work->plan.steps[work->plan.count - 1]);
-    const bool wanted = scores || work->job.base.chosen.solver == SOLVER_DIRECT ||
-                        smoother_is_cheap(context, &work->job, least);
-    if (!wanted || work->job.count > held_out->count) { /* the folds hold only a sample */
+static mercer_status decompose(mercer_context *context, trial *work, bool scores) {
+    const path *task = &work->task;
+    if (work->job.count > task->study->held_out.count) { /* the folds hold only a sample */
         return MERCER_OK;
     }
-    smoother linear;
-    TRY(smoother_open(context, owner, &work->job, least, &linear));
-    if (held_out->kind == SPLIT_TEST) {
-        TRY(smoother_set_test(context, owner, &linear, held_out->scored_data, &work->points,
-                              &work->lifted));
-    }
-    for (int64_t i = 0; i < work->plan.count; i++) {
-        pool scratch = {0};
+    SCRATCH(scratch);
+    const double least = 1 / set_strength(&work->job, task->steps[task->count - 1]);
+    const bool needed = scores || work->job.base.chosen.solver == SOLVER_DIRECT;
+    ridge_path *fits = NULL;
+    TRY(ridge_path_open(context, scratch, task->study, &work->job, least, needed, &work->points,
+                        &work->lifted, &fits));
+    for (int64_t i = 0; fits && i < task->count; i++) {
+        const double penalty = 1 / set_strength(&work->job, task->steps[i]);
         const mercer_status status =
-            read_smoother(context, &scratch, work, &linear, scores, work->plan.steps[i]);
-        pool_release(&scratch);
-        TRY(scores ? record(context, &work->plan, work->plan.steps[i], status, NULL) : status);
+            ridge_path_read(context, fits, penalty, scores, task->steps[i]);
+        TRY(scores ? record(context, task, task->steps[i], status, NULL) : status);
     }
     return MERCER_OK;
 }
 
-static mercer_status run_path(mercer_context *context, pool *scratch, trial *work) {
-    const split *held_out = &work->plan.study->held_out;
-    const settings *chosen = settings_of(&work->plan);
+static mercer_status run_path(mercer_context *context, trial *work) {
+    SCRATCH(scratch);
+    const split *held_out = &work->task.study->held_out;
+    const settings *chosen = settings_of(&work->task);
     TRY(prepare(context, scratch, work));
-    if (work->plan.fold == WHOLE_SAMPLE && is_smoother(chosen)) {
+    if (work->task.fold == WHOLE_SAMPLE && is_smoother(chosen)) {
         const bool scores = held_out->kind == SPLIT_LEAVE_ONE_OUT && !chosen->probability &&
                             work->job.count == held_out->count;
-        pool memory = {0};
-        const mercer_status status = decompose(context, &memory, work, scores);
-        pool_release(&memory);
+        const mercer_status status = decompose(context, work, scores);
         /* A score can do without its diagnostics. */
         if (scores || status == MERCER_CANCELLED || held_out->kind == SPLIT_FOLDS) {
             return status;
@@ -288,27 +265,21 @@ static mercer_status run_path(mercer_context *context, pool *scratch, trial *wor
     return walk(context, scratch, work);
 }
 
-static mercer_status path_task(mercer_context *worker, void *shared, int64_t task) {
-    trial work = {.plan = ((const path *)shared)[task]};
+static mercer_status path_task(mercer_context *worker, void *shared, int64_t index) {
+    trial work = {.task = ((const path *)shared)[index]};
     const mercer_context_options *all = &worker->root->options;
     worker->options.memory = all->memory / (all->threads / worker->options.threads);
-    pool scratch = {0};
-    const mercer_status status = run_path(worker, &scratch, &work);
-    pool_release(&scratch);
-    const bool scores = work.plan.fold != WHOLE_SAMPLE || work.plan.study->held_out.folds == 1;
-    for (int64_t i = 0; scores && i < work.plan.count; i++) {
-        TRY(record(worker, &work.plan, work.plan.steps[i], status, NULL));
+    const mercer_status status = run_path(worker, &work);
+    const bool scores = work.task.fold != WHOLE_SAMPLE || work.task.study->held_out.folds == 1;
+    for (int64_t i = 0; scores && i < work.task.count; i++) {
+        TRY(record(worker, &work.task, work.task.steps[i], status, NULL));
     }
     return status == MERCER_CANCELLED ? status : MERCER_OK;
 }
 
 /* Takes from another rank's view of a candidate what its task on this fold may have changed. */
 static void merge(candidate *entry, const candidate *theirs, int64_t fold) {
-    if (theirs->failure[0] && (!entry->failure[0] || theirs->failed_fold < entry->failed_fold)) {
-        memcpy(entry->failure, theirs->failure, sizeof entry->failure);
-        entry->failed_fold = theirs->failed_fold;
-        entry->failure_status = theirs->failure_status;
-    }
+    keep_failure(entry, theirs->failed_fold, theirs->failure_status, theirs->failure);
     entry->converged &= theirs->converged;
     entry->iterations = MAX(entry->iterations, theirs->iterations);
     if (fold == WHOLE_SAMPLE) {
@@ -319,17 +290,17 @@ static void merge(candidate *entry, const candidate *theirs, int64_t fold) {
     }
 }
 
-static mercer_status publish(mercer_context *context, void *shared, int64_t task, int rank) {
-    const path *plan = (const path *)shared + task;
-    const bool whole = plan->fold == WHOLE_SAMPLE;
+static mercer_status publish(mercer_context *context, void *shared, int64_t index, int rank) {
+    const path *task = (const path *)shared + index;
+    const bool whole = task->fold == WHOLE_SAMPLE;
     const int64_t parts = !whole                                      ? 1
-                          : plan->study->held_out.kind == SPLIT_FOLDS ? 0
-                                                                      : plan->study->part_count;
-    for (int64_t i = 0; i < plan->count; i++) {
-        candidate theirs = *plan->steps[i];
+                          : task->study->held_out.kind == SPLIT_FOLDS ? 0
+                                                                      : task->study->part_count;
+    for (int64_t i = 0; i < task->count; i++) {
+        candidate theirs = *task->steps[i];
         TRY(ranks_broadcast(context, rank, &theirs, sizeof theirs));
-        merge(plan->steps[i], &theirs, plan->fold);
-        TRY(ranks_broadcast(context, rank, plan->steps[i]->parts + (whole ? 0 : plan->fold),
+        merge(task->steps[i], &theirs, task->fold);
+        TRY(ranks_broadcast(context, rank, task->steps[i]->parts + (whole ? 0 : task->fold),
                             parts * (int64_t)sizeof(double)));
     }
     return MERCER_OK;
@@ -346,8 +317,9 @@ static bool share_path(const candidate *a, const candidate *b) {
            a->at[AXIS_WIDTH] == b->at[AXIS_WIDTH];
 }
 
-static mercer_status run_paths(mercer_context *context, pool *scratch,
-                               const mercer_comparison *study, int64_t first) {
+static mercer_status run_paths(mercer_context *context, const mercer_comparison *study,
+                               int64_t first) {
+    SCRATCH(scratch);
     const split *held_out = &study->held_out;
     const int64_t count = study->count - first;
     candidate **order =
@@ -363,12 +335,12 @@ static mercer_status run_paths(mercer_context *context, pool *scratch,
             end++;
         }
         qsort((void *)(order + start), (size_t)(end - start), sizeof(void *), by_rising_strength);
-        path plan = {study, order + start, end - start, WHOLE_SAMPLE, &lock};
+        path task = {study, order + start, end - start, WHOLE_SAMPLE, &lock};
         const bool folded = held_out->kind == SPLIT_FOLDS;
-        factorises |= !loss_is_dual(settings_of(&plan)->loss);
-        plan.fold += folded && !is_smoother(settings_of(&plan));
-        for (; plan.fold < (folded ? held_out->folds : 0); plan.fold++) {
-            paths[tasks++] = plan;
+        factorises |= !loss_is_dual(settings_of(&task)->loss);
+        task.fold += folded && !is_smoother(settings_of(&task));
+        for (; task.fold < (folded ? held_out->folds : 0); task.fold++) {
+            paths[tasks++] = task;
         }
     }
     /* An eigendecomposition holds three matrices. Tasks run side by side only if each could. */
@@ -382,9 +354,7 @@ mercer_status trials_run(mercer_context *context, mercer_comparison *study, int6
     const mercer_context_options heard = context->options;
     context->options.log = NULL;
     context->options.warn = NULL;
-    pool scratch = {0};
-    const mercer_status status = run_paths(context, &scratch, study, first);
-    pool_release(&scratch);
+    const mercer_status status = run_paths(context, study, first);
     context->options = heard;
     for (int64_t i = first; status == MERCER_OK && i < study->count; i++) {
         candidate *entry = study->candidates[i];

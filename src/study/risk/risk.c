@@ -1,7 +1,7 @@
 /* The risk study: lists the candidates, measures each kernel, and compares the results. */
 #include "base/sized.h"
 #include "base/tasks.h"
-#include "study/risk/measure.h"
+#include "study/risk/setting.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -17,7 +17,7 @@ struct mercer_risk_result {
 
 typedef struct study {
     mercer_context *context;
-    pool scratch;
+    pool *keep, *scratch; /* the first becomes the result's memory */
     risk_setting setting;
     const char **specs;
     int64_t spec_count;
@@ -66,11 +66,11 @@ static mercer_status list_kernels(study *job) {
         return FAIL(job->context, MERCER_ERROR_OPTION, "name at least one kernel");
     }
     const int64_t room = KERNEL_MOST_CANDIDATES / options->lambda_count;
-    ALLOCATE_RAW(job->context, &job->scratch, job->specs, room);
+    ALLOCATE_RAW(job->context, job->scratch, job->specs, room);
     for (int64_t i = 0; i < options->kernel_count; i++) {
         const char **specs = NULL;
         int64_t count = 0;
-        TRY(kernel_expand(job->context, &job->scratch, options->kernels[i], &specs, &count));
+        TRY(kernel_expand(job->context, job->scratch, options->kernels[i], &specs, &count));
         if (job->spec_count + count > room) {
             return FAIL(job->context, MERCER_ERROR_OPTION,
                         "kernels times lambdas is past the limit on candidate count, %d",
@@ -84,14 +84,15 @@ static mercer_status list_kernels(study *job) {
 }
 
 /* Resolves one kernel, so that a wrong one is refused before any work, and starts its entries. */
-static mercer_status enter_kernel(study *job, pool *scratch, int64_t index) {
+static mercer_status enter_kernel(study *job, int64_t index) {
+    SCRATCH(scratch);
     mercer_context *context = job->context;
     const risk_setting *setting = &job->setting;
     space known;
     TRY(space_learn(context, scratch, scratch, job->specs[index], MERCER_SCALE_NONE, setting->data,
                     setting->rows, setting->count, &known));
     TRY(risk_setting_admit(context, scratch, setting, &known.kernel));
-    const char *name = pool_text(context, &job->result.memory, known.kernel.spec);
+    const char *name = pool_text(context, job->keep, known.kernel.spec);
     REQUIRE_MEMORY(name);
     for (int64_t l = 0; l < setting->options.lambda_count; l++) {
         job->result.entries[job->result.count++].figures =
@@ -109,14 +110,11 @@ static mercer_status enter_kernel(study *job, pool *scratch, int64_t index) {
 }
 
 static mercer_status enter_kernels(study *job) {
-    ALLOCATE_RAW(job->context, &job->scratch, job->costs, job->spec_count);
-    ALLOCATE(job->context, &job->result.memory, job->result.entries,
+    ALLOCATE_RAW(job->context, job->scratch, job->costs, job->spec_count);
+    ALLOCATE(job->context, job->keep, job->result.entries,
              job->spec_count * job->setting.options.lambda_count);
     for (int64_t i = 0; i < job->spec_count; i++) {
-        pool scratch = {0};
-        const mercer_status status = enter_kernel(job, &scratch, i);
-        pool_release(&scratch);
-        TRY(status);
+        TRY(enter_kernel(job, i));
     }
     return MERCER_OK;
 }
@@ -127,12 +125,11 @@ static mercer_status make_room_to_show(study *job) {
     if (!setting->options.points || (!setting->has_labels && !setting->has_truth)) {
         return MERCER_OK;
     }
-    pool *keep = &job->result.memory;
     double *fits = NULL;
-    ALLOCATE_RAW(job->context, keep, fits, checked_product(job->result.count, rows));
+    ALLOCATE_RAW(job->context, job->keep, fits, checked_product(job->result.count, rows));
     const double *truth = setting->shown.truth;
     if (truth) {
-        REQUIRE_MEMORY(truth = pool_copy(job->context, keep, truth, rows, sizeof *truth));
+        REQUIRE_MEMORY(truth = pool_copy(job->context, job->keep, truth, rows, sizeof *truth));
     }
     for (int64_t i = 0; i < job->result.count; i++) {
         risk_entry *entry = &job->result.entries[i];
@@ -220,35 +217,27 @@ static void report(const study *job) {
     }
 }
 
-static mercer_status run_study(study *job, const mercer_data *data, mercer_risk_result **result) {
-    mercer_context *context = job->context;
-    TRY(list_kernels(job));
-    TRY(risk_setting_make(context, &job->scratch, data, job->specs[0], &job->setting));
-    TRY(enter_kernels(job));
-    TRY(risk_make_tests(context, &job->scratch, &job->setting));
-    TRY(make_room_to_show(job));
-    TRY(context_stage(context, "risk"));
-    const bool all_fit =
-        2 * job->largest_task * context->options.threads <= (double)context->options.memory;
-    TRY(all_fit ? tasks_run(context, job->spec_count, job->costs, measure_kernel, job)
-                : tasks_run_in_turn(context, job->spec_count, measure_kernel, job));
-    find_duplicates(&job->result);
-    report(job);
-    ALLOCATE_RAW(context, &job->result.memory, *result, 1);
-    **result = job->result;
-    return MERCER_OK;
-}
-
 mercer_status mercer_risk(mercer_context *context, const mercer_data *data,
                           const mercer_risk_options *options, mercer_risk_result **result) {
     context_begin(context);
     *result = NULL;
-    study job = {.context = context};
+    SCRATCH(keep);
+    SCRATCH(scratch);
+    study job = {.context = context, .keep = keep, .scratch = scratch};
     TRY(take_options(context, options, &job.setting.options));
-    const mercer_status status = run_study(&job, data, result);
-    pool_release(&job.scratch);
-    if (status != MERCER_OK) {
-        pool_release(&job.result.memory);
-    }
-    return status;
+    TRY(list_kernels(&job));
+    TRY(risk_setting_make(context, scratch, data, job.specs[0], &job.setting));
+    TRY(enter_kernels(&job));
+    TRY(risk_make_tests(context, scratch, &job.setting));
+    TRY(make_room_to_show(&job));
+    TRY(context_stage(context, "risk"));
+    const bool all_fit =
+        2 * job.largest_task * context->options.threads <= (double)context->options.memory;
+    TRY(all_fit ? tasks_run(context, job.spec_count, job.costs, measure_kernel, &job)
+                : tasks_run_in_turn(context, job.spec_count, measure_kernel, &job));
+    find_duplicates(&job.result);
+    report(&job);
+    REQUIRE_MEMORY(*result = pool_copy(context, keep, &job.result, 1, sizeof job.result));
+    pool_adopt(&(*result)->memory, keep);
+    return MERCER_OK;
 }

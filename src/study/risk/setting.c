@@ -160,17 +160,15 @@ mercer_status risk_truth_at(mercer_context *context, pool *owner, const risk_set
     const int64_t batch = MIN(BATCH_VALUES / width + 1, points->count);
     double *values = NULL;
     double *rows = NULL;
-    pool scratch = {0};
+    SCRATCH(scratch);
     ALLOCATE_RAW(context, owner, values, points->count);
-    ALLOCATE_RAW(context, &scratch, rows, batch * width);
-    mercer_status status = MERCER_OK;
-    for (int64_t first = 0; status == MERCER_OK && first < points->count; first += batch) {
+    ALLOCATE_RAW(context, scratch, rows, batch * width);
+    for (int64_t first = 0; first < points->count; first += batch) {
         const selection part = select_part(points, first, MIN(batch, points->count - first));
-        status = truth_of_batch(context, setting, &part, rows, values + first);
+        TRY(truth_of_batch(context, setting, &part, rows, values + first));
     }
-    pool_release(&scratch);
     *truth = values;
-    return status;
+    return MERCER_OK;
 }
 
 static mercer_status fill_targets(mercer_context *context, pool *owner, risk_setting *setting) {

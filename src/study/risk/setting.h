@@ -56,4 +56,17 @@ mercer_status risk_truth_at(mercer_context *context, pool *owner, const risk_set
 /* Makes the sets, the probes and the points to show. */
 mercer_status risk_make_tests(mercer_context *context, pool *owner, risk_setting *setting);
 
+/* One kernel at one lambda. */
+typedef struct risk_entry {
+    mercer_risk_candidate figures;
+    risk_method method;
+    double rounding;          /* about the relative error that conditioning causes */
+    double signature[PROBES]; /* the fit to random labels, at the probes */
+    double *fit;              /* room for the points to show, or NULL */
+} risk_entry;
+
+/* Fills in the figures of an entry for each lambda, which has its lambda and is otherwise new. */
+mercer_status risk_measure(mercer_context *context, const risk_setting *setting, const char *spec,
+                           risk_entry *entries);
+
 #endif
