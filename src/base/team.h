@@ -1,4 +1,4 @@
-/* Parallel work, on worker threads that the whole process shares (base/workers.h).
+/* Parallel work, on worker threads that the whole process shares.
  *
  * The calling thread always works too, and does whatever no worker has begun. So it never waits for
  * a thread to be scheduled, only for work in hand. At most `threads` threads run for a context at a
