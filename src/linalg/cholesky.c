@@ -21,7 +21,7 @@ mercer_status linalg_solve_triangle(mercer_context *context, dense l, dense rows
         return MERCER_OK;
     }
     TRY(blas_prepare(context));
-    const int64_t parts = grid_plan(rows.rows, l.rows, (l.rows + 1) / 2, CUT_ROWS).down;
+    const int64_t parts = grid_cut(rows.rows, l.rows, (l.rows + 1) / 2, CUT_ROWS).down;
     return team_for(context, parts, solve_part, &(solve){l, rows, parts});
 }
 

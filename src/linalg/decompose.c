@@ -17,11 +17,18 @@ void dgesdd_(const char *, const int *, const int *, double *, const int *, doub
              const int *, double *, const int *, double *, const int *, int *, int *, size_t);
 
 #define INT(value) (&(const int){(int)(value)})
+#define MATRIX(a) (a).values, INT((a).stride)
 
 /* The decomposition that this thread is in. */
 typedef struct lapack_call {
     mercer_context *context;
+    int (*driver)(const struct lapack_call *call); /* returns LAPACK's `info` */
+    dense a, left, right;
+    double *values;
     bool *out_of_time; /* NULL if it ignores the time limit */
+    double *work;
+    int length; /* of `work`; -1 asks the driver to write the length that it wants there */
+    int *integers, integer_count;
     mercer_status status;
     jmp_buf escape;
 } lapack_call;
@@ -45,101 +52,89 @@ void decompose_resume(mercer_status status, bool check_time) {
     }
 }
 
-/* Runs one LAPACK driver. A `length` of -1 asks it for the length of `work` that it wants. */
-typedef int (*driver)(const dense *matrices, double *values, double *work, int length,
-                      int *integers, int integer_count);
-
-static int eigen_driver(const dense *a, double *values, double *work, int length, int *integers,
-                        int integer_count) {
+static int eigen_driver(const lapack_call *call) {
     int info = 0;
-    dsyevd_("V", "U", INT(a->rows), a->values, INT(a->stride), values, work, &length, integers,
-            &integer_count, &info, 1, 1);
+    dsyevd_("V", "U", INT(call->a.rows), MATRIX(call->a), call->values, call->work, &call->length,
+            call->integers, &call->integer_count, &info, 1, 1);
     return info;
 }
 
-static int svd_driver(const dense *matrices, double *values, double *work, int length,
-                      int *integers, int integer_count) {
-    (void)integer_count;
-    const dense *a = &matrices[0];
-    const dense *left = &matrices[1];
-    const dense *right = &matrices[2];
+static int svd_driver(const lapack_call *call) {
     int info = 0;
-    dgesdd_("S", INT(a->columns), INT(a->rows), a->values, INT(a->stride), values, right->values,
-            INT(right->stride), left->values, INT(left->stride), work, &length, integers, &info, 1);
+    dgesdd_("S", INT(call->a.columns), INT(call->a.rows), MATRIX(call->a), call->values,
+            MATRIX(call->right), MATRIX(call->left), call->work, &call->length, call->integers,
+            &info, 1);
     return info;
 }
 
-static int triangle_driver(const dense *a, double *values, double *work, int length, int *integers,
-                           int integer_count) {
-    (void)integers;
-    (void)integer_count;
+static int triangle_driver(const lapack_call *call) {
     int info = 0;
-    dgelqf_(INT(a->columns), INT(a->rows), a->values, INT(a->stride), values, work, &length, &info);
+    dgelqf_(INT(call->a.columns), INT(call->a.rows), MATRIX(call->a), call->values, call->work,
+            &call->length, &info);
     return info;
 }
 
-static mercer_status run_driver(lapack_call *call, pool *scratch, driver run, const dense *matrices,
-                                double *values) {
-    mercer_context *context = call->context;
-    const int64_t order = MIN(matrices->rows, matrices->columns);
-    const double squares = run == svd_driver ? 5 : 2.1;
-    if (squares * (double)order * (double)order > INT_MAX ||
-        MAX(matrices->rows, matrices->columns) > INT_MAX) {
-        return FAIL(context, MERCER_ERROR_INPUT,
-                    "a %lld by %lld matrix is past the limit of LAPACK's decompositions; use a "
-                    "lambda above 0, or fewer rows",
-                    (long long)matrices->rows, (long long)matrices->columns);
-    }
-    const int integer_count = 8 * (int)order + 3;
-    int *integers = NULL;
-    ALLOCATE_RAW(context, scratch, integers, integer_count);
-    double length = 0;
-    run(matrices, values, &length, -1, integers, integer_count);
-    double *work = NULL;
-    ALLOCATE_RAW(context, scratch, work, (int64_t)length);
-    TRY(blas_prepare(context));
+static mercer_status run_driver(lapack_call *call) {
     if (setjmp(call->escape)) {
         return call->status;
     }
-    const int info = run(matrices, values, work, (int)length, integers, integer_count);
+    const int info = call->driver(call);
     if (info != 0) {
-        return FAIL(context, MERCER_ERROR_NUMERIC,
+        return FAIL(call->context, MERCER_ERROR_NUMERIC,
                     "LAPACK could not decompose the matrix (code %d); scale the data", info);
     }
-    return context_poll(context);
+    return context_poll(call->context);
 }
 
-static mercer_status decompose(mercer_context *context, driver run, const dense *matrices,
-                               double *values, bool *out_of_time) {
-    if (matrices->rows == 0 || matrices->columns == 0) {
+static mercer_status decompose(lapack_call call) {
+    mercer_context *context = call.context;
+    const int64_t order = MIN(call.a.rows, call.a.columns);
+    const double squares = call.driver == svd_driver ? 5 : 2.1;
+    if (order == 0) {
         return MERCER_OK;
     }
+    if (squares * (double)order * (double)order > INT_MAX ||
+        MAX(call.a.rows, call.a.columns) > INT_MAX) {
+        return FAIL(context, MERCER_ERROR_INPUT,
+                    "a %lld by %lld matrix is past the limit of LAPACK's decompositions; use a "
+                    "lambda above 0, or fewer rows",
+                    (long long)call.a.rows, (long long)call.a.columns);
+    }
     SCRATCH(scratch);
-    lapack_call call = {.context = context, .out_of_time = out_of_time};
+    call.integer_count = 8 * (int)order + 3;
+    ALLOCATE_RAW(context, scratch, call.integers, call.integer_count);
+    double length = 0;
+    call.work = &length;
+    call.length = -1;
+    call.driver(&call);
+    call.length = (int)length;
+    ALLOCATE_RAW(context, scratch, call.work, (int64_t)length);
+    TRY(blas_prepare(context));
     lapack_call *outer = current; /* a progress callback may use the library */
     current = &call;
-    const mercer_status status = run_driver(&call, scratch, run, matrices, values);
+    const mercer_status status = run_driver(&call);
     current = outer;
     return status;
 }
 
 mercer_status linalg_eigen(mercer_context *context, dense a, double *values, bool *out_of_time) {
-    return decompose(context, eigen_driver, &a, values, out_of_time);
+    return decompose(
+        (lapack_call){context, eigen_driver, a, .values = values, .out_of_time = out_of_time});
 }
 
 mercer_status linalg_svd(mercer_context *context, dense a, dense left, double *values, dense right,
                          bool *out_of_time) {
-    return decompose(context, svd_driver, (dense[]){a, left, right}, values, out_of_time);
+    return decompose(
+        (lapack_call){context, svd_driver, a, left, right, values, .out_of_time = out_of_time});
 }
 
 mercer_status linalg_triangulate(mercer_context *context, dense a) {
-    pool scratch = {0};
+    SCRATCH(scratch);
     double *reflections = NULL;
-    ALLOCATE_RAW(context, &scratch, reflections, MIN(a.rows, a.columns));
-    const mercer_status status = decompose(context, triangle_driver, &a, reflections, NULL);
-    pool_release(&scratch);
+    ALLOCATE_RAW(context, scratch, reflections, MIN(a.rows, a.columns));
+    TRY(decompose((lapack_call){context, triangle_driver, a, .values = reflections}));
     for (int64_t i = 0; i < a.rows; i++) {
         memset(a.values + i * a.stride, 0, (size_t)MIN(i, a.columns) * sizeof *a.values);
     }
-    return status;
+    return MERCER_OK;
 }

@@ -19,7 +19,7 @@ static double cost_of(grid tiles, int64_t depth) {
                                                           columns * (double)tiles.down));
 }
 
-grid grid_plan(int64_t rows, int64_t columns, int64_t depth, grid_cuts cuts) {
+grid grid_cut(int64_t rows, int64_t columns, int64_t depth, grid_cuts cuts) {
     for (grid now = {rows, columns, 1, 1};;) {
         const bool tall = cuts == CUT_ROWS || rows / now.down >= columns / now.across;
         grid next = now;

@@ -18,7 +18,7 @@ typedef struct span {
 typedef enum grid_cuts { CUT_FREELY, CUT_ROWS, CUT_BOTH_ALIKE } grid_cuts;
 
 /* For a result whose every entry is a sum of `depth` products, as in a matrix product. */
-grid grid_plan(int64_t rows, int64_t columns, int64_t depth, grid_cuts cuts);
+grid grid_cut(int64_t rows, int64_t columns, int64_t depth, grid_cuts cuts);
 
 /* One of so many nearly equal parts of a length. */
 span grid_part(int64_t length, int64_t parts, int64_t part);

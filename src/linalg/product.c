@@ -35,7 +35,7 @@ static void multiply_tile(void *argument, int64_t piece) {
 }
 
 static mercer_status multiply(mercer_context *context, product job) {
-    job.tiles = grid_plan(job.c.rows, job.c.columns, job.a.columns, CUT_FREELY);
+    job.tiles = grid_cut(job.c.rows, job.c.columns, job.a.columns, CUT_FREELY);
     return team_for(context, job.tiles.down * job.tiles.across, multiply_tile, &job);
 }
 
@@ -87,7 +87,7 @@ static void multiply_band(void *argument, int64_t band) {
 
 static mercer_status multiply_symmetric(mercer_context *context, product job) {
     if (job.a.rows > FEW_VECTORS || !tile_routines_chosen(job.b.single)) {
-        job.tiles = grid_plan(job.c.columns, job.c.rows, job.b.rows, CUT_ROWS);
+        job.tiles = grid_cut(job.c.columns, job.c.rows, job.b.rows, CUT_ROWS);
         return team_for(context, job.tiles.down, multiply_symmetric_tile, &job);
     }
     RECYCLED_SCRATCH(context, scratch);
@@ -178,7 +178,7 @@ static void update_tile(void *argument, int64_t piece) {
 mercer_status linalg_update_triangle(mercer_context *context, double alpha, dense a, dense b,
                                      double beta, dense c) {
     TRY(blas_prepare(context));
-    product job = {alpha, a, b, beta, c, grid_plan(c.rows, c.rows, a.rows, CUT_BOTH_ALIKE)};
+    product job = {alpha, a, b, beta, c, grid_cut(c.rows, c.rows, a.rows, CUT_BOTH_ALIKE)};
     return team_for(context, job.tiles.down * (job.tiles.down + 1) / 2, update_tile, &job);
 }
 
