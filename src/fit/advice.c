@@ -1,7 +1,5 @@
 #include "fit/advice.h"
 
-#include "model/definite.h"
-
 /* Many classes, of fewer rows each than this, suggest a quantity taken for a label. */
 enum { FEW_CLASSES = 20, ROWS_A_CLASS = 4 };
 /* How far a fit may pass its time limit unremarked: this share of the limit, and these seconds. */

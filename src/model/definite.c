@@ -1,11 +1,16 @@
-#include "model/definite.h"
-
-#include "linalg/linalg.h"
+/* Checks that numbers can be a kernel matrix: symmetric, and not plainly indefinite. */
+#include "base/number.h"
+#include "model/space.h"
 
 #include <math.h>
 
-mercer_status definite_test_sample(mercer_context *context, double *values, int64_t n,
-                                   bool *indefinite) {
+/* Matrices come rounded to float32 or to a few digits: this share of their size is noise. */
+static const double KERNEL_MATRIX_NOISE = 1e-5;
+enum { SAMPLE = 500, BLOCK = 64 };
+
+/* Tries a Cholesky factorisation of the n by n kernel values of a sample, which it overwrites. */
+static mercer_status test_sample(mercer_context *context, double *values, int64_t n,
+                                 bool *indefinite) {
     double trace = 0;
     for (int64_t i = 0; i < n; i++) {
         trace += fabs(values[i * n + i]);
@@ -19,10 +24,11 @@ mercer_status definite_test_sample(mercer_context *context, double *values, int6
     return MERCER_OK;
 }
 
-static mercer_status test_kernel(mercer_context *context, pool *scratch, const gram_operator *gram,
+static mercer_status test_kernel(mercer_context *context, const gram_operator *gram,
                                  const selection *points, bool *indefinite) {
+    SCRATCH(scratch);
     const int64_t affordable = (int64_t)sqrt((double)context->options.memory / sizeof(double) / 4);
-    const int64_t n = MIN(points->count, MIN(DEFINITE_SAMPLE, affordable));
+    const int64_t n = MIN(points->count, MIN(SAMPLE, affordable));
     int64_t *rows = NULL;
     double *values = NULL;
     ALLOCATE_RAW(context, scratch, rows, n);
@@ -32,16 +38,76 @@ static mercer_status test_kernel(mercer_context *context, pool *scratch, const g
     }
     const selection sample = {points->points, rows, n, 0};
     TRY(gram_block(context, gram, &sample, &(gram_queries){.chosen = sample}, values, n));
-    return definite_test_sample(context, values, n, indefinite);
+    return test_sample(context, values, n, indefinite);
 }
 
 mercer_status definite_test_kernel(mercer_context *context, const gram_operator *gram,
                                    const selection *points, bool *indefinite) {
-    SCRATCH(scratch);
     /* Other ranks may hold other rows, or may not be making this test. */
     const bool together = context->together;
     context->together = false;
-    const mercer_status status = test_kernel(context, scratch, gram, points, indefinite);
+    const mercer_status status = test_kernel(context, gram, points, indefinite);
     context->together = together;
     return status;
+}
+
+static double cell(const matrix *values, int64_t i, int64_t j) {
+    return matrix_value(values, matrix_start(values, i) + j);
+}
+
+/* Block by block, so that reading down the columns stays in the cache. */
+static mercer_status check_block(mercer_context *context, const matrix *values, const double *roots,
+                                 int64_t top, int64_t left, bool *indefinite) {
+    for (int64_t i = top; i < MIN(top + BLOCK, values->rows); i++) {
+        for (int64_t j = MAX(left, i + 1); j < MIN(left + BLOCK, values->rows); j++) {
+            const double upper = cell(values, i, j);
+            const double lower = cell(values, j, i);
+            const double bound = roots[i] * roots[j];
+            if (fabs(upper - lower) > KERNEL_MATRIX_NOISE * MAX(bound, fabs(upper))) {
+                return FAIL(context, MERCER_ERROR_INPUT,
+                            "the precomputed kernel is not symmetric: row %lld, column %lld holds "
+                            "%s, but row %lld, column %lld holds %s",
+                            (long long)i + 1, (long long)j + 1, number_format(upper).text,
+                            (long long)j + 1, (long long)i + 1, number_format(lower).text);
+            }
+            *indefinite |= fabs(upper) > (1 + 100 * KERNEL_MATRIX_NOISE) * bound;
+        }
+    }
+    return context_poll(context);
+}
+
+mercer_status check_precomputed(mercer_context *context, const matrix *values) {
+    if (values->rows != values->columns) {
+        return FAIL(context, MERCER_ERROR_INPUT,
+                    "a precomputed kernel needs a column for each row, but the data has %lld rows "
+                    "and %lld input columns",
+                    (long long)values->rows, (long long)values->columns);
+    }
+    SCRATCH(scratch);
+    const int64_t n = values->rows;
+    double *roots = NULL;
+    ALLOCATE_RAW(context, scratch, roots, n);
+    bool indefinite = false;
+    for (int64_t i = 0; i < n; i++) {
+        roots[i] = sqrt(fabs(cell(values, i, i)));
+        indefinite |= cell(values, i, i) < 0;
+    }
+    for (int64_t top = 0; top < n; top += BLOCK) {
+        for (int64_t left = top; left < n; left += BLOCK) {
+            TRY(check_block(context, values, roots, top, left, &indefinite));
+        }
+    }
+    const int64_t size = MIN(n, SAMPLE);
+    double *sample = NULL;
+    ALLOCATE_RAW(context, scratch, sample, size * size);
+    for (int64_t at = 0; at < size * size; at++) {
+        sample[at] = cell(values, at / size * n / size, at % size * n / size);
+    }
+    TRY(test_sample(context, sample, size, &indefinite));
+    if (indefinite) {
+        context_warn(context, MERCER_WARNING_MODEL,
+                     "the precomputed kernel is indefinite, so the fit may be only a "
+                     "stationary point; check that it holds similarities, not distances");
+    }
+    return MERCER_OK;
 }

@@ -31,6 +31,10 @@ mercer_status space_learn_map(mercer_context *context, pool *owner, const char *
 mercer_status space_place(mercer_context *context, pool *owner, const space *known,
                           const mercer_data *data, matrix *points);
 
+/* Sets `indefinite` if evenly spaced rows prove it, under a float64 operator. */
+mercer_status definite_test_kernel(mercer_context *context, const gram_operator *gram,
+                                   const selection *points, bool *indefinite);
+
 /* Refuses a matrix that is not square and symmetric, and warns if it is plainly indefinite. */
 mercer_status check_precomputed(mercer_context *context, const matrix *values);
 
