@@ -14,7 +14,7 @@
 /* A cache line, and the widest vector. */
 enum { ALIGNMENT = 64 };
 
-/* Fresh pages are dear, so a large request takes a spare up to twice its size. */
+/* Fresh pages are costly, so a large request takes a spare up to twice its size. */
 static const size_t SMALLEST_LOOSE_FIT = 32 << 10;
 /* Bounds what a context holds in spares, as does an eighth of the budget. */
 static const size_t MOST_SPARE_BYTES = (size_t)96 << 20;

@@ -22,9 +22,7 @@ typedef struct batch {
 } batch;
 
 typedef struct queue {
-    mercer_context *context;
-    task_function function;
-    void *shared;
+    const batch *job;
     const entry *entries;
     bool side_by_side;
     int64_t end;
@@ -51,7 +49,8 @@ static void record_failure(queue *tasks, const mercer_context *worker, mercer_st
 /* A thread that runs out of tasks is free to help with the others' products (base/team.h). */
 static void work(void *argument, int member) {
     queue *tasks = argument;
-    mercer_context worker = context_worker(tasks->context);
+    const batch *job = tasks->job;
+    mercer_context worker = context_worker(job->context);
     worker.options.threads = tasks->side_by_side ? 1 : worker.options.threads;
     worker.options.log = NULL;
     worker.options.warn = NULL;
@@ -60,8 +59,8 @@ static void work(void *argument, int member) {
                     (i = atomic_fetch_add(&tasks->next, 1)) < tasks->end;) {
         const entry *next = &tasks->entries[i];
         mercer_status status =
-            member == 0 ? context_progress(tasks->context, next->done_before) : MERCER_OK;
-        status = status == MERCER_OK ? tasks->function(&worker, tasks->shared, next->task) : status;
+            member == 0 ? context_progress(job->context, next->done_before) : MERCER_OK;
+        status = status == MERCER_OK ? job->function(&worker, job->shared, next->task) : status;
         if (status != MERCER_OK) {
             record_failure(tasks, &worker, status);
         }
@@ -69,14 +68,15 @@ static void work(void *argument, int member) {
     pool_release_spares(&worker);
 }
 
-/* How many entries, from the first, are each too dear to balance among so many hands. */
-static int64_t count_costly(const entry *entries, int64_t count, int hands) {
+/* How many entries, from the first, are each too costly to balance among so many threads or ranks.
+ */
+static int64_t count_costly(const entry *entries, int64_t count, int runners) {
     double left = 0;
     for (int64_t i = 0; i < count; i++) {
         left += entries[i].cost;
     }
     int64_t costly = 0;
-    for (; costly < count && entries[costly].cost * hands > 1.2 * left; costly++) {
+    for (; costly < count && entries[costly].cost * runners > 1.2 * left; costly++) {
         left -= entries[costly].cost;
     }
     return costly;
@@ -88,9 +88,7 @@ static mercer_status run_entries(const batch *job, const entry *entries, int64_t
     /* Side by side, each rank would stop by its own clock. */
     const bool in_turn =
         job->in_turn || threads == 1 || (context->together && isfinite(context->root->deadline));
-    queue tasks = {.context = context,
-                   .function = job->function,
-                   .shared = job->shared,
+    queue tasks = {.job = job,
                    .entries = entries,
                    .end = in_turn ? count : count_costly(entries, count, threads)};
     work(&tasks, 0);
@@ -108,8 +106,8 @@ static mercer_status run_entries(const batch *job, const entry *entries, int64_t
     return FAIL(context, status, "%s", tasks.error);
 }
 
-static mercer_status deal_entries(const batch *job, pool *scratch, const entry *entries,
-                                  int64_t count) {
+static mercer_status deal_entries(const batch *job, const entry *entries, int64_t count) {
+    SCRATCH(scratch);
     mercer_context *context = job->context;
     const int ranks = ranks_count(context);
     const int64_t costly = count_costly(entries, count, ranks);
@@ -148,7 +146,7 @@ mercer_status tasks_deal(mercer_context *context, int64_t count, const double *c
         entries[i].done_before = entries[i - 1].done_before + entries[i - 1].cost / total;
     }
     const batch job = {context, function, publish, shared, in_turn};
-    return publish && context->together ? deal_entries(&job, scratch, entries, count)
+    return publish && context->together ? deal_entries(&job, entries, count)
                                         : run_entries(&job, entries, count);
 }
 

@@ -5,8 +5,7 @@
 
 #include <string.h>
 
-/* Where a class stands, or would stand, in the order. It is found by value if the set has values.
- */
+/* Where a class stands, or would stand, in the order: by value if the set has values. */
 static int64_t search(const class_set *classes, const char *name, long double value, bool *found) {
     int64_t low = 0;
     int64_t high = classes->count;
@@ -34,14 +33,6 @@ typedef struct builder {
     long double *values;
     bool merged;
 } builder;
-
-static mercer_status open_builder(mercer_context *context, pool *owner, bool numeric,
-                                  builder *set) {
-    ALLOCATE(context, owner, set->names, MOST_CLASSES);
-    ALLOCATE(context, owner, set->values, MOST_CLASSES);
-    *set->classes = (class_set){0, set->names, numeric ? set->values : NULL};
-    return MERCER_OK;
-}
 
 /* `label` is NULL where the value alone is known. */
 static mercer_status add_class(mercer_context *context, pool *owner, builder *set,
@@ -72,7 +63,8 @@ static mercer_status add_class(mercer_context *context, pool *owner, builder *se
 }
 
 /* Starts again from every rank's classes in turn, so that each keeps its first spelling. */
-static mercer_status unite(mercer_context *context, pool *owner, pool *scratch, builder *set) {
+static mercer_status unite(mercer_context *context, pool *owner, builder *set) {
+    SCRATCH(scratch);
     int64_t count = set->classes->count;
     int64_t bytes = 0;
     for (int64_t c = 0; c < count; c++) {
@@ -96,17 +88,16 @@ static mercer_status unite(mercer_context *context, pool *owner, pool *scratch, 
 mercer_status classes_find(mercer_context *context, pool *owner, const mercer_data *data,
                            const int64_t *rows, int64_t count, class_set *classes) {
     builder set = {.classes = classes};
-    TRY(open_builder(context, owner, data_is_numeric(context, data), &set));
+    const bool numeric = data_is_numeric(context, data);
+    ALLOCATE(context, owner, set.names, MOST_CLASSES);
+    ALLOCATE(context, owner, set.values, MOST_CLASSES);
+    *classes = (class_set){0, set.names, numeric ? set.values : NULL};
     for (int64_t i = 0; i < count; i++) {
         const int64_t row = rows ? rows[i] : i;
         TRY(add_class(context, owner, &set, data->labels ? data->labels[row] : NULL,
                       row_value(data, row)));
     }
-    pool scratch = {0};
-    const mercer_status status =
-        data_ranks(context, data) ? unite(context, owner, &scratch, &set) : MERCER_OK;
-    pool_release(&scratch);
-    TRY(status);
+    TRY(data_ranks(context, data) ? unite(context, owner, &set) : MERCER_OK);
     return classes_parse(context, owner, classes);
 }
 

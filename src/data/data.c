@@ -9,7 +9,6 @@
 
 static mercer_status make_data(mercer_context *context, mercer_data shape, mercer_type type,
                                mercer_data **data) {
-    *data = NULL;
     if (type != MERCER_FLOAT64 && type != MERCER_FLOAT32) {
         return FAIL(context, MERCER_ERROR_OPTION, "data values must be float64 or float32");
     }

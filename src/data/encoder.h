@@ -5,7 +5,7 @@
 #include "data/data.h"
 #include "data/matrix.h"
 
-/* What training rows taught. */
+/* The encoding of each column, as learned from the training rows. */
 typedef struct encoder {
     int64_t columns, features;
     int first_index;

@@ -12,20 +12,21 @@ enum { WIDEST_WHOLE = 1 << 17 };
 /* Sparse tiles win when at most a third of the values are not zero, given enough features. */
 enum { SPARSE_SHARE = 3, FEWEST_SPARSE_FEATURES = 24, LAYOUT_SAMPLE = 64 };
 
-typedef struct lesson {
-    mercer_context *context, *sharers;
+typedef struct training_rows {
+    mercer_context *context;
+    mercer_context *processes; /* for sums over their shares of the rows: see data_ranks */
     pool *owner, *scratch;
     const mercer_data *data;
     const int64_t *rows;
     int64_t count;
-} lesson;
+} training_rows;
 
-static int64_t row_at(const lesson *from, int64_t i) {
+static int64_t row_at(const training_rows *from, int64_t i) {
     return from->rows ? from->rows[i] : i;
 }
 
 /* The mean is taken about the first value, so that a constant column stays constant. */
-static double mean_of_present(const lesson *from, int64_t column) {
+static double mean_of_present(const training_rows *from, int64_t column) {
     double origin = NAN;
     double sum = 0;
     double total = 0;
@@ -37,7 +38,7 @@ static double mean_of_present(const lesson *from, int64_t column) {
             total += data_weight(from->data, row_at(from, i));
         }
     }
-    return ranks_mean(from->sharers, origin + sum / total, total);
+    return ranks_mean(from->processes, origin + sum / total, total);
 }
 
 typedef struct category {
@@ -49,7 +50,7 @@ static int by_name(const void *a, const void *b) {
     return strcmp(((const category *)a)->name, ((const category *)b)->name);
 }
 
-static mercer_status learn_categories(const lesson *from, int64_t j, mercer_column *column,
+static mercer_status learn_categories(const training_rows *from, int64_t j, mercer_column *column,
                                       double *commonest) {
     const int64_t given = column->category_count;
     category *found = NULL;
@@ -64,7 +65,7 @@ static mercer_status learn_categories(const lesson *from, int64_t j, mercer_colu
             weights[(int64_t)code] += data_weight(from->data, row_at(from, i));
         }
     }
-    TRY(ranks_sum(from->sharers, weights, given));
+    TRY(ranks_sum(from->processes, weights, given));
     for (int64_t c = 0; c < given; c++) {
         found[c] = (category){column->categories[c], weights[c]};
     }
@@ -85,7 +86,7 @@ static mercer_status learn_categories(const lesson *from, int64_t j, mercer_colu
                       &column->categories);
 }
 
-static mercer_status learn_table(const lesson *from, encoder *result) {
+static mercer_status learn_table(const training_rows *from, encoder *result) {
     mercer_column *columns = NULL;
     double *fills = NULL;
     ALLOCATE(from->context, from->owner, columns, result->columns);
@@ -129,20 +130,20 @@ static int64_t sort_distinct(int64_t *columns, int64_t count) {
     return kept;
 }
 
-static mercer_status unite_seen(const lesson *from, uint8_t *seen) {
+static mercer_status unite_seen(const training_rows *from, uint8_t *seen) {
     double *counts = NULL;
     ALLOCATE_RAW(from->context, from->scratch, counts, from->data->columns);
     for (int64_t j = 0; j < from->data->columns; j++) {
         counts[j] = seen[j];
     }
-    TRY(ranks_sum(from->sharers, counts, from->data->columns));
+    TRY(ranks_sum(from->processes, counts, from->data->columns));
     for (int64_t j = 0; j < from->data->columns; j++) {
         seen[j] = counts[j] > 0;
     }
     return MERCER_OK;
 }
 
-static mercer_status learn_sparse(const lesson *from, encoder *result) {
+static mercer_status learn_sparse(const training_rows *from, encoder *result) {
     const mercer_data *data = from->data;
     const int64_t first = data_index(data, data->offsets, 0);
     const int64_t entries = data_index(data, data->offsets, data->rows) - first;
@@ -153,7 +154,7 @@ static mercer_status learn_sparse(const lesson *from, encoder *result) {
             seen[data_index(data, data->indices, first + at)] = 1;
         }
         result->seen = seen;
-        return from->sharers ? unite_seen(from, seen) : MERCER_OK;
+        return from->processes ? unite_seen(from, seen) : MERCER_OK;
     }
     int64_t *columns = NULL;
     ALLOCATE_RAW(from->context, from->scratch, columns, entries);
@@ -161,8 +162,8 @@ static mercer_status learn_sparse(const lesson *from, encoder *result) {
         columns[at] = data_index(data, data->indices, first + at);
     }
     result->features = sort_distinct(columns, entries);
-    if (from->sharers) {
-        REQUIRE_MEMORY(columns = ranks_gather(from->sharers, from->scratch, columns,
+    if (from->processes) {
+        REQUIRE_MEMORY(columns = ranks_gather(from->processes, from->scratch, columns,
                                               &result->features, sizeof *columns));
         result->features = sort_distinct(columns, result->features);
     }
@@ -171,7 +172,7 @@ static mercer_status learn_sparse(const lesson *from, encoder *result) {
     return result->kept ? MERCER_OK : MERCER_ERROR_MEMORY;
 }
 
-static mercer_status learn_layout(const lesson *from, encoder *result) {
+static mercer_status learn_layout(const training_rows *from, encoder *result) {
     result->sparse = result->features >= FEWEST_SPARSE_FEATURES;
     if (!result->sparse) {
         return MERCER_OK;
@@ -181,20 +182,18 @@ static mercer_status learn_layout(const lesson *from, encoder *result) {
     const int64_t sample = MIN(from->count, LAYOUT_SAMPLE);
     int64_t entries = 0;
     for (int64_t i = 0; i < sample; i++) {
-        pool memory = {0};
+        SCRATCH(scratch);
         matrix point;
-        const mercer_status status = encoding_points(
-            from->context, &memory, &lined_up, row_at(from, i * from->count / sample), 1, &point);
-        entries += status == MERCER_OK ? point.offsets[1] : 0;
-        pool_release(&memory);
-        TRY(status);
+        TRY(encoding_points(from->context, scratch, &lined_up,
+                            row_at(from, i * from->count / sample), 1, &point));
+        entries += point.offsets[1];
     }
     const int64_t excess = entries * SPARSE_SHARE - sample * result->features;
-    result->sparse = ranks_total(from->sharers, (double)excess) <= 0;
+    result->sparse = ranks_total(from->processes, (double)excess) <= 0;
     return MERCER_OK;
 }
 
-static mercer_status find_ranges(const lesson *from, const selection *chosen, double *lows,
+static mercer_status find_ranges(const training_rows *from, const selection *chosen, double *lows,
                                  double *ranges) {
     const matrix *points = chosen->points;
     const int64_t features = points->columns;
@@ -218,8 +217,8 @@ static mercer_status find_ranges(const lesson *from, const selection *chosen, do
             ranges[j] = MAX(ranges[j], 0);
         }
     }
-    TRY(ranks_max(from->sharers, lows, features));
-    TRY(ranks_max(from->sharers, ranges, features));
+    TRY(ranks_max(from->processes, lows, features));
+    TRY(ranks_max(from->processes, ranges, features));
     for (int64_t j = 0; j < features; j++) {
         lows[j] = -lows[j];
         ranges[j] -= lows[j];
@@ -227,8 +226,8 @@ static mercer_status find_ranges(const lesson *from, const selection *chosen, do
     return MERCER_OK;
 }
 
-static mercer_status find_deviations(const lesson *from, const selection *chosen, double *means,
-                                     double *deviations) {
+static mercer_status find_deviations(const training_rows *from, const selection *chosen,
+                                     double *means, double *deviations) {
     TRY(data_moments(from->context, from->scratch, from->data, chosen, means, deviations));
     for (int64_t j = 0; j < chosen->points->columns; j++) {
         deviations[j] = sqrt(deviations[j]);
@@ -237,7 +236,7 @@ static mercer_status find_deviations(const lesson *from, const selection *chosen
 }
 
 /* A column that is constant, to rounding, is only shifted. The 0/1 features stay as they are. */
-static mercer_status learn_scaling(const lesson *from, encoder *result) {
+static mercer_status learn_scaling(const training_rows *from, encoder *result) {
     matrix points;
     TRY(encoder_apply(from->context, from->scratch, result, from->data, &points));
     const selection chosen = {&points, from->rows, from->count, 0};
@@ -269,20 +268,6 @@ static mercer_status learn_scaling(const lesson *from, encoder *result) {
     return MERCER_OK;
 }
 
-static mercer_status learn(const lesson *from, bool allow_sparse, encoder *result) {
-    if (from->data->described) {
-        TRY(learn_table(from, result));
-    } else if (from->data->offsets) {
-        TRY(learn_sparse(from, result));
-    }
-    TRY(allow_sparse ? learn_layout(from, result) : MERCER_OK);
-    if (result->scale != MERCER_SCALE_NONE) {
-        TRY(learn_scaling(from, result));
-        TRY(allow_sparse ? learn_layout(from, result) : MERCER_OK);
-    }
-    return MERCER_OK;
-}
-
 mercer_status encoder_learn(mercer_context *context, pool *owner, const mercer_data *data,
                             const int64_t *rows, int64_t count, mercer_scale scale,
                             bool allow_sparse, encoder *result) {
@@ -291,8 +276,19 @@ mercer_status encoder_learn(mercer_context *context, pool *owner, const mercer_d
                         .first_index = data->first_index < 0 ? 1 : data->first_index,
                         .scale = scale};
     SCRATCH(scratch);
-    return learn(&(lesson){context, data_ranks(context, data), owner, scratch, data, rows, count},
-                 allow_sparse, result);
+    const training_rows from = {context, data_ranks(context, data), owner, scratch, data, rows,
+                                count};
+    if (data->described) {
+        TRY(learn_table(&from, result));
+    } else if (data->offsets) {
+        TRY(learn_sparse(&from, result));
+    }
+    TRY(allow_sparse ? learn_layout(&from, result) : MERCER_OK);
+    if (result->scale != MERCER_SCALE_NONE) {
+        TRY(learn_scaling(&from, result));
+        TRY(allow_sparse ? learn_layout(&from, result) : MERCER_OK);
+    }
+    return MERCER_OK;
 }
 
 mercer_status encoder_feature_names(mercer_context *context, pool *owner, const encoder *learned,

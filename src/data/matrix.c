@@ -28,27 +28,27 @@ void matrix_expand_row(const matrix *points, int64_t row, double *values) {
     }
 }
 
-typedef struct stretch {
+typedef struct byte_range {
     const void *start;
     size_t size;
-} stretch;
+} byte_range;
 
-static stretch row_values(const matrix *points, int64_t row) {
+static byte_range row_values(const matrix *points, int64_t row) {
     const int64_t first = matrix_start(points, row);
     const size_t count = (size_t)(matrix_end(points, row) - first);
-    return points->singles ? (stretch){points->singles + first, count * sizeof(float)}
-                           : (stretch){points->values + first, count * sizeof(double)};
+    return points->singles ? (byte_range){points->singles + first, count * sizeof(float)}
+                           : (byte_range){points->values + first, count * sizeof(double)};
 }
 
-static stretch row_indices(const matrix *points, int64_t row) {
+static byte_range row_indices(const matrix *points, int64_t row) {
     if (!points->offsets) {
-        return (stretch){"", 0};
+        return (byte_range){"", 0};
     }
     const size_t count = (size_t)(points->offsets[row + 1] - points->offsets[row]);
-    return (stretch){points->indices + points->offsets[row], count * sizeof(int32_t)};
+    return (byte_range){points->indices + points->offsets[row], count * sizeof(int32_t)};
 }
 
-static bool same_bytes(stretch a, stretch b) {
+static bool same_bytes(byte_range a, byte_range b) {
     return a.size == b.size && memcmp(a.start, b.start, a.size) == 0;
 }
 
@@ -58,15 +58,15 @@ bool matrix_rows_equal(const matrix *points, int64_t a, int64_t b) {
 }
 
 /* Samples long rows, which differ somewhere in the sample if they differ at all, as a rule. */
-static uint64_t mix_in(uint64_t print, stretch bytes) {
+static uint64_t mix_in(uint64_t hash, byte_range bytes) {
     enum { SAMPLES = 64 };
     const size_t step = (bytes.size / sizeof(uint32_t) / SAMPLES | 1) * sizeof(uint32_t);
     for (size_t at = 0; at < bytes.size; at += step) {
         uint32_t word = 0;
         memcpy(&word, (const char *)bytes.start + at, sizeof word);
-        print = ((print << 23 | print >> 41) ^ word) * 0x9e3779b97f4a7c15U;
+        hash = ((hash << 23 | hash >> 41) ^ word) * 0x9e3779b97f4a7c15U;
     }
-    return print;
+    return hash;
 }
 
 uint64_t matrix_row_hash(const matrix *points, int64_t row) {

@@ -65,8 +65,8 @@ bool data_is_numeric(mercer_context *context, const mercer_data *data) {
 }
 
 /* The variance of the whole is the mean of the shares' squared distances from the whole's mean. */
-static mercer_status pool_moments(mercer_context *context, pool *scratch, double weight,
-                                  int64_t columns, double *means, double *variances) {
+static mercer_status combine_moments(mercer_context *context, pool *scratch, double weight,
+                                     int64_t columns, double *means, double *variances) {
     const double fraction = weight / ranks_total(context, weight);
     double *origin = pool_copy(context, scratch, means, columns, sizeof *means);
     double *shifts = NULL;
@@ -97,7 +97,7 @@ mercer_status data_moments(mercer_context *context, pool *scratch, const mercer_
     }
     TRY(matrix_moments(context, chosen, weights, means, variances));
     return data_ranks(context, data)
-               ? pool_moments(context, scratch, total, chosen->points->columns, means, variances)
+               ? combine_moments(context, scratch, total, chosen->points->columns, means, variances)
                : MERCER_OK;
 }
 

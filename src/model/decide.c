@@ -82,13 +82,12 @@ mercer_status model_decide(mercer_context *context, const mercer_model *model,
     const int64_t width = model->coefficients.functions;
     const int64_t classes = model->classes.count;
     if (classes > 0) {
-        pool scratch = {0};
+        RECYCLED_SCRATCH(context, scratch);
         double *work = NULL;
-        ALLOCATE_RAW(context, &scratch, work, classes * (classes + 4));
+        ALLOCATE_RAW(context, scratch, work, classes * (classes + 4));
         for (int64_t i = 0; i < count; i++) {
             classify(model, functions + i * width, work, first + i, prediction);
         }
-        pool_recycle(context, &scratch);
         return MERCER_OK;
     }
     for (int64_t at = 0; at < count * width; at++) {

@@ -117,25 +117,28 @@ static mercer_status auc(mercer_context *context, const predictions *made, doubl
 
 /* The mean over targets. */
 static mercer_status r2(mercer_context *context, const predictions *made, double *value) {
-    (void)context;
+    SCRATCH(scratch);
+    double *weights = NULL;
+    ALLOCATE_RAW(context, scratch, weights, made->count);
     double total = 0;
     for (int64_t i = 0; i < made->count; i++) {
-        total += weight_at(made, i);
+        total += weights[i] = weight_at(made, i);
     }
     *value = 0;
     for (int64_t t = 0; t < made->width; t++) {
         double mean = 0;
         for (int64_t i = 0; i < made->count; i++) {
-            const double weight = weight_at(made, i);
-            mean += weight > 0 ? weight * data_target(made->data, row_at(made, i), t) / total : 0;
+            const double y = data_target(made->data, row_at(made, i), t);
+            mean += weights[i] > 0 ? weights[i] * y / total : 0;
         }
         double errors = 0;
         double spread = 0;
         for (int64_t i = 0; i < made->count; i++) {
-            const double weight = weight_at(made, i);
-            const double y = data_target(made->data, row_at(made, i), t);
-            errors += weight > 0 ? weight * squared_error(y, made->cells[i * made->width + t]) : 0;
-            spread += weight > 0 ? weight * squared_error(y, mean) : 0;
+            if (weights[i] > 0) {
+                const double y = data_target(made->data, row_at(made, i), t);
+                errors += weights[i] * squared_error(y, made->cells[i * made->width + t]);
+                spread += weights[i] * squared_error(y, mean);
+            }
         }
         *value += (spread > 0 ? 1 - errors / spread : NAN) / (double)made->width;
     }
