@@ -6,9 +6,28 @@
 
 enum { ROWS_BETWEEN_POLLS = 1024 };
 
-static void add_outside(matrix_outside *outside, double value) {
-    outside->squares += value * value;
-    outside->magnitudes += fabs(value);
+/* The points being written, dense or sparse. */
+typedef struct writer {
+    double *values;   /* of sparse rows, NULL while their entries are only being counted */
+    int64_t *offsets; /* NULL for dense rows */
+    int32_t *indices;
+    int64_t next; /* in `values`: the start of a dense row, or the next sparse entry */
+    matrix_outside *outside;
+    int64_t *shifted; /* for sparse data: the features whose zeros do not scale to zero */
+    int64_t shifted_count;
+} writer;
+
+/* A row's features must come in rising order, and a dense row starts as zeros. */
+static inline void put(writer *out, int64_t feature, double value) {
+    if (!out->offsets) {
+        out->values[out->next + feature] = value;
+        return;
+    }
+    if (out->values && value != 0) {
+        out->indices[out->next] = (int32_t)feature;
+        out->values[out->next] = value;
+    }
+    out->next += value != 0;
 }
 
 static double scaled(const encoder *learned, int64_t feature, double value) {
@@ -16,197 +35,129 @@ static double scaled(const encoder *learned, int64_t feature, double value) {
                            : value;
 }
 
-static bool is_table(const encoding *lined_up) {
-    return lined_up->learned->described && !lined_up->data->offsets;
-}
-
-typedef struct entry {
-    int64_t feature;
-    double value;
-} entry;
-
-/* The one feature of a table's cell that may not be zero, or feature -1 for an unseen category.
- * `first` is the column's first feature, and moves on to the next column's. */
-static inline entry table_entry(const encoding *lined_up, int64_t row, int64_t column,
-                                int64_t *first) {
+/* A category that training never saw sets none of its column's features. */
+static void put_table_row(const encoding *lined_up, int64_t row, writer *out) {
     const encoder *learned = lined_up->learned;
-    const double value = data_cell(lined_up->data, row, lined_up->sources[column]);
-    const int64_t start = *first;
-    if (!lined_up->codes[column]) {
-        *first += 1;
-        return (entry){start,
-                       scaled(learned, start, isnan(value) ? learned->fills[column] : value)};
-    }
-    const int64_t count = learned->described[column].category_count;
-    const double code =
-        isnan(value) ? learned->fills[column] : (double)lined_up->codes[column][(int64_t)value];
-    *first += count;
-    return code >= 0 && code < (double)count ? (entry){start + (int64_t)code, 1} : (entry){-1, 0};
-}
-
-static void expand_table_row(const encoding *lined_up, int64_t row, double *features) {
-    memset(features, 0, (size_t)lined_up->learned->features * sizeof *features);
-    for (int64_t j = 0, first = 0; j < lined_up->learned->columns; j++) {
-        const entry cell = table_entry(lined_up, row, j, &first);
-        if (cell.feature >= 0) {
-            features[cell.feature] = cell.value;
+    for (int64_t j = 0, first = 0; j < learned->columns; j++) {
+        const double value = data_cell(lined_up->data, row, lined_up->sources[j]);
+        if (!lined_up->codes[j]) {
+            put(out, first, scaled(learned, first, isnan(value) ? learned->fills[j] : value));
+            first++;
+            continue;
         }
+        const int64_t count = learned->described[j].category_count;
+        const double code =
+            isnan(value) ? learned->fills[j] : (double)lined_up->codes[j][(int64_t)value];
+        if (code >= 0 && code < (double)count) {
+            put(out, first + (int64_t)code, 1);
+        }
+        first += count;
     }
 }
 
-static void expand_numbers(const encoding *lined_up, int64_t row, double *features,
-                           matrix_outside *outside) {
+/* Merges the row's stored values with the shifted features, so a sparse row costs its entries and
+ * not its width. */
+static void put_numbers(const encoding *lined_up, int64_t row, matrix_outside *outside,
+                        writer *out) {
+    const encoder *learned = lined_up->learned;
     const mercer_data *data = lined_up->data;
-    if (!data->offsets && !lined_up->learned->kept) {
-        for (int64_t j = 0; j < data->columns; j++) {
-            features[j] = data_cell(data, row, j);
-        }
-        return;
-    }
-    memset(features, 0, (size_t)lined_up->learned->features * sizeof *features);
     const int64_t end = data->offsets ? data_index(data, data->offsets, row + 1) : data->columns;
+    int64_t k = 0;
     for (int64_t at = data->offsets ? data_index(data, data->offsets, row) : 0; at < end; at++) {
         const int64_t feature =
             encoding_feature(lined_up, data->offsets ? data_index(data, data->indices, at) : at);
         const double value = data->offsets ? data_value(data, at) : data_cell(data, row, at);
-        if (feature >= 0) {
-            features[feature] = value;
-        } else {
-            add_outside(outside, value);
-        }
-    }
-}
-
-static mercer_status poll_at(mercer_context *context, int64_t row) {
-    return row % ROWS_BETWEEN_POLLS ? MERCER_OK : context_poll(context);
-}
-
-/* Writes every feature of a row. */
-static mercer_status expand_row(mercer_context *context, const encoding *lined_up, int64_t row,
-                                double *features, matrix_outside *outside) {
-    const encoder *learned = lined_up->learned;
-    if (is_table(lined_up)) {
-        expand_table_row(lined_up, row, features);
-        return MERCER_OK;
-    }
-    expand_numbers(lined_up, row, features, outside);
-    for (int64_t j = 0; learned->shifts && j < learned->features; j++) {
-        features[j] = scaled(learned, j, features[j]);
-    }
-    for (int64_t j = 0; lined_up->data->described && j < learned->features; j++) {
-        if (isnan(features[j])) {
-            return FAIL(context, MERCER_ERROR_INPUT,
-                        "row %lld, column %lld is missing, and a model that was not trained on a "
-                        "table has no value to put there",
-                        (long long)(lined_up->data->rows_before + row) + 1, (long long)j + 1);
-        }
-    }
-    return MERCER_OK;
-}
-
-typedef struct sparse_rows {
-    int64_t *offsets;
-    int32_t *indices; /* NULL while entries are only being counted */
-    double *values;
-    int64_t entries;
-    matrix_outside *outside;
-    double *buffer;   /* for dense numbers: room for a row */
-    int64_t *shifted; /* for sparse numbers: the features whose zeros do not scale to zero */
-    int64_t shifted_count;
-} sparse_rows;
-
-static void put(sparse_rows *out, int64_t feature, double value) {
-    if (out->indices && value != 0) {
-        out->indices[out->entries] = (int32_t)feature;
-        out->values[out->entries] = value;
-    }
-    out->entries += value != 0;
-}
-
-static void compress_table_row(const encoding *lined_up, int64_t row, sparse_rows *out) {
-    for (int64_t j = 0, first = 0; j < lined_up->learned->columns; j++) {
-        const entry cell = table_entry(lined_up, row, j, &first);
-        put(out, cell.feature, cell.value);
-    }
-}
-
-/* Merges the row's entries with the shifted features. */
-static void compress_sparse_row(const encoding *lined_up, int64_t row, matrix_outside *outside,
-                                sparse_rows *out) {
-    const encoder *learned = lined_up->learned;
-    const mercer_data *data = lined_up->data;
-    const int64_t end = data_index(data, data->offsets, row + 1);
-    int64_t k = 0;
-    for (int64_t at = data_index(data, data->offsets, row); at < end; at++) {
-        const int64_t feature = encoding_feature(lined_up, data_index(data, data->indices, at));
         if (feature < 0) {
-            add_outside(outside, data_value(data, at));
+            outside->squares += value * value;
+            outside->magnitudes += fabs(value);
             continue;
         }
         for (; k < out->shifted_count && out->shifted[k] < feature; k++) {
             put(out, out->shifted[k], scaled(learned, out->shifted[k], 0));
         }
         k += k < out->shifted_count && out->shifted[k] == feature;
-        put(out, feature, scaled(learned, feature, data_value(data, at)));
+        put(out, feature, scaled(learned, feature, value));
     }
     for (; k < out->shifted_count; k++) {
         put(out, out->shifted[k], scaled(learned, out->shifted[k], 0));
     }
 }
 
-/* Only dense numbers are expanded on the way. Other rows cost their entries, not their width. */
-static mercer_status compress_rows(mercer_context *context, const encoding *lined_up, int64_t first,
-                                   int64_t count, sparse_rows *out) {
-    out->entries = 0;
-    for (int64_t i = 0; i < count; i++) {
-        out->outside[i] = (matrix_outside){0};
-        if (out->buffer) {
-            TRY(expand_row(context, lined_up, first + i, out->buffer, &out->outside[i]));
-            for (int64_t j = 0; j < lined_up->learned->features; j++) {
-                put(out, j, out->buffer[j]);
-            }
-        } else if (is_table(lined_up)) {
-            compress_table_row(lined_up, first + i, out);
-        } else {
-            compress_sparse_row(lined_up, first + i, &out->outside[i], out);
+/* The usual case, with a feature for each cell. The loops of a dense row vectorise. */
+static void put_cells(const encoding *lined_up, int64_t row, writer *out) {
+    const encoder *learned = lined_up->learned;
+    if (out->offsets) {
+        for (int64_t j = 0; j < learned->features; j++) {
+            put(out, j, scaled(learned, j, data_cell(lined_up->data, row, j)));
         }
-        out->offsets[i + 1] = out->entries;
-        TRY(poll_at(context, first + i));
+        return;
+    }
+    double *features = out->values + out->next;
+    for (int64_t j = 0; j < learned->features; j++) {
+        features[j] = data_cell(lined_up->data, row, j);
+    }
+    for (int64_t j = 0; learned->shifts && j < learned->features; j++) {
+        features[j] = scaled(learned, j, features[j]);
+    }
+}
+
+static mercer_status refuse_missing(mercer_context *context, const mercer_data *data, int64_t row) {
+    for (int64_t j = 0; data->described && j < data->columns; j++) {
+        if (isnan(data_cell(data, row, j))) {
+            return FAIL(context, MERCER_ERROR_INPUT,
+                        "row %lld, column %lld is missing, and a model that was not trained on a "
+                        "table has no value to put there",
+                        (long long)(data->rows_before + row) + 1, (long long)j + 1);
+        }
     }
     return MERCER_OK;
 }
 
-static mercer_status sparse_points(mercer_context *context, pool *owner, const encoding *lined_up,
-                                   int64_t first, matrix_outside *outside, matrix *points) {
+static mercer_status put_rows(mercer_context *context, const encoding *lined_up, int64_t first,
+                              int64_t count, writer *out) {
     const encoder *learned = lined_up->learned;
     const mercer_data *data = lined_up->data;
-    sparse_rows out = {.outside = outside};
-    ALLOCATE(context, owner, out.offsets, points->rows + 1);
-    if (data->offsets && learned->shifts) {
-        ALLOCATE_RAW(context, owner, out.shifted, learned->features);
-        for (int64_t j = 0; j < learned->features; j++) {
-            out.shifted[out.shifted_count] = j;
-            out.shifted_count += learned->shifts[j] != 0;
+    const bool table = learned->described && !data->offsets;
+    const bool cells = !table && !data->offsets && !learned->kept;
+    out->next = 0;
+    for (int64_t i = 0, row = first; i < count; i++, row++) {
+        TRY(table ? MERCER_OK : refuse_missing(context, data, row));
+        out->outside[i] = (matrix_outside){0};
+        if (!out->offsets && !cells) {
+            memset(out->values + out->next, 0, (size_t)learned->features * sizeof(double));
         }
-    } else if (!data->offsets && !is_table(lined_up)) {
-        ALLOCATE_RAW(context, owner, out.buffer, learned->features);
+        if (table) {
+            put_table_row(lined_up, row, out);
+        } else if (cells) {
+            put_cells(lined_up, row, out);
+        } else {
+            put_numbers(lined_up, row, &out->outside[i], out);
+        }
+        if (out->offsets) {
+            out->offsets[i + 1] = out->next;
+        } else {
+            out->next += learned->features;
+        }
+        TRY(row % ROWS_BETWEEN_POLLS ? MERCER_OK : context_poll(context));
     }
-    int64_t entries = 0;
-    if (data->offsets && out.shifted_count == 0) {
-        entries = data_index(data, data->offsets, first + points->rows) -
-                  data_index(data, data->offsets, first);
+    return MERCER_OK;
+}
+
+static mercer_status allocate_sparse(mercer_context *context, pool *owner, const encoding *lined_up,
+                                     int64_t first, int64_t count, writer *out) {
+    const mercer_data *data = lined_up->data;
+    ALLOCATE(context, owner, out->offsets, count + 1);
+    if (data->offsets && out->shifted_count == 0) {
+        out->next =
+            data_index(data, data->offsets, first + count) - data_index(data, data->offsets, first);
     } else {
-        TRY(compress_rows(context, lined_up, first, points->rows, &out));
-        entries = out.entries;
+        TRY(put_rows(context, lined_up, first, count, out));
     }
     /* Rounded up, so that single rows ask for memory that the context already holds. */
-    entries = (entries / 1024 + 1) * 1024;
-    ALLOCATE_RAW(context, owner, out.indices, entries);
-    ALLOCATE_RAW(context, owner, out.values, entries);
-    points->offsets = out.offsets;
-    points->indices = out.indices;
-    points->values = out.values;
-    return compress_rows(context, lined_up, first, points->rows, &out);
+    const int64_t entries = (out->next / 1024 + 1) * 1024;
+    ALLOCATE_RAW(context, owner, out->indices, entries);
+    ALLOCATE_RAW(context, owner, out->values, entries);
+    return MERCER_OK;
 }
 
 static bool can_borrow(const encoding *lined_up) {
@@ -220,7 +171,8 @@ static bool can_borrow(const encoding *lined_up) {
 mercer_status encoding_points(mercer_context *context, pool *owner, const encoding *lined_up,
                               int64_t first, int64_t count, matrix *points) {
     const mercer_data *data = lined_up->data;
-    const int64_t features = lined_up->learned->features;
+    const encoder *learned = lined_up->learned;
+    const int64_t features = learned->features;
     *points =
         (matrix){.rows = count, .columns = features, .rows_before = data->rows_before + first};
     if (can_borrow(lined_up)) {
@@ -231,20 +183,25 @@ mercer_status encoding_points(mercer_context *context, pool *owner, const encodi
         points->values = data->single ? NULL : (const double *)data->values + start;
         return MERCER_OK;
     }
-    matrix_outside *outside = NULL;
-    ALLOCATE(context, owner, outside, count);
-    points->outside = outside;
-    if (lined_up->learned->sparse) {
-        return sparse_points(context, owner, lined_up, first, outside, points);
+    writer out = {0};
+    ALLOCATE_RAW(context, owner, out.outside, count);
+    if (data->offsets && learned->shifts) {
+        ALLOCATE_RAW(context, owner, out.shifted, features);
+        for (int64_t j = 0; j < features; j++) {
+            out.shifted[out.shifted_count] = j;
+            out.shifted_count += learned->shifts[j] != 0;
+        }
     }
-    double *values = NULL;
-    ALLOCATE_RAW(context, owner, values, checked_product(count, features));
-    for (int64_t i = 0; i < count; i++) {
-        TRY(expand_row(context, lined_up, first + i, values + i * features, &outside[i]));
-        TRY(poll_at(context, first + i));
+    if (learned->sparse) {
+        TRY(allocate_sparse(context, owner, lined_up, first, count, &out));
+    } else {
+        ALLOCATE_RAW(context, owner, out.values, checked_product(count, features));
     }
-    points->values = values;
-    return MERCER_OK;
+    points->values = out.values;
+    points->offsets = out.offsets;
+    points->indices = out.indices;
+    points->outside = out.outside;
+    return put_rows(context, lined_up, first, count, &out);
 }
 
 mercer_status encoder_apply(mercer_context *context, pool *owner, const encoder *learned,
