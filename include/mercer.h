@@ -308,6 +308,9 @@ typedef struct mercer_summary {
     bool probability;  /* whether the model gives probabilities */
     bool ties_to_first_class, predict_by_score; /* as in mercer_fit_options */
     int64_t centers; /* asked for or given, of which `support` were kept; -1 for an exact fit */
+    /* How the solver went about it, such as "smo on rows, float32", for people and tests. The words
+     * may change between releases. It is not saved, so it is NULL except from mercer_fit. */
+    const char *path;
 } mercer_summary;
 
 MERCER_API void mercer_model_summary(const mercer_model *model, mercer_summary *summary);

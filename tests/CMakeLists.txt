@@ -39,8 +39,6 @@ foreach(source ${unit_sources})
   add_c_test(${name} ${source} ${support} PkgConfig::CMOCKA)
 endforeach()
 
-target_link_options(test_threads PRIVATE LINKER:--wrap=gram_apply_beside)
-
 add_c_test(simd_conformance simd/conformance.c)
 add_c_test(planted_overrun sanitize/overrun.c)
 set_tests_properties(planted_overrun PROPERTIES PASS_REGULAR_EXPRESSION "AddressSanitizer.*WRITE"

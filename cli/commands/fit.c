@@ -6,6 +6,7 @@
 static void report(const session *run, const mercer_model *model, double read, double fit) {
     if (run->json) {
         json_t *object = summary_to_json(model);
+        put_json(object, "path", json_string(summary_of(model).path));
         put_json(object, "seconds", json_pack("{s:f, s:f}", "read", read, "fit", fit));
         write_json(stdout, object);
     } else {

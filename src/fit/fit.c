@@ -36,8 +36,12 @@ static mercer_status solve(mercer_context *context, pool *owner, const fit_job *
                            const mercer_model *warm, fitted_function *functions,
                            mercer_model *model) {
     TRY(context_stage(context, "fitting"));
-    TRY(loss_is_dual(model->chosen.loss) ? fit_duals(context, job, warm, functions, model)
-                                         : fit_smooth(context, owner, job, functions, model));
+    method taken;
+    TRY(loss_is_dual(model->chosen.loss)
+            ? fit_duals(context, job, warm, functions, &taken)
+            : fit_smooth(context, owner, job, functions, model, &taken));
+    model->chosen.solver = method_family(&taken);
+    method_describe(&taken, model->result.path);
     TRY(summarise(context, functions, model));
     TRY_UNSTOPPABLE(context, "assembling the model",
                     fit_assemble(context, owner, job, functions, model));

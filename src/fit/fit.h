@@ -60,6 +60,7 @@ typedef struct fitted_function {
     double squared_norm; /* alpha' K alpha */
     double C;            /* in force: the objective is (total_loss + squared_norm / 2C) / n */
     bool converged;
+    unsigned path; /* PATH_ flags */
 } fitted_function;
 
 /* Prepares a job on some rising rows of the data, or with NULL on all. Rows with no target are left
@@ -88,11 +89,12 @@ mercer_status fit_model(mercer_context *context, const mercer_data *data,
                         const mercer_fit_options *options, const settings *chosen,
                         mercer_model **model);
 
-/* The solvers' front ends. Each fills `functions`, and what it alone knows of the model. */
+/* The solvers' front ends. Each fills `functions`, and what it alone knows of the model, and
+ * says which method it took. */
 mercer_status fit_duals(mercer_context *context, const fit_job *job, const mercer_model *warm,
-                        fitted_function *functions, mercer_model *model);
+                        fitted_function *functions, method *taken);
 mercer_status fit_smooth(mercer_context *context, pool *owner, const fit_job *job,
-                         fitted_function *functions, mercer_model *model);
+                         fitted_function *functions, mercer_model *model, method *taken);
 
 /* Gives a job the user's centres, in its own space. */
 mercer_status centres_place(mercer_context *context, pool *owner, const mercer_data *given,

@@ -8,8 +8,6 @@
 #include <string.h>
 #include <strings.h>
 
-const char *const SOLVER_NAMES[] = {"auto", "smo", "direct", "cg", "gd"};
-
 /* A target of integers with at most this many values is taken for classes. */
 enum { MOST_GUESSED_CLASSES = 20 };
 

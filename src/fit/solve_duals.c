@@ -10,8 +10,6 @@
 /* nu-SVC divides by its margin, so its gap must be well inside that. */
 static const double MARGIN_SHARE = 0.1, THINNEST_MARGIN = 1e-9;
 
-enum { MANY_CLASSES = 8, SMALL_CLASS = 400 };
-
 typedef struct duals {
     const fit_job *job;
     const mercer_model *warm;
@@ -19,6 +17,7 @@ typedef struct duals {
     class_pair *pairs;
     const gram_operator *gram;
     gram_survey survey;
+    method way;
     uint64_t *hashes;
     fitted_function *functions;
 } duals;
@@ -134,6 +133,7 @@ static mercer_status finish(mercer_context *context, const posed *task, fitted_f
     fitted->gap = solution->gap;
     fitted->slack = task->problem.tolerance * scale;
     fitted->converged = solution->converged;
+    fitted->path = solution->path;
     return MERCER_OK;
 }
 
@@ -143,7 +143,10 @@ static mercer_status run_task(mercer_context *context, void *shared, int64_t f) 
     posed task = {.job = all->job,
                   .function = f,
                   .count = row_count(all, f),
-                  .problem = {.gram = all->gram, .survey = &all->survey, .hashes = all->hashes}};
+                  .problem = {.gram = all->gram,
+                              .survey = &all->survey,
+                              .polish = all->way.path & PATH_POLISHED,
+                              .hashes = all->hashes}};
     const int64_t copies = nu_finds(&all->job->base.chosen, NU_FINDS_TUBE) ? 2 : 1;
     ALLOCATE_RAW(context, scratch, task.rows, copies * task.count);
     list_rows(all, &task);
@@ -201,54 +204,48 @@ static mercer_status check_nu(mercer_context *context, pool *scratch, const fit_
                 classes->names[heaviest], totals[lightest], totals[heaviest], limit);
 }
 
-/* Each class meets itself in every one of its pairs. Where the classes are many and small, so that
- * most rows become support vectors, and values are dear, they are computed once and kept. */
-static bool worth_storing(const mercer_context *context, const fit_job *job) {
-    const int64_t classes = job->base.classes.count;
-    return classes >= MANY_CLASSES && job->count <= classes * SMALL_CLASS &&
-           gram_describe(job->kernel_space->gram).cost >= 2.6 * GRAM_LOOKUP_COST &&
-           gram_store_bytes(job->kernel_space->gram, job->count, false) <=
-               (double)context->options.memory / 4;
-}
-
-static mercer_status fit(mercer_context *context, pool *scratch, duals *all, int64_t count) {
-    const fit_job *job = all->job;
+mercer_status fit_duals(mercer_context *context, const fit_job *job, const mercer_model *warm,
+                        fitted_function *functions, method *taken) {
+    const bool usable = warm && warm->classes.count == job->base.classes.count;
+    duals all = {.job = job, .warm = usable ? warm : NULL, .functions = functions};
+    SCRATCH(scratch);
+    const int64_t count = model_function_count(&job->base);
     if (job->codes) {
         TRY(nu_finds(&job->base.chosen, NU_FINDS_MARGIN) ? check_nu(context, scratch, job)
                                                          : MERCER_OK);
-        TRY(fit_class_lists(context, scratch, job, &all->lists));
-        TRY(model_class_pairs(context, scratch, &job->base, &all->pairs));
+        TRY(fit_class_lists(context, scratch, job, &all.lists));
+        TRY(model_class_pairs(context, scratch, &job->base, &all.pairs));
     }
-    all->gram = job->kernel_space->gram;
+    all.gram = job->kernel_space->gram;
     const matrix *points = &job->kernel_space->lifted;
-    TRY(gram_survey_rows(context, scratch, all->gram,
-                         &(selection){points, job->rows, job->count, 0}, &all->survey));
-    const selection by_class = {points, all->lists.rows, job->count, 0};
-    TRY(worth_storing(context, job) ? gram_store(context, scratch, &by_class, false, &all->gram)
-                                    : MERCER_OK);
+    TRY(gram_survey_rows(context, scratch, all.gram, &(selection){points, job->rows, job->count, 0},
+                         &all.survey));
+    all.way = choose_method(context, &(problem_shape){all.gram,
+                                                      {points, job->rows, job->count, 0},
+                                                      job->base.chosen.loss,
+                                                      .classes = job->base.classes.count});
+    const selection by_class = {points, all.lists.rows, job->count, 0};
+    TRY(all.way.path & PATH_STORED ? gram_store(context, scratch, &by_class, false, &all.gram)
+                                   : MERCER_OK);
     if (!kernel_is_precomputed(&job->base.kernel)) {
-        ALLOCATE_RAW(context, scratch, all->hashes, job->data->rows);
+        ALLOCATE_RAW(context, scratch, all.hashes, job->data->rows);
         for (int64_t i = 0; i < job->count; i++) {
-            all->hashes[job->rows[i]] = matrix_row_hash(points, job->rows[i]);
+            all.hashes[job->rows[i]] = matrix_row_hash(points, job->rows[i]);
         }
     }
     double *costs = NULL;
     ALLOCATE_RAW(context, scratch, costs, count);
     for (int64_t f = 0; f < count; f++) {
         /* Rows times support vectors, of which a small class allows only so many. */
-        costs[f] = job->codes ? (double)row_count(all, f) *
-                                    sqrt((double)MIN(class_size(all, all->pairs[f].negative),
-                                                     class_size(all, all->pairs[f].positive)))
+        costs[f] = job->codes ? (double)row_count(&all, f) *
+                                    sqrt((double)MIN(class_size(&all, all.pairs[f].negative),
+                                                     class_size(&all, all.pairs[f].positive)))
                               : 1;
     }
-    return tasks_deal(context, count, costs, false, run_task, publish, all);
-}
-
-mercer_status fit_duals(mercer_context *context, const fit_job *job, const mercer_model *warm,
-                        fitted_function *functions, mercer_model *model) {
-    const bool usable = warm && warm->classes.count == model->classes.count;
-    duals all = {.job = job, .warm = usable ? warm : NULL, .functions = functions};
-    model->chosen.solver = SOLVER_SMO;
-    SCRATCH(scratch);
-    return fit(context, scratch, &all, model->coefficients.functions);
+    TRY(tasks_deal(context, count, costs, false, run_task, publish, &all));
+    *taken = all.way;
+    for (int64_t f = 0; f < count; f++) {
+        taken->path |= functions[f].path;
+    }
+    return MERCER_OK;
 }

@@ -1,14 +1,7 @@
 /* Poses a smooth loss, and solves it. */
 #include "fit/solve_smooth.h"
 #include "data/share.h"
-#include "solver/cost.h"
-#include "solver/direct/spectrum.h"
 #include "solver/newton/sketch.h"
-
-/* Up to these many unknowns a full factorisation takes milliseconds, and is the most accurate. */
-enum { FEW_FOR_SQUARED = 1200, FEW_FOR_LOGISTIC = 300 };
-/* Newton steps on a map's weights sum a matrix of this order at most. */
-enum { MOST_NEWTON_FEATURES = 4096 };
 
 static mercer_status list_functions(mercer_context *context, pool *owner, const fit_job *job,
                                     shared_work *work) {
@@ -131,65 +124,53 @@ static mercer_status pose_part(mercer_context *context, pool *owner, const fit_j
     return pose(context, owner, job, first, end - first, true, work);
 }
 
-/* The time of the squared loss's direct solves (see cost.h): 0 where they are to be preferred at
- * any price, and infinite where they do not fit in memory. */
-static double direct_cost(const mercer_context *context, const smooth_problem *problem) {
-    const ridge_problem *rows = &problem->rows;
-    const double n = (double)rows->points.count;
-    if (spectrum_bytes(context, rows) + newton_bytes(problem, 0) >
-        (double)context->options.memory) {
-        return INFINITY;
-    }
-    /* Conjugate gradients need a definite matrix. */
-    if (n <= FEW_FOR_SQUARED || spectrum_prefers_features(context, rows) ||
-        !kernel_is_definite(gram_kernel(rows->gram))) {
-        return 0;
-    }
-    return (double)problem->penalty_count * n * n *
-           (n / 3 * cost_of_operation(false) + cost_of_value(rows->gram, problem->functions));
-}
-
-/* Leaves the form NULL if the squared loss's direct solve is likely to be quicker. */
+/* Leaves the form NULL if a direct solve is likely to be quicker after all. */
 static mercer_status open_form(mercer_context *context, pool *owner, const fit_job *job,
-                               double patience, shared_work *work) {
+                               shared_work *work) {
     const smooth_problem *problem = &work->problem;
     design columns = design_of_map(&problem->rows);
-    if (job->base.chosen.centers > 0) {
-        TRY(centres_choose(context, owner, job, work, &columns));
-    } else if (spectrum_prefers_features(context, &problem->rows) &&
-               columns.width <= MOST_NEWTON_FEATURES) {
-        TRY(memory_admit(context,
-                         newton_bytes(problem, problem->functions * columns.width) +
-                             sketch_bytes(problem, columns.width),
-                         "a fit of the features' weights", "use fewer features"));
-    } else {
-        pool attempt = {0};
-        const mercer_status status =
-            coefficient_form_open(context, &attempt, problem, patience, &work->form);
-        if (status == MERCER_OK && work->form) {
-            pool_adopt(owner, &attempt);
+    if (problem->way.basis == ON_ROWS) {
+        SCRATCH(attempt);
+        TRY(coefficient_form_open(context, attempt, problem, &work->form));
+        if (work->form) {
+            pool_adopt(owner, attempt);
         }
-        pool_release(&attempt);
-        return status;
+        return MERCER_OK;
     }
+    TRY(problem->way.basis == ON_CENTRES
+            ? centres_choose(context, owner, job, work, &columns)
+            : memory_admit(context,
+                           newton_bytes(&problem->rows.points, problem->functions,
+                                        problem->functions * columns.width) +
+                               sketch_bytes(problem, columns.width),
+                           "a fit of the features' weights", "use fewer features"));
     return weight_form_open(context, owner, problem, &columns, &work->form);
 }
 
-static mercer_status choose_solver(mercer_context *context, pool *owner, const fit_job *job,
-                                   shared_work *work) {
+static void choose(const mercer_context *context, solver_kind wanted, shared_work *work) {
     smooth_problem *problem = &work->problem;
-    const solver_kind wanted = job->base.chosen.solver;
-    const bool ridge = problem->loss->quadratic && job->base.chosen.centers == 0;
-    const double patience = !ridge || wanted == SOLVER_CG ? INFINITY
-                            : wanted != SOLVER_AUTO || problem->rows.penalty == 0
-                                ? 0
-                                : direct_cost(context, problem);
-    const bool small = ridge_count(&problem->rows) * smooth_blocks(problem) <= FEW_FOR_LOGISTIC;
-    problem->direct = wanted == SOLVER_DIRECT || (wanted == SOLVER_AUTO && !ridge && small);
-    TRY(patience > 0 ? open_form(context, owner, job, patience, work) : MERCER_OK);
-    work->solver = wanted != SOLVER_AUTO            ? wanted
-                   : work->form && !problem->direct ? SOLVER_CG
-                                                    : SOLVER_DIRECT;
+    problem->way =
+        choose_method(context, &(problem_shape){.gram = problem->rows.gram,
+                                                .points = problem->rows.points,
+                                                .loss = problem->loss,
+                                                .wanted = wanted,
+                                                .on_centres = work->job.base.chosen.centers > 0,
+                                                .functions = problem->functions,
+                                                .penalty = problem->rows.penalty,
+                                                .penalty_count = problem->penalty_count});
+    problem->rows.on_features = problem->way.basis == ON_FEATURES;
+}
+
+static mercer_status prepare(mercer_context *context, pool *owner, const fit_job *job,
+                             shared_work *work) {
+    TRY(pose_part(context, owner, job, work));
+    choose(context, job->base.chosen.solver, work);
+    if (work->problem.way.kind == METHOD_NEWTON || work->problem.way.kind == METHOD_NEWTON_CG) {
+        TRY(open_form(context, owner, job, work));
+        if (!work->form) {
+            choose(context, SOLVER_DIRECT, work);
+        }
+    }
     return MERCER_OK;
 }
 
@@ -207,8 +188,7 @@ static mercer_status find_work(mercer_context *context, pool *scratch, const fit
     ALLOCATE(context, owner, *works, groups);
     for (int64_t g = 0; g < groups; g++) {
         (*works)[g] = (shared_work){.first = g * size, .end = (g + 1) * size};
-        TRY(pose_part(context, owner, job, *works + g));
-        TRY(choose_solver(context, owner, job, *works + g));
+        TRY(prepare(context, owner, job, *works + g));
     }
     if (keep) {
         cache->work = *works;
@@ -217,9 +197,9 @@ static mercer_status find_work(mercer_context *context, pool *scratch, const fit
 }
 
 static mercer_status solve(mercer_context *context, pool *scratch, const shared_work *work,
-                           solver_kind solver, ridge_solution *solution) {
+                           ridge_solution *solution) {
     dense targets = dense_of(NULL, work->problem.functions, work->problem.rows.points.count);
-    *solution = (ridge_solution){.rank = -1, .condition = NAN};
+    *solution = (ridge_solution){.rank = -1, .condition = NAN, .taken = work->problem.way};
     ALLOCATE(context, scratch, solution->alpha,
              targets.rows * (work->centre_rows ? work->centre_count : targets.columns));
     ALLOCATE(context, scratch, solution->intercepts, targets.rows);
@@ -233,40 +213,41 @@ static mercer_status solve(mercer_context *context, pool *scratch, const shared_
             dense_set(targets, t, i, smooth_target(&work->problem, t, i));
         }
     }
-    return (solver == SOLVER_GD ? ridge_descend : ridge_direct)(
-        context, scratch, &work->problem.rows, targets, solution);
+    const method_kind kind = work->problem.way.kind;
+    return (kind == METHOD_DESCENT ? ridge_descend
+            : kind == METHOD_QR
+                ? ridge_least_squares
+                : ridge_direct)(context, scratch, &work->problem.rows, targets, solution);
 }
 
 static mercer_status solve_group(mercer_context *context, pool *owner, const fit_job *job,
-                                 shared_work *work, fitted_function *functions,
-                                 mercer_model *model) {
+                                 shared_work *work, fitted_function *functions, mercer_model *model,
+                                 method *taken) {
     SCRATCH(scratch);
     ridge_solution solution;
     work->problem.rows.penalty = 1 / job->base.chosen.C;
-    TRY(solve(context, scratch, work, work->solver, &solution));
-    model->chosen.solver = work->solver;
+    TRY(solve(context, scratch, work, &solution));
     /* Conjugate gradients fail on a matrix that is indefinite, or singular in float64. */
-    const smooth_problem *problem = &work->problem;
-    if (!(solution.gap <= problem->rows.tolerance) && work->form && problem->loss->quadratic &&
-        !work->centre_rows && job->base.chosen.solver == SOLVER_AUTO && !context_expired(context) &&
-        isfinite(direct_cost(context, problem))) {
+    if (!(solution.gap <= work->problem.rows.tolerance) &&
+        isfinite(work->problem.way.direct_cost) && !context_expired(context)) {
         shared_work plain = *work;
         plain.form = NULL;
-        model->chosen.solver = SOLVER_DIRECT;
-        TRY(solve(context, scratch, &plain, SOLVER_DIRECT, &solution));
+        choose(context, SOLVER_DIRECT, &plain);
+        TRY(solve(context, scratch, &plain, &solution));
     }
+    *taken = solution.taken;
     return smooth_describe(context, owner, work, &solution, functions, model);
 }
 
 /* Targets share one solve only if they have the same curvature. */
 mercer_status fit_smooth(mercer_context *context, pool *owner, const fit_job *job,
-                         fitted_function *functions, mercer_model *model) {
+                         fitted_function *functions, mercer_model *model, method *taken) {
     SCRATCH(scratch);
     const int64_t groups = model->chosen.loss->quadratic ? 1 : model->target_count;
     shared_work *works = NULL;
     TRY(find_work(context, scratch, job, groups, &works));
     for (int64_t g = 0; g < groups; g++) {
-        TRY(solve_group(context, owner, job, &works[g], functions, model));
+        TRY(solve_group(context, owner, job, &works[g], functions, model, taken));
     }
     return MERCER_OK;
 }

@@ -17,7 +17,7 @@ typedef struct shared_work {
     const int64_t *functions;
     double *means;
     class_pair *pairs;
-    solver_kind solver;
+
     newton_form *form; /* NULL unless Newton steps serve */
     /* With centres: their rising rows, and where each stands among the solver's coefficients. */
     int64_t centre_count;

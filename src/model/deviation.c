@@ -107,6 +107,8 @@ static mercer_status make_process(mercer_context *context, pool *owner, const me
                                      .penalty = 1 / model->chosen.C,
                                      .intercept = model->chosen.intercept};
     TRY(gram_open(context, owner, &model->kernel, &prior->problem.points, &prior->problem.gram));
+    prior->problem.on_features =
+        choose_features(context, prior->problem.gram, model->support.rows, prior->problem.penalty);
     TRY(factor_find(context, owner, &prior->problem, &prior->factor));
     TRY(smoother_open(context, owner, &prior->problem, &prior->factor.directions, &prior->fitted));
     *made = prior;

@@ -66,6 +66,7 @@ void mercer_model_summary(const mercer_model *model, mercer_summary *summary) {
         .ties_to_first_class = chosen->ties_to_first_class,
         .predict_by_score = chosen->predict_by_score,
         .centers = chosen->centers > 0 ? chosen->centers : -1,
+        .path = *result->path ? result->path : NULL,
     };
     copy_sized(summary, &full);
 }

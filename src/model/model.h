@@ -22,6 +22,7 @@ typedef struct outcome {
     double gap, objective, norm, condition;
     double slack; /* the error in f that the tolerance allows */
     bool converged, interpolates;
+    char path[PATH_SIZE]; /* see method_describe; empty unless it was just fitted */
 } outcome;
 
 /* A probability is 1 / (1 + exp(-(slope f + offset))). */

@@ -3,19 +3,7 @@
 #define MERCER_MODEL_SETTINGS_H
 
 #include "data/data.h"
-#include "kernel/kernel.h"
-#include "loss/loss.h"
-
-typedef enum solver_kind {
-    SOLVER_AUTO,
-    SOLVER_SMO,
-    SOLVER_DIRECT,
-    SOLVER_CG,
-    SOLVER_GD,
-    SOLVER_COUNT
-} solver_kind;
-
-extern const char *const SOLVER_NAMES[SOLVER_COUNT];
+#include "solver/choose.h"
 
 /* A number that does not apply is NaN. */
 typedef struct settings {

@@ -32,16 +32,6 @@ static inline double cost_of_product(const gram_operator *gram, int64_t n, int64
                    : cost_of_value(gram, 2 * vectors));
 }
 
-/* The memory in which to store that matrix, or 0 if that would not repay or exceed `room`. Storing
- * must make products a few times quicker, and more so where the matrix is large. */
-static inline double storage_for_products(const gram_operator *gram, int64_t n, int64_t vectors,
-                                          double room) {
-    const double bytes = gram_store_bytes(gram, n, true);
-    const double gain =
-        cost_of_product(gram, n, vectors, false) / cost_of_product(gram, n, vectors, true);
-    return bytes <= room && gain >= (bytes > 3e8 ? 8 : 2.8) ? bytes : 0;
-}
-
 /* The classical bound on the steps of conjugate gradients, and at least one. */
 static inline double steps_to_reduce(double condition, double reduction) {
     const double root = sqrt(condition);

@@ -7,8 +7,7 @@
 #ifndef MERCER_SOLVER_RIDGE_H
 #define MERCER_SOLVER_RIDGE_H
 
-#include "gram/gram.h"
-#include "linalg/linalg.h"
+#include "solver/choose.h"
 
 typedef struct ridge_problem {
     const gram_operator *gram;
@@ -18,6 +17,7 @@ typedef struct ridge_problem {
     double penalty;
     bool intercept;
     double tolerance;
+    bool on_features; /* whether a factorisation or descent works on the design matrix */
 } ridge_problem;
 
 static inline double ridge_weight(const ridge_problem *problem, int64_t i) {
@@ -37,6 +37,7 @@ typedef struct ridge_solution {
     int64_t rank; /* at a penalty of 0, with the intercept's one */
     double condition;
     bool truncated; /* whether directions were cut */
+    method taken;   /* in: as chosen; out: as it turned out */
 } ridge_solution;
 
 /* Factorises and solves. `targets` has a row for each target, centred if there is an intercept.
@@ -44,10 +45,10 @@ typedef struct ridge_solution {
 mercer_status ridge_direct(mercer_context *context, pool *owner, const ridge_problem *problem,
                            dense targets, ridge_solution *solution);
 
-/* The case of ridge_direct with a positive penalty, and a map with fewer features than points. */
-mercer_status ridge_few_features(mercer_context *context, pool *owner, pool *scratch,
-                                 const ridge_problem *problem, dense targets,
-                                 ridge_solution *solution);
+/* The same by QR, for a positive penalty and fewer features than points. */
+mercer_status ridge_least_squares(mercer_context *context, pool *owner,
+                                  const ridge_problem *problem, dense targets,
+                                  ridge_solution *solution);
 
 /* Like ridge_direct, by gradient descent from zero, which stays in the span of the rows and so
  * reaches the fit of minimum norm. It takes about as many steps as the condition number, and may

@@ -31,7 +31,10 @@ def test_cg_predicts_as_the_direct_solve(mercer, kernel, cost, intercept):
 @pytest.mark.parametrize("features", [2, 40])
 def test_large_fits_report_their_true_residual(mercer, method, features):
     problem = make_problem(method, 2500, features, 3, weighted=True, kernel="rbf(gamma=0.03)")
-    assert fit_and_check(mercer, problem, "--memory", "24M")["solver"] == "cg"
+    assert (
+        fit_and_check(mercer, problem, "--memory", "24M", path=["newton-cg on rows"])["solver"]
+        == "cg"
+    )
 
 
 @pytest.mark.parametrize("solver", ["direct", "cg"])
@@ -86,7 +89,11 @@ def test_logistic_where_zero_is_already_optimal_or_classes_separate(mercer, kern
 def test_descent_reaches_the_weights_of_minimum_norm(mercer):
     data = mercer.table(x=[0, 1], y=[1.5, 2])
     summary = mercer.fit(data, *INTERPOLATE, "--kernel", "monomials(degree=2)", "--solver", "gd")
-    assert summary["solver"] == "gd" and summary["interpolates"]
+    assert (
+        summary["path"] == "descent on features"
+        and summary["solver"] == "gd"
+        and summary["interpolates"]
+    )
     weights = load_file(mercer.folder / "model")["weights"][0]
     np.testing.assert_allclose(weights, [1.5, 0.25, 0.25], rtol=0, atol=1e-10)
 
@@ -116,6 +123,27 @@ def test_descent_admits_defeat(mercer, kernel):
     assert "--solver direct" in mercer("fit", data, "-o", "model", *flags, status=3).stderr
 
 
+@pytest.mark.parametrize(
+    ("method", "rows", "fields", "flags", "path"),
+    [
+        ("squared", 300, {}, "", "cholesky on rows"),
+        ("squared", 300, {"kernel": "linear"}, "", "qr on features"),
+        ("squared", 8, {"kernel": QUADRATIC}, "", "spectral on features"),
+        ("squared", 300, {"kernel": "linear"}, "--solver cg", "newton-cg on features"),
+        ("squared", 2500, {}, "", "newton-cg on rows, float32"),
+        ("squared", 900, {"features": 90}, "--solver cg", "newton-cg on rows, stored, float32"),
+        ("logistic", 200, {}, "", "newton on rows"),
+        ("logistic", 200, {"kernel": "linear"}, "", "newton on features"),
+        ("logistic", 900, {"kernel": "linear"}, "", "newton-cg on features"),
+        ("hinge", 300, {}, "", "smo on rows"),
+        ("hinge", 1500, {}, "", "smo on rows, float32"),
+    ],
+)
+def test_the_choice_of_method(mercer, method, rows, fields, flags, path):
+    problem = make_problem(method, rows, **fields)
+    fit_and_check(mercer, problem, *flags.split(), path=path.split(", "))
+
+
 def test_auto_keeps_within_the_budget(mercer):
     problem = make_problem("squared", 1100)
     assert fit_and_check(mercer, problem)["solver"] == "direct"
@@ -130,7 +158,8 @@ def test_auto_solves_an_indefinite_matrix(mercer):
     z = random.normal(size=(1300, 6))
     gram, y = (z * [9, 9, 9, 9, 9, -1]) @ z.T, random.normal(size=1300)
     data = mercer.npy("gram.npy", np.column_stack([gram, y]))
-    assert mercer.fit(data, "--kernel", "precomputed", "--no-intercept")["solver"] == "direct"
+    summary = mercer.fit(data, "--kernel", "precomputed", "--no-intercept")
+    assert (summary["solver"], summary["path"]) == ("direct", "spectral on rows")
     alpha, _ = read_model(mercer.folder / "model", 1300)
     np.testing.assert_allclose(gram @ alpha[0] + alpha[0], y, atol=1e-7)
 

@@ -213,7 +213,8 @@ def check_draw(seed):
 
 
 @pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + DRAWS))
-def test_a_random_fit(seed):
+def test_a_random_fit(seed, monkeypatch):
+    monkeypatch.setenv("MERCER_POLISH", str(seed % 2))
     check_draw(seed)
 
 

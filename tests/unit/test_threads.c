@@ -1,7 +1,7 @@
 /* Work that is large enough to share gives the same bits on any number of threads, while several
  * callers run at once. ThreadSanitizer watches this test, so each case takes a path of its own. */
+#include "base/context.h"
 #include "base/random.h"
-#include "gram/gram.h"
 #include "kernel_fixture.h"
 
 #include <stdlib.h>
@@ -10,44 +10,39 @@ enum { MOST_ROWS = 9000, INPUTS = 2, PREDICTED = 500, MOST_CLASSES = 4 };
 
 typedef struct job {
     const char *name, *loss, *kernel, *solver;
+    const char *path; /* a part of the summary's */
     int rows, classes, centers;
-    bool probability, interpolate, compare, overlaps;
+    bool probability, interpolate, compare;
 } job;
 
 static const job JOBS[] = {
     {"an update beside the next block", "hinge", "rbf(gamma=30)", .rows = 7000, .classes = 2,
-     .overlaps = true},
-    {"pairs and folds as tasks", "hinge", .rows = 600, .classes = 4, .probability = true},
-    {"a regression in the dual", "epsilon", .rows = 1100},
-    {"Cholesky's factor", "squared", "exponential", "direct", .rows = 700},
-    {"conjugate gradients", "squared", "exponential", "cg", .rows = 1300},
-    {"an eigendecomposition", "squared", "exponential", .rows = 400, .interpolate = true},
-    {"singular values", "squared", "rff(features=200)", .rows = 500, .interpolate = true},
-    {"Newton's method", "logistic", .rows = 700, .classes = 3},
-    {"passes over the rows", "logistic", .rows = MOST_ROWS, .classes = 2, .centers = 100},
-    {"a sketch", "squared", .rows = MOST_ROWS, .centers = 100},
+     .path = "overlapped"},
+    {"pairs and folds as tasks", "hinge", .rows = 600, .classes = 4, .probability = true,
+     .path = "smo"},
+    {"a regression in the dual", "epsilon", .rows = 1100, .path = "float32"},
+    {"Cholesky's factor", "squared", "exponential", "direct", .rows = 700, .path = "cholesky"},
+    {"conjugate gradients", "squared", "exponential", "cg", .rows = 1300,
+     .path = "newton-cg on rows"},
+    {"an eigendecomposition", "squared", "exponential", .rows = 400, .interpolate = true,
+     .path = "spectral on rows"},
+    {"singular values", "squared", "rff(features=200)", .rows = 500, .interpolate = true,
+     .path = "spectral on features"},
+    {"Newton's method", "logistic", .rows = 700, .classes = 3, .path = "newton-cg on rows"},
+    {"passes over the rows", "logistic", .rows = MOST_ROWS, .classes = 2, .centers = 100,
+     .path = "on centres"},
+    {"a sketch", "squared", "exponential", .rows = MOST_ROWS, .centers = 700, .path = "sketched"},
     {"a comparison", "hinge", .rows = 200, .classes = 2, .compare = true},
     {"a comparison of ridges", "squared", .rows = 200, .compare = true},
 };
 
 static double inputs[MOST_ROWS * INPUTS], quantities[MOST_ROWS];
 
-/* The linker sends the solver's overlapped updates through here, to be counted. */
-static atomic_int overlapped_updates;
-__typeof__(gram_apply_beside) __real_gram_apply_beside, __wrap_gram_apply_beside;
-
-mercer_status __wrap_gram_apply_beside(mercer_context *own, const gram_operator *gram,
-                                       const selection *sources, const double *coefficients,
-                                       const gram_queries *queries, double *sums,
-                                       gram_callback callback) {
-    atomic_fetch_add(&overlapped_updates, callback.run && sources->count > 0);
-    return __real_gram_apply_beside(own, gram, sources, coefficients, queries, sums, callback);
-}
-
 typedef struct attempt {
     const job *plan;
     int threads;
     mercer_status status;
+    bool took_path;
     double answers[PREDICTED * MOST_CLASSES];
 } attempt;
 
@@ -98,6 +93,9 @@ static mercer_status answer(mercer_context *own, attempt *run, mercer_data **dat
         return compare(own, *data, &options, run->answers);
     }
     TRY(mercer_fit(own, *data, &options, model));
+    mercer_summary summary = {.size = sizeof summary};
+    mercer_model_summary(*model, &summary);
+    run->took_path = strstr(summary.path, plan->path);
     TRY(mercer_data_dense(own, PREDICTED, INPUTS, MERCER_FLOAT64, inputs + 1, INPUTS, 1, some));
     mercer_prediction wanted = {.size = sizeof wanted};
     *(plan->probability ? &wanted.probabilities
@@ -125,7 +123,6 @@ static void test_same_bits(void **state) {
     static const int threads[] = {1, 2, 5};
     static attempt runs[COUNT_OF(threads)];
     pthread_t callers[COUNT_OF(threads)];
-    atomic_store(&overlapped_updates, 0);
     for (int i = 0; i < COUNT_OF(threads); i++) {
         runs[i] = (attempt){.plan = *state, .threads = threads[i]};
         assert_int_equal(pthread_create(&callers[i], NULL, make_attempt, &runs[i]), 0);
@@ -133,9 +130,9 @@ static void test_same_bits(void **state) {
     for (int i = 0; i < COUNT_OF(threads); i++) {
         assert_int_equal(pthread_join(callers[i], NULL), 0);
     }
-    assert_int_equal(atomic_load(&overlapped_updates) > 0, runs->plan->overlaps);
     for (int i = 0; i < COUNT_OF(threads); i++) {
         assert_int_equal(runs[i].status, MERCER_OK);
+        assert_true(runs[i].took_path || runs[i].plan->compare);
         assert_true(runs[i].answers[1] != 0);
         for (int at = 0; at < COUNT_OF(runs->answers); at++) {
             expect_near(runs[i].answers[at], runs[0].answers[at], 0);

@@ -146,17 +146,16 @@ mercer_status ridge_descend(mercer_context *context, pool *owner, const ridge_pr
                             dense targets, ridge_solution *solution) {
     SCRATCH(scratch);
     const int64_t n = targets.columns;
-    const int64_t p = spectrum_prefers_features(context, problem)
-                          ? kernel_dimension(gram_kernel(problem->gram))
-                          : 0;
+    const int64_t p = problem->on_features ? kernel_dimension(gram_kernel(problem->gram)) : 0;
     descent state = {.problem = problem, .gram = problem->gram};
     double *sizes = NULL;
     ALLOCATE_RAW(context, scratch, sizes, targets.rows);
     TRY(dense_allocate(context, scratch, targets.rows, n, false, &state.slopes));
     TRY(dense_allocate(context, scratch, targets.rows, n, false, &state.changes));
     TRY(dense_allocate(context, scratch, targets.rows, p, false, &state.along));
-    const bool stored = p == 0 && storage_for_products(state.gram, n, targets.rows,
-                                                       (double)context->options.memory / 2) > 0;
+    const bool stored = p == 0 && choose_storage(state.gram, n, targets.rows,
+                                                 (double)context->options.memory / 2) > 0;
+    solution->taken.path |= stored ? PATH_STORED : 0;
     TRY(stored ? gram_store(context, scratch, &problem->points, true, &state.gram) : MERCER_OK);
     if (p > 0) {
         TRY(memory_admit(context, 8.0 * (double)n * (double)p,

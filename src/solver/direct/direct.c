@@ -105,16 +105,13 @@ static void warn_if_indefinite(mercer_context *context, const ridge_factor *fact
 mercer_status ridge_direct(mercer_context *context, pool *owner, const ridge_problem *problem,
                            dense targets, ridge_solution *solution) {
     SCRATCH(scratch);
-    if (problem->penalty > 0 && spectrum_prefers_features(context, problem) &&
-        kernel_dimension(gram_kernel(problem->gram)) < problem->points.count) {
-        return ridge_few_features(context, owner, scratch, problem, targets, solution);
-    }
     ridge_factor factor;
     TRY(factor_find(context, scratch, problem, &factor));
     if (factor.out_of_time) {
         solution->gap = 1;
         return MERCER_OK;
     }
+    solution->taken.kind = factor.cholesky.values ? METHOD_CHOLESKY : METHOD_SPECTRAL;
     warn_if_indefinite(context, &factor);
     if (problem->penalty == 0) {
         const int64_t rank = spectrum_rank(&factor.directions, &solution->condition);

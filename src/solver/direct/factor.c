@@ -40,16 +40,12 @@ static mercer_status try_cholesky(mercer_context *context, pool *owner, ridge_fa
 mercer_status factor_find(mercer_context *context, pool *owner, const ridge_problem *problem,
                           ridge_factor *result) {
     *result = (ridge_factor){.problem = problem};
-    if (problem->penalty > 0 && !spectrum_prefers_features(context, problem)) {
-        pool attempt = {0};
-        const mercer_status status = try_cholesky(context, &attempt, result);
-        if (status == MERCER_OK && result->cholesky.values) {
-            pool_adopt(owner, &attempt);
+    if (problem->penalty > 0 && !problem->on_features) {
+        SCRATCH(attempt);
+        TRY(try_cholesky(context, attempt, result));
+        if (result->cholesky.values || result->out_of_time) {
+            pool_adopt(owner, attempt);
             return MERCER_OK;
-        }
-        pool_release(&attempt);
-        if (status != MERCER_OK || result->out_of_time) {
-            return status;
         }
     }
     TRY(spectrum_find(context, owner, problem, &result->directions));
@@ -73,8 +69,9 @@ mercer_status factor_project(mercer_context *context, pool *owner, const spectru
     return linalg_multiply(context, 1, rows, dense_transpose(directions->vectors), 0, *coordinates);
 }
 
-static mercer_status solve_spectral(mercer_context *context, pool *scratch,
-                                    const ridge_factor *factor, dense rows) {
+static mercer_status solve_spectral(mercer_context *context, const ridge_factor *factor,
+                                    dense rows) {
+    SCRATCH(scratch);
     const ridge_problem *problem = factor->problem;
     const spectrum *directions = &factor->directions;
     /* Directions that the spectrum leaves out have value 0, so their gain is 1 / penalty. That gain
@@ -101,10 +98,7 @@ static mercer_status solve_spectral(mercer_context *context, pool *scratch,
 
 mercer_status factor_solve(mercer_context *context, const ridge_factor *factor, dense rows) {
     if (!factor->cholesky.values) {
-        pool scratch = {0};
-        const mercer_status status = solve_spectral(context, &scratch, factor, rows);
-        pool_release(&scratch);
-        return status;
+        return solve_spectral(context, factor, rows);
     }
     TRY(linalg_solve_cholesky(context, factor->cholesky, rows));
     for (int64_t t = 0; factor->of_ones && t < rows.rows; t++) {

@@ -77,9 +77,10 @@ static void check(const ridge_problem *problem, const columns *known, const doub
     }
 }
 
-mercer_status ridge_few_features(mercer_context *context, pool *owner, pool *scratch,
-                                 const ridge_problem *problem, dense targets,
-                                 ridge_solution *solution) {
+mercer_status ridge_least_squares(mercer_context *context, pool *owner,
+                                  const ridge_problem *problem, dense targets,
+                                  ridge_solution *solution) {
+    SCRATCH(scratch);
     const int64_t n = targets.columns;
     const int64_t p = kernel_dimension(gram_kernel(problem->gram));
     TRY(memory_admit(context, 8.0 * (double)(2 * n + p) * (double)(p + targets.rows),

@@ -4,34 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-/* Up to this many features a design matrix is always cheap. A kernel that merely has a map, such as
- * poly, is not expanded past the larger number. */
-enum { FEW_FEATURES = 256, MOST_IMPLICIT_FEATURES = 20000 };
-
-static double feature_bytes(int64_t rows, int64_t features) {
+double spectrum_feature_bytes(int64_t rows, int64_t features) {
     const double order = (double)MIN(rows, features);
     return 8 * ((double)rows * (double)features + order * (2.0 * rows + features + 5 * order));
-}
-
-bool spectrum_prefers_features(const mercer_context *context, const ridge_problem *problem) {
-    const int64_t rows = problem->points.count;
-    const int64_t features = kernel_dimension(gram_kernel(problem->gram));
-    if (features == 0 || features > KERNEL_MOST_FEATURES) {
-        return false;
-    }
-    if (problem->penalty > 0) {
-        return features <= MAX(FEW_FEATURES, rows / 8);
-    }
-    return kernel_has_map(gram_kernel(problem->gram)) || features <= rows ||
-           (features <= MOST_IMPLICIT_FEATURES &&
-            feature_bytes(rows, features) <= (double)context->options.memory);
-}
-
-double spectrum_bytes(const mercer_context *context, const ridge_problem *problem) {
-    const int64_t n = problem->points.count;
-    return spectrum_prefers_features(context, problem)
-               ? feature_bytes(n, kernel_dimension(gram_kernel(problem->gram)))
-               : 8.0 * n * n;
 }
 
 /* The reflection I - v v' takes S 1 onto the last axis, so dropping that axis removes the intercept
@@ -132,13 +107,13 @@ static mercer_status weighted_design(mercer_context *context, pool *scratch,
     return linalg_multiply(context, -1, dense_of(v, n, 1), along, 1, *z);
 }
 
-static mercer_status of_features(mercer_context *context, pool *owner, pool *scratch,
-                                 const ridge_problem *problem, const double *v, double *values,
-                                 spectrum *result) {
+static mercer_status of_features(mercer_context *context, pool *owner, const ridge_problem *problem,
+                                 const double *v, double *values, spectrum *result) {
+    SCRATCH(scratch);
     const int64_t n = problem->points.count;
     const int64_t p = kernel_dimension(gram_kernel(problem->gram));
     const int64_t count = MIN(result->dimension, p);
-    TRY(memory_admit(context, feature_bytes(n, p), "a decomposition of the design matrix",
+    TRY(memory_admit(context, spectrum_feature_bytes(n, p), "a decomposition of the design matrix",
                      "use fewer features or rows"));
     dense z;
     TRY_UNSTOPPABLE(context, "computing the features",
@@ -185,16 +160,12 @@ mercer_status spectrum_find(mercer_context *context, pool *owner, const ridge_pr
         find_reflection(roots, n, v);
     }
     *result = (spectrum){.roots = roots, .values = values, .dimension = n - problem->intercept};
-    pool scratch = {0};
-    const mercer_status status =
-        spectrum_prefers_features(context, problem)
-            ? of_features(context, owner, &scratch, problem, v, values, result)
-            : of_kernel(context, owner, problem, v, values, result);
-    pool_release(&scratch);
-    if (status == MERCER_OK && v && !result->out_of_time) {
+    TRY(problem->on_features ? of_features(context, owner, problem, v, values, result)
+                             : of_kernel(context, owner, problem, v, values, result));
+    if (v && !result->out_of_time) {
         reflect_back(result->vectors, v);
     }
-    return status;
+    return MERCER_OK;
 }
 
 double spectrum_gain(const spectrum *found, int64_t direction, double penalty) {

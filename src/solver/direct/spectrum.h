@@ -22,14 +22,10 @@ typedef struct spectrum {
     bool out_of_time; /* if so, nothing else here is of use */
 } spectrum;
 
-/* Whether the problem is better solved on its design matrix. That keeps the digits that forming
- * Z Z' would lose, and is cheaper when features are few. */
-bool spectrum_prefers_features(const mercer_context *context, const ridge_problem *problem);
+/* The memory in which to decompose a design matrix. */
+double spectrum_feature_bytes(int64_t rows, int64_t features);
 
-/* The memory of a direct solve at a positive penalty. */
-double spectrum_bytes(const mercer_context *context, const ridge_problem *problem);
-
-/* Decomposes Z or K, as spectrum_prefers_features says, within the memory budget. */
+/* Decomposes Z or K, as the problem says, within the memory budget. */
 mercer_status spectrum_find(mercer_context *context, pool *owner, const ridge_problem *problem,
                             spectrum *result);
 

@@ -182,8 +182,7 @@ static mercer_status deliver(mercer_context *context, pool *owner, const newton_
 }
 
 mercer_status coefficient_form_open(mercer_context *context, pool *owner,
-                                    const smooth_problem *problem, double patience,
-                                    newton_form **form) {
+                                    const smooth_problem *problem, newton_form **form) {
     const int64_t functions = problem->functions;
     const int64_t n = problem->rows.points.count;
     const bool intercept = problem->rows.intercept;
@@ -198,7 +197,7 @@ mercer_status coefficient_form_open(mercer_context *context, pool *owner,
                                .switch_to_float64 = switch_to_float64,
                                .deliver = deliver};
     bool worthwhile = false;
-    TRY(preconditioner_open(context, owner, self, patience, &worthwhile));
+    TRY(preconditioner_open(context, owner, self, &worthwhile));
     *form = worthwhile ? &self->form : NULL;
     if (!worthwhile) {
         return MERCER_OK;

@@ -25,9 +25,9 @@ typedef struct coefficient_form {
 } coefficient_form;
 
 /* Chooses the precision and the storage, and grows the factor to the rank that minimises the likely
- * time, within the memory budget. `worthwhile` is false if that time exceeds `patience`. */
+ * time, within the memory budget. `worthwhile` is false if that time exceeds a direct solve's. */
 mercer_status preconditioner_open(mercer_context *context, pool *owner, coefficient_form *self,
-                                  double patience, bool *worthwhile);
+                                  bool *worthwhile);
 
 /* Makes the product and the factor again in float64, in no more memory. */
 mercer_status preconditioner_to_float64(mercer_context *context, coefficient_form *self);

@@ -10,9 +10,9 @@ enum { PROBES = 8 };
 
 /* The features of the centres are the rows of L. G is scaled to a curvature of 1 for each centre.
  */
-static mercer_status factor_falkon(mercer_context *context, pool *scratch,
-                                   const smooth_problem *problem, dense features, bool single,
-                                   hessian *falkon) {
+static mercer_status factor_falkon(mercer_context *context, const smooth_problem *problem,
+                                   dense features, bool single, hessian *falkon) {
+    SCRATCH(scratch);
     const int64_t m = features.rows;
     const double total = ridge_total_weight(&problem->rows) * problem->typical_curvature;
     if (single) {
@@ -33,11 +33,7 @@ mercer_status leverages_open(mercer_context *context, pool *owner, const smooth_
     *result = (leverages){.room = room};
     ALLOCATE_RAW(context, owner, result->values, room);
     TRY(dense_allocate(context, owner, PROBES, falkon.order, false, &result->probes));
-    pool scratch = {0};
-    const mercer_status status =
-        factor_falkon(context, &scratch, problem, columns->triangle, single, &falkon);
-    pool_release(&scratch);
-    TRY(status);
+    TRY(factor_falkon(context, problem, columns->triangle, single, &falkon));
     random_stream stream = {context->options.seed};
     for (int64_t at = 0; at < PROBES * falkon.order; at++) {
         result->probes.values[at] = random_normal(&stream);

@@ -12,12 +12,12 @@ static const double LOOSEST_REDUCTION = 0.1, CAREFUL_REDUCTION = 1e-3;
 /* Rounding keeps a step from gaining more than this, even in float64. */
 static const double TIGHTEST_REDUCTION = 1e-12;
 
-double newton_bytes(const smooth_problem *problem, int64_t unknown_count) {
-    const matrix *points = problem->rows.points.points;
-    const double n = (double)problem->rows.points.count;
+double newton_bytes(const selection *rows, int64_t functions, int64_t unknown_count) {
+    const matrix *points = rows->points;
+    const double n = (double)rows->count;
     const double cells = points->offsets ? 1.5 * (double)points->offsets[points->rows]
                                          : (double)points->rows * (double)points->columns;
-    return 8 * ((points->borrowed ? 0 : cells) + n * (8 + 4.0 * problem->functions)) +
+    return 8 * ((points->borrowed ? 0 : cells) + n * (8 + 4.0 * functions)) +
            newton_vector_bytes(unknown_count);
 }
 
@@ -104,7 +104,7 @@ static double choose_reduction(const newton_form *form, double loosest) {
     const double needed = form->aim / gap / 2;
     const double tightest = fmax(form->step_error, TIGHTEST_REDUCTION);
     const double even = pow(needed, 1 / ceil(log(needed) / log(tightest)));
-    return !form->problem->loss->quadratic && !form->problem->direct
+    return !form->problem->loss->quadratic && form->problem->way.kind != METHOD_NEWTON
                ? fmax(even, fmin(loosest, sqrt(gap)))
                : even;
 }
@@ -164,6 +164,7 @@ mercer_status newton_solve(mercer_context *context, pool *owner, newton_form *fo
     if (status != MERCER_OK) {
         return status == MERCER_CANCELLED ? status : FAIL(context, status, "%s", worker.error);
     }
+    solution->taken.path |= form->path | (form->step_error > 0 ? PATH_FLOAT32 : 0);
     solution->gap = form->point.gap;
     solution->iterations = goal.steps;
     solution->squared_norms = form->point.squared_norms;

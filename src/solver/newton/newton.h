@@ -38,6 +38,7 @@ struct newton_form {
     double step_error;
     /* Whether it sums the squared errors, and keeps nothing for each point. */
     bool sums_errors;
+    unsigned path; /* PATH_ flags */
     /* Fills in a point's gradient, values, squared norms and sizes, in float64. */
     mercer_status (*evaluate)(mercer_context *context, newton_form *form, newton_point *point);
     /* Solves Hessian times step = gradient, or gives up in the way that cg_solve does. */
@@ -62,7 +63,7 @@ static inline double newton_vector_bytes(int64_t unknown_count) {
 }
 
 /* The same with the points, and all that is kept for each. */
-double newton_bytes(const smooth_problem *problem, int64_t unknown_count);
+double newton_bytes(const selection *rows, int64_t functions, int64_t unknown_count);
 
 /* Completes a form whose own fields are set. */
 mercer_status newton_open(mercer_context *context, pool *owner, newton_form *form);
@@ -73,10 +74,9 @@ mercer_status newton_solve(mercer_context *context, pool *owner, newton_form *fo
                            ridge_solution *solution);
 
 /* The form with a coefficient for each point. `form` is left NULL if the solves are likely to take
- * longer than `patience` (see cost.h). */
+ * longer than the method's direct_cost. */
 mercer_status coefficient_form_open(mercer_context *context, pool *owner,
-                                    const smooth_problem *problem, double patience,
-                                    newton_form **form);
+                                    const smooth_problem *problem, newton_form **form);
 
 struct design;
 

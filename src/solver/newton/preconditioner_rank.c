@@ -8,8 +8,6 @@
 enum { LARGEST_INNER = 12000, LEAST_USEFUL_RANK = 32 };
 /* The usual number of Newton steps unless the loss is quadratic, each with a new inner matrix. */
 enum { NEWTON_STEPS = 9 };
-/* float32 serves if each round of refinement is likely to gain this much. */
-static const double ROUGHEST = 3e-3;
 /* The residual's top eigenvalue, as a multiple of the factor's level. */
 static const double TOP_OVER_LEVEL = 1.5;
 /* The rank grows while this much more of it would repay, if eigenvalues fell as its inverse cube.
@@ -25,7 +23,10 @@ static double single_step_error(const coefficient_form *self) {
     const double penalty = smooth_least_penalty(problem);
     const double noise =
         0.1 * smooth_single_rounding(problem) * spread * problem->typical_curvature / penalty;
-    return noise <= ROUGHEST && FLT_EPSILON * self->trace <= 2 * penalty ? fmax(noise, 1e-5) : 0;
+    return choose_single(problem->way.kind, ON_ROWS, noise) &&
+                   FLT_EPSILON * self->trace <= 2 * penalty
+               ? fmax(noise, 1e-5)
+               : 0;
 }
 
 static double factor_bytes(const coefficient_form *self, int64_t rank) {
@@ -75,7 +76,7 @@ static bool growth_repays(const coefficient_form *self, bool stored, double most
 static mercer_status grow(mercer_context *context, coefficient_form *self, bool stored,
                           double most_cost) {
     while (pivoted_can_grow(&self->factor) && !context_expired(context) &&
-           (self->form.problem->direct || self->factor.rank == 0 ||
+           (self->form.problem->way.kind == METHOD_NEWTON || self->factor.rank == 0 ||
             growth_repays(self, stored, most_cost))) {
         TRY(pivoted_grow(context, &self->factor));
     }
@@ -83,7 +84,7 @@ static mercer_status grow(mercer_context *context, coefficient_form *self, bool 
 }
 
 mercer_status preconditioner_open(mercer_context *context, pool *owner, coefficient_form *self,
-                                  double patience, bool *worthwhile) {
+                                  bool *worthwhile) {
     const smooth_problem *problem = self->form.problem;
     const ridge_problem *rows = &problem->rows;
     const int64_t n = rows->points.count;
@@ -93,16 +94,18 @@ mercer_status preconditioner_open(mercer_context *context, pool *owner, coeffici
     const gram_operator *gram = self->gram =
         gram_in_precision(rows->gram, self->form.step_error > 0);
 
-    const double fixed = newton_bytes(problem, self->form.unknown_count) +
-                         gram_symmetric_bytes(rows->gram, n, problem->functions);
+    const double fixed =
+        newton_bytes(&problem->rows.points, problem->functions, self->form.unknown_count) +
+        gram_symmetric_bytes(rows->gram, n, problem->functions);
     const int64_t most = MIN(n, LARGEST_INNER / smooth_blocks(problem));
-    int64_t capacity = problem->direct ? n : MIN(most, LEAST_USEFUL_RANK);
+    int64_t capacity = problem->way.kind == METHOD_NEWTON ? n : MIN(most, LEAST_USEFUL_RANK);
     TRY(memory_admit(context, fixed + factor_bytes(self, capacity),
-                     problem->direct ? "a direct solve" : "an exact fit",
-                     problem->direct ? "use {solver=cg}" : "approximate it ({centers})"));
+                     problem->way.kind == METHOD_NEWTON ? "a direct solve" : "an exact fit",
+                     problem->way.kind == METHOD_NEWTON ? "use {solver=cg}"
+                                                        : "approximate it ({centers})"));
     double room = 0.9 * (double)context->options.memory - fixed;
-    const double storage = storage_for_products(
-        gram, n, problem->functions, fmin(0.7 * room, room - factor_bytes(self, capacity)));
+    const double storage = choose_storage(gram, n, problem->functions,
+                                          fmin(0.7 * room, room - factor_bytes(self, capacity)));
     room -= storage;
     while (capacity < most && factor_bytes(self, capacity + 1) <= room) {
         capacity++;
@@ -110,8 +113,10 @@ mercer_status preconditioner_open(mercer_context *context, pool *owner, coeffici
     dense space;
     TRY(dense_allocate(context, owner, capacity, n, self->form.step_error > 0, &space));
     TRY(pivoted_open(context, owner, gram, &rows->points, rows->weights, space, &self->factor));
-    TRY(grow(context, self, storage > 0, patience / 2));
-    *worthwhile = !(building_cost(self, 1) / 2 + stepping_cost(self, 1, storage > 0) > patience);
+    TRY(grow(context, self, storage > 0, problem->way.direct_cost / 2));
+    *worthwhile = !(building_cost(self, 1) / 2 + stepping_cost(self, 1, storage > 0) >
+                    problem->way.direct_cost);
+    self->form.path = storage > 0 ? PATH_STORED : 0;
     return *worthwhile && storage > 0 && !context_expired(context)
                ? gram_store(context, owner, &rows->points, true, &self->gram)
                : MERCER_OK;
@@ -123,6 +128,7 @@ mercer_status preconditioner_to_float64(mercer_context *context, coefficient_for
         dense_of(self->factor.room.values, MIN(self->factor.rank, self->factor.room.rows / 2),
                  rows->points.count);
     self->form.step_error = 0;
+    self->form.path = 0;
     self->gram = rows->gram;
     TRY(pivoted_restart(context, rows->gram, space, &self->factor));
     return grow(context, self, false, INFINITY);

@@ -8,7 +8,7 @@ enum { LARGEST_COUPLED = 4096 };
 
 static int64_t count_blocks(const smooth_problem *problem, int64_t width) {
     const int64_t blocks = smooth_blocks(problem);
-    return problem->direct || blocks * width <= LARGEST_COUPLED ? blocks : 1;
+    return problem->way.kind == METHOD_NEWTON || blocks * width <= LARGEST_COUPLED ? blocks : 1;
 }
 
 double sketch_bytes(const smooth_problem *problem, int64_t width) {
@@ -23,7 +23,7 @@ static int64_t choose_size(const sketch *estimate, bool single) {
     const smooth_problem *problem = estimate->problem;
     const int64_t n = ridge_count(&problem->rows);
     const int64_t m = estimate->columns->width;
-    if (problem->direct || !estimate->columns->triangle.values) {
+    if (problem->way.kind == METHOD_NEWTON || !estimate->columns->triangle.values) {
         return n;
     }
     const gram_operator *gram = gram_in_precision(problem->rows.gram, single);

@@ -31,7 +31,7 @@ mercer_status smooth_trace(mercer_context *context, const smooth_problem *proble
 
 double smooth_single_rounding(const smooth_problem *problem) {
     const gram_operator *single = gram_single(problem->rows.gram);
-    return single && !problem->direct ? gram_describe(single).rounding : INFINITY;
+    return single ? gram_describe(single).rounding : INFINITY;
 }
 
 double smooth_target_norm(const smooth_problem *problem, int64_t function) {

@@ -20,7 +20,7 @@ typedef struct smooth_problem {
     loss_parameters parameters;
     double offset;            /* is added to a lone function's values, which start at zero */
     double typical_curvature; /* for estimates that come before any values */
-    bool direct; /* whether to factorise in full, so that each solve takes a step or two */
+    method way; /* under METHOD_NEWTON it factorises in full, so that a solve takes a step or two */
     /* Every penalty that will be asked for, of which `rows` holds the present one. */
     const double *penalties;
     int64_t penalty_count;

@@ -7,8 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-/* float32 serves if each round of refinement is likely to gain this much. */
-static const double ROUGHEST = 3e-2;
 /* A map's coefficients come from the slopes, which magnifies the gradient, so it aims lower. */
 static const double MAP_AIM = 1e-3;
 
@@ -187,7 +185,8 @@ static mercer_status find_step_error(mercer_context *context, pool *owner, weigh
         total_weight * problem->typical_curvature * dot_product(noise, noise, m) / (double)m;
     const double step_error =
         0.1 * smooth_single_rounding(problem) * sqrt(summed / smooth_least_penalty(problem));
-    self->form.step_error = step_error <= ROUGHEST ? fmax(step_error, 1e-5) : 0;
+    self->form.step_error =
+        choose_single(problem->way.kind, ON_CENTRES, step_error) ? fmax(step_error, 1e-5) : 0;
     return MERCER_OK;
 }
 
@@ -214,5 +213,6 @@ mercer_status weight_form_open(mercer_context *context, pool *owner, const smoot
     TRY(columns->triangle.values ? find_step_error(context, owner, self, total_weight) : MERCER_OK);
     TRY(sketch_open(context, owner, problem, &self->columns, self->form.step_error > 0,
                     &self->estimate));
+    self->form.path = self->estimate.share < 1 ? PATH_SKETCHED : 0;
     return newton_open(context, owner, &self->form);
 }

@@ -181,7 +181,12 @@ static mercer_status solve(block_job *job, int64_t *moved) {
     const block *work = &job->work;
     const int64_t before = state->iterations;
     TRY(job->set ? smo_pack(state) : MERCER_OK);
+    state->path |= state->pending.moves > 0 ? PATH_OVERLAPPED : 0;
     TRY(pending_apply(state, &(gram_callback){choose_and_optimise, job}));
+    state->path |=
+        (work->took_newton_steps ? PATH_NEWTON_STEPS : 0) | (!job->set         ? 0
+                                                             : job->set->local ? PATH_NEIGHBOURHOODS
+                                                                               : PATH_WORKING_SETS);
     state->effort += (double)(state->iterations - before + work->admitted) * work->places;
     *moved = collect(state, work);
     if (!job->set) {

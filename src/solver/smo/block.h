@@ -34,6 +34,7 @@ typedef struct block {
     char *next_row;
     int rows_left; /* room from `next_row` */
     int admitted;
+    bool took_newton_steps;
 } block;
 
 /* Sets a place's value, and from it the moves that are open to it. */

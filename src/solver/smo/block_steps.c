@@ -111,6 +111,7 @@ mercer_status block_optimise(block *work, double aim, int64_t *iterations) {
         if (done >= ITERATIONS_TO_NOTICE && unaided >= block_newton_cost(work)) {
             TRY(block_newton(work));
             unaided = 0;
+            work->took_newton_steps = true;
         }
         done = work->admitted > most_rows && done > 0 ? 0 : done + work->admitted - before;
     }

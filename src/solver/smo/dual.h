@@ -10,7 +10,7 @@
 #ifndef MERCER_SOLVER_SMO_DUAL_H
 #define MERCER_SOLVER_SMO_DUAL_H
 
-#include "gram/gram.h"
+#include "solver/choose.h"
 
 typedef struct dual_problem {
     const gram_operator *gram;
@@ -23,6 +23,7 @@ typedef struct dual_problem {
     int groups;    /* 0, 1 or 2 */
     int64_t split; /* with two groups, the first variable of the second */
     double tolerance;
+    bool polish;             /* whether to go far past the tolerance, where a millisecond allows */
     int64_t iteration_limit; /* or 0, for one that only a badly scaled problem meets */
 } dual_problem;
 
@@ -34,6 +35,7 @@ typedef struct dual_solution {
     double gap;
     int64_t iterations;
     bool converged;
+    unsigned path; /* gains the PATH_ flags of what the solver did */
 } dual_solution;
 
 /* Block SMO with shrinking. It ends with a float64 check, which gives `gap` and `converged`. */

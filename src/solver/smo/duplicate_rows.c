@@ -122,6 +122,7 @@ mercer_status dual_solve(mercer_context *context, const dual_problem *problem,
     dual_solution solved;
     TRY(merge(context, scratch, &found, solution, &merged, &solved));
     TRY(dual_solve_distinct(context, &merged, &solved));
+    solved.path |= PATH_MERGED_ROWS;
     deal_out(&found, &merged, &solved, solution);
     return MERCER_OK;
 }

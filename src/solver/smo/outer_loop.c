@@ -19,17 +19,15 @@ enum { SINGLE_ATTEMPTS = 2, MOST_ATTEMPTS = 5 };
 /* Far more iterations than a well-scaled problem takes, yet a fraction of a second on a tiny one.
  */
 static const int64_t BASE_ITERATIONS = 3000000, ITERATIONS_A_VARIABLE = 5000;
-/* Data of so few rows is solved nearly exactly, where a millisecond allows, so that small examples
- * give their textbook answers whatever the order of the rows. */
-enum { TINY = 100, TINY_ITERATIONS = 20000 };
-static const double TINY_TIGHTENING = 1e-8;
+/* Polishing tightens the tolerance by this factor, for at most a millisecond of iterations. */
+static const double POLISH_TIGHTENING = 1e-8;
+enum { POLISH_ITERATIONS = 20000 };
 
-/* float32 serves if a typical value's error, times the largest coefficient, is within tolerance. */
-static const gram_operator *choose_precision(const dual_problem *problem) {
-    const gram_operator *fast = gram_single(problem->gram);
+/* A gradient's likely error is a typical value's, times the largest coefficient. */
+static bool single_serves(const dual_problem *problem) {
     const int64_t count = problem->points.count;
-    if (!fast || problem->points.points->rows < FEWEST_FOR_SINGLE) {
-        return problem->gram;
+    if (!gram_single(problem->gram) || problem->points.points->rows < FEWEST_FOR_SINGLE) {
+        return false;
     }
     double error = 0;
     for (int64_t v = 0; v < count; v++) {
@@ -38,7 +36,8 @@ static const gram_operator *choose_precision(const dual_problem *problem) {
         error += reach * gram_rounding(problem->survey, true, selected_row(&problem->points, v));
     }
     const bool in_range = problem->tolerance > 1e-12 && problem->tolerance < 1e6;
-    return in_range && error / (double)count <= 2 * problem->tolerance ? fast : problem->gram;
+    return in_range &&
+           choose_single(METHOD_SMO, ON_ROWS, error / (double)count / problem->tolerance);
 }
 
 static void set_precision(smo *state, bool single) {
@@ -197,9 +196,9 @@ static mercer_status solve(smo *state, pool *scratch, dual_solution *solution) {
     smo_survey(state);
     const int64_t limit =
         problem->iteration_limit > 0 ? problem->iteration_limit : default_iteration_limit(state);
-    if (problem->points.points->rows <= TINY) {
-        state->iteration_limit = MIN(limit, TINY_ITERATIONS);
-        TRY(descend(state, set, problem->tolerance * TINY_TIGHTENING));
+    if (problem->polish) {
+        state->iteration_limit = MIN(limit, POLISH_ITERATIONS);
+        TRY(descend(state, set, problem->tolerance * POLISH_TIGHTENING));
     }
     state->iteration_limit = limit;
     for (int attempt = 1; attempt <= MOST_ATTEMPTS; attempt++) {
@@ -223,6 +222,7 @@ static mercer_status solve(smo *state, pool *scratch, dual_solution *solution) {
     for (int group = 0; group < 2; group++) {
         solution->levels[group] = state->levels[group];
     }
+    solution->path |= state->path | (state->routines->single ? PATH_FLOAT32 : 0);
     solution->values_known = true;
     solution->iterations += state->iterations;
     solution->gap = fmax(state->gap, noise_floor(state));
@@ -238,7 +238,7 @@ mercer_status dual_solve_distinct(mercer_context *context, const dual_problem *p
 
                  .count = problem->points.count,
                  .alpha = solution->alpha};
-    set_precision(&state, choose_precision(problem) != problem->gram);
+    set_precision(&state, single_serves(problem));
     const mercer_status status = solve(&state, scratch, solution);
     pool_recycle(context, &state.query_memory);
     pool_recycle(context, &state.shrinkage_memory);

@@ -54,6 +54,7 @@ typedef struct smo {
     int64_t iterations, iteration_limit;
     double effort; /* in kernel values, roughly */
     pending_update pending;
+    unsigned path;
 
     /* Room for `count` each: the points and amounts of a move, and its effect. */
     int64_t *moved_rows;

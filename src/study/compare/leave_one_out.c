@@ -145,10 +145,11 @@ mercer_status ridge_path_open(mercer_context *context, pool *owner, const mercer
                                    .inputs = {&known->points, job->rows, job->count, 0},
                                    .weights = weights,
                                    .penalty = penalty,
-                                   .intercept = job->base.chosen.intercept};
+                                   .intercept = job->base.chosen.intercept,
+                                   .on_features =
+                                       choose_features(context, known->gram, job->count, penalty)};
     *result = NULL;
-    if (!needed && job->count > FEW_ROWS && penalty > 0 &&
-        !spectrum_prefers_features(context, &problem)) {
+    if (!needed && job->count > FEW_ROWS && penalty > 0 && !problem.on_features) {
         return MERCER_OK;
     }
     ALLOCATE_RAW(context, owner, *result, 1);

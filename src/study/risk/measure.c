@@ -53,6 +53,8 @@ static mercer_status decompose(mercer_context *context, pool *owner, kernel_fits
             problem->penalty = fmin(problem->penalty, penalty_of(setting, l));
         }
     }
+    problem->on_features =
+        choose_features(context, problem->gram, setting->count, problem->penalty);
     spectrum *found = &fits->directions;
     TRY(spectrum_find(context, owner, problem, found));
     if (!isfinite(dot_product(found->values, found->values, found->vectors.rows))) {
