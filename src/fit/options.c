@@ -199,11 +199,15 @@ typedef struct number_option {
 static mercer_status resolve_number(mercer_context *context, const number_option *p,
                                     const loss_function *loss) {
     const bool used = !p->users || p->users(loss);
-    if (!isnan(p->given) && (!used || p->replaced)) {
+    if (!isnan(p->given) && !used) {
         return FAIL(context, MERCER_ERROR_OPTION,
-                    "%s has no meaning in this fit, with the %s loss; %s%s", p->name, loss->name,
-                    used ? "nu takes its place" : "it is for ",
-                    used ? "" : loss_list(p->users).text);
+                    "%s has no meaning in this fit, with the %s loss; it is for {loss} %s", p->name,
+                    loss->name, loss_list(p->users).text);
+    }
+    if (!isnan(p->given) && p->replaced) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "%s has no meaning in this fit, with the %s loss, as nu takes its place",
+                    p->name, loss->name);
     }
     if (!isnan(p->given) && !(p->in_range && isfinite(p->given))) {
         return FAIL(context, MERCER_ERROR_OPTION, "%s must be %s, not %s", p->name,
@@ -293,7 +297,7 @@ static mercer_status resolve_centres(mercer_context *context, const mercer_fit_o
         fault = "the number of centres ({centers}) must be at least 1";
     } else if (result->centers > 0 && loss_is_dual(result->loss)) {
         return FAIL(context, MERCER_ERROR_OPTION,
-                    "centres are for the %s loss; the other losses are fitted exactly",
+                    "centres are for {loss} %s; the other losses are fitted exactly",
                     loss_list(loss_is_smooth).text);
     } else if (result->centers > 0 && (result->lambda == 0 || result->solver == SOLVER_GD)) {
         fault = "a fit on centres needs a lambda above 0, and a solver other than gd";

@@ -117,7 +117,7 @@ def test_the_seed_chooses_the_centres_and_pivots_spread_them(mercer):
 @pytest.mark.parametrize(
     ("flags", "words", "status"),
     [
-        ("--centers 2", "--loss squared or logistic", 2),
+        ("--centers 2", "--loss logistic", 2),
         ("--loss squared --centers 0", "--centers", 2),
         ("--loss squared --center-choice pivoted", "--centers", 2),
         ("--loss squared --centers 2 --center-choice best", "uniform or pivoted", 2),

@@ -112,7 +112,7 @@ def test_python_names_parameters_that_it_has(mentions):
             '(scale="standard")',
         ),
         (lambda: mercer.gram(X * 1e120, kernel="poly(gamma=1)"), "(StandardScaler)"),
-        (lambda: mercer.compare(X, X[:, 0], "rbf", delta=2), 'loss="huber"'),
+        (lambda: mercer.compare(X, X[:, 0], "rbf", delta=2), "for loss huber"),
         (
             lambda: mercer.risk(X, "rbf", noise=1, truth=X[:, 0], distribution=("normal", 0, 1)),
             "truth=<array> needs test rows",

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_ROWS = 9000, INPUTS = 2, PREDICTED = 500, MOST_CLASSES = 4 };
+enum { MOST_ROWS = 30000, INPUTS = 2, PREDICTED = 500, MOST_CLASSES = 4 };
 
 typedef struct job {
     const char *name, *loss, *kernel, *solver;
@@ -29,7 +29,7 @@ static const job JOBS[] = {
     {"singular values", "squared", "rff(features=200)", .rows = 500, .interpolate = true,
      .path = "spectral on features"},
     {"Newton's method", "logistic", .rows = 700, .classes = 3, .path = "newton-cg on rows"},
-    {"passes over the rows", "logistic", .rows = MOST_ROWS, .classes = 2, .centers = 100,
+    {"passes over the rows", "logistic", .rows = 9000, .classes = 2, .centers = 100,
      .path = "on centres"},
     {"a sketch", "squared", "exponential", .rows = MOST_ROWS, .centers = 700, .path = "sketched"},
     {"a comparison", "hinge", .rows = 200, .classes = 2, .compare = true},
