@@ -48,9 +48,9 @@ static mercer_status choose_rows(mercer_context *context, pool *owner, pool *scr
     return MERCER_OK;
 }
 
-static mercer_status gather_coefficients(mercer_context *context, pool *owner,
-                                         const fitted_function *functions, const int64_t *places,
-                                         mercer_model *model) {
+mercer_status model_take_functions(mercer_context *context, pool *owner,
+                                   const fitted_function *functions, const int64_t *places,
+                                   mercer_model *model) {
     const int64_t count = model->coefficients.functions;
     int64_t entries = 0;
     for (int64_t f = 0; f < count; f++) {
@@ -68,7 +68,7 @@ static mercer_status gather_coefficients(mercer_context *context, pool *owner,
     ALLOCATE_RAW(context, owner, reports, count);
     for (int64_t f = 0, next = 0; f < count; f++) {
         for (int64_t i = 0; i < functions[f].count; i++) {
-            sources[next] = places[functions[f].rows[i]];
+            sources[next] = places ? places[functions[f].rows[i]] : functions[f].rows[i];
             values[next] = functions[f].coefficients[i];
             next += values[next] != 0;
         }
@@ -106,7 +106,7 @@ mercer_status fit_assemble(mercer_context *context, pool *owner, const fit_job *
     int64_t *places = NULL;
     ALLOCATE(context, scratch, places, job->centres ? job->centres->rows : job->data->rows);
     TRY(choose_rows(context, owner, scratch, job, functions, places, model));
-    TRY(gather_coefficients(context, owner, functions, places, model));
+    TRY(model_take_functions(context, owner, functions, places, model));
     if (keeps_every_row(model)) {
         double *weights = NULL;
         ALLOCATE_RAW(context, owner, weights, job->count);

@@ -181,7 +181,8 @@ static mercer_status curve_task(mercer_context *worker, void *shared, int64_t f)
     return context_poll(worker);
 }
 
-static mercer_status calibrate(mercer_context *context, pool *scratch, calibration *work) {
+static mercer_status calibrate(mercer_context *context, calibration *work) {
+    SCRATCH(scratch);
     TRY(fit_class_lists(context, scratch, work->job, &work->lists));
     TRY(model_class_pairs(context, scratch, work->model, &work->pairs));
     TRY(assign_folds(context, scratch, work));
@@ -202,10 +203,8 @@ mercer_status fit_calibrate(mercer_context *context, pool *owner, const fit_job 
     }
     calibration work = {.job = job, .model = model};
     ALLOCATE(context, owner, work.curves, model->coefficients.functions);
-    pool scratch = {0};
-    const mercer_status status = calibrate(context, &scratch, &work);
-    pool_release(&scratch);
+    TRY(calibrate(context, &work));
     model->calibration = work.curves;
     model->result.converged &= !context_expired(context);
-    return status;
+    return MERCER_OK;
 }

@@ -66,9 +66,10 @@ mercer_status fit_solve(mercer_context *context, pool *owner, const fit_job *job
     return status == MERCER_ERROR_NUMERIC ? advise_on_overflow(context, job) : status;
 }
 
-static mercer_status fit(mercer_context *context, pool *scratch, const mercer_data *data,
+static mercer_status fit(mercer_context *context, const mercer_data *data,
                          const mercer_fit_options *options, const settings *chosen,
                          mercer_model *model) {
+    SCRATCH(scratch);
     fit_job job;
     TRY(context_stage(context, "preparing"));
     TRY_UNSTOPPABLE(
@@ -83,28 +84,6 @@ static mercer_status fit(mercer_context *context, pool *scratch, const mercer_da
     return advise_on_outcome(context, &job, model, solved, options->time_limit);
 }
 
-mercer_status fit_model(mercer_context *context, const mercer_data *data,
-                        const mercer_fit_options *options, const settings *chosen,
-                        mercer_model **model) {
-    pool memory = {0};
-    ALLOCATE(context, &memory, *model, 1);
-    (*model)->memory = memory;
-    if (!isnan(options->time_limit)) {
-        context->deadline = clock_seconds() + options->time_limit;
-    }
-    pool scratch = {0};
-    const int64_t room = context->options.memory;
-    const mercer_status status = fit(context, &scratch, data, options, chosen, *model);
-    context->options.memory = room;
-    pool_release(&scratch);
-    pool_release_spares(context);
-    if (status != MERCER_OK) {
-        mercer_model_destroy(*model);
-        *model = NULL;
-    }
-    return status;
-}
-
 static mercer_status check_and_fit(mercer_context *context, const mercer_data *data,
                                    const mercer_fit_options *options, mercer_model **model) {
     TRY(ranks_begin(context));
@@ -114,17 +93,19 @@ static mercer_status check_and_fit(mercer_context *context, const mercer_data *d
     TRY(data_check(context, data));
     TRY(data_check_ranks(context, data));
     TRY(settings_resolve(context, &given, data, &chosen));
-    return fit_model(context, data, &given, &chosen, model);
+    TRY(model_allocate(context, model));
+    context->deadline = isnan(given.time_limit) ? INFINITY : clock_seconds() + given.time_limit;
+    const int64_t room = context->options.memory;
+    const mercer_status status = fit(context, data, &given, &chosen, *model);
+    context->options.memory = room;
+    pool_release_spares(context);
+    return status;
 }
 
 mercer_status mercer_fit(mercer_context *context, const mercer_data *data,
                          const mercer_fit_options *options, mercer_model **model) {
     context_begin(context);
     *model = NULL;
-    const mercer_status status = ranks_end(context, check_and_fit(context, data, options, model));
-    if (status != MERCER_OK) {
-        mercer_model_destroy(*model);
-        *model = NULL;
-    }
-    return status;
+    return model_keep_if_made(ranks_end(context, check_and_fit(context, data, options, model)),
+                              model);
 }

@@ -21,8 +21,9 @@ typedef struct fit_job {
     const mercer_data *data;
     const space *kernel_space;
     mercer_model base; /* its settings, encoder, kernel, classes and target names */
-    /* The rows to fit on: rising, each with a target and a positive weight. A lean job has no
-     * `rows` if it takes all, no `weights` if all are 1, and no `codes`. */
+    /* The rows to fit on: rising, each with a target and a positive weight. A job without per-row
+     * arrays takes all the rows at a weight of 1, and its `rows`, `weights` and `codes` are NULL.
+     */
     const int64_t *rows;
     int64_t count;
     const double *weights; /* by data row, times the class's weight */
@@ -63,14 +64,14 @@ typedef struct fitted_function {
     unsigned path; /* PATH_ flags */
 } fitted_function;
 
-/* Prepares a job on some rising rows of the data, or with NULL on all. Rows with no target are left
- * out. What the model must keep goes in `keep`. The data has passed data_check. */
+/* Prepares a job on the rows that have a target. What the model must keep goes in `keep`. The data
+ * has passed data_check. */
 mercer_status fit_prepare(mercer_context *context, pool *keep, pool *scratch,
                           const mercer_data *data, const mercer_fit_options *options,
-                          const settings *chosen, const int64_t *rows, int64_t count, fit_job *job);
+                          const settings *chosen, fit_job *job);
 
-/* The same on all the rows, for one fit. If that is on centres the job is lean, so that its memory
- * does not grow with the rows. */
+/* The same, for one fit. On centres it does without per-row arrays if it can, so
+ * that its memory does not grow with the rows. */
 mercer_status fit_prepare_once(mercer_context *context, pool *keep, pool *scratch,
                                const mercer_data *data, const mercer_fit_options *options,
                                const settings *chosen, fit_job *job);
@@ -83,11 +84,6 @@ mercer_status fit_solve(mercer_context *context, pool *owner, const fit_job *job
 /* Gives a solved model its probabilities, if its settings ask for Platt scaling. */
 mercer_status fit_calibrate(mercer_context *context, pool *owner, const fit_job *job,
                             mercer_model *model);
-
-/* Prepares, solves, calibrates and warns: all of mercer_fit after the checks of its arguments. */
-mercer_status fit_model(mercer_context *context, const mercer_data *data,
-                        const mercer_fit_options *options, const settings *chosen,
-                        mercer_model **model);
 
 /* The solvers' front ends. Each fills `functions`, and what it alone knows of the model, and
  * says which method it took. */
@@ -107,6 +103,12 @@ mercer_status centres_gather(mercer_context *context, pool *owner, fit_job *job)
 /* Lets a linear kernel or an explicit map predict from weights, unless they would outnumber what
  * they replace. It comes before model_prepare. */
 mercer_status model_collapse(mercer_context *context, pool *owner, mercer_model *model);
+
+/* Gives the model the functions' coefficients, intercepts and reports. `places` has each row's
+ * position among the stored ones, or is NULL where the functions list those positions. */
+mercer_status model_take_functions(mercer_context *context, pool *owner,
+                                   const fitted_function *functions, const int64_t *places,
+                                   mercer_model *model);
 
 /* Gathers the functions' rows and coefficients into the model, and prepares it. */
 mercer_status fit_assemble(mercer_context *context, pool *owner, const fit_job *job,

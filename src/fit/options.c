@@ -63,13 +63,13 @@ static void add_distinct(distinct *seen, const double *values, int64_t count, in
     }
 }
 
-static int count_distinct(mercer_context *sharers, const mercer_data *data) {
+static int count_distinct(mercer_context *ranks, const mercer_data *data) {
     distinct own = {0};
     distinct all = {0};
     add_distinct(&own, data->targets, data->rows, data->target_stride);
-    for (int rank = 0; rank < ranks_count(sharers); rank++) {
+    for (int rank = 0; rank < ranks_count(ranks); rank++) {
         distinct theirs = own;
-        if (ranks_broadcast(sharers, rank, &theirs, sizeof theirs) == MERCER_OK) {
+        if (ranks_broadcast(ranks, rank, &theirs, sizeof theirs) == MERCER_OK) {
             add_distinct(&all, theirs.values, theirs.count, 1);
         }
     }
@@ -90,9 +90,9 @@ static mercer_task guess_task(mercer_context *context, const mercer_data *data) 
     if (!numeric || data->target_count > 1) {
         return numeric ? MERCER_TASK_REGRESS : MERCER_TASK_CLASSIFY;
     }
-    mercer_context *sharers = data_ranks(context, data);
-    const bool integers = ranks_total(sharers, !is_all_integers(data)) == 0;
-    const int values = integers ? count_distinct(sharers, data) : 0;
+    mercer_context *ranks = data_ranks(context, data);
+    const bool integers = ranks_total(ranks, !is_all_integers(data)) == 0;
+    const int values = integers ? count_distinct(ranks, data) : 0;
     const int classes = values <= MOST_GUESSED_CLASSES ? values : 0;
     if (classes > 2) {
         context_note(context,

@@ -1,7 +1,7 @@
 /* Shows a model's parts, and builds a model from such parts. */
 #include "base/sized.h"
 #include "fit/fit.h"
-#include "model/save.h"
+#include "model/format.h"
 
 #include <math.h>
 #include <string.h>
@@ -160,47 +160,6 @@ static mercer_status take_support(mercer_context *context, pool *scratch, const 
                           &(kernel_spread){.columns = model->columns.features}, &model->kernel);
 }
 
-/* The caller's array is spaced by the caller's version of the struct. */
-static mercer_status read_function(mercer_context *context, const mercer_parts *parts,
-                                   int64_t index, mercer_function *function) {
-    *function = (mercer_function){.size = sizeof *function};
-    return read_sized(context, "mercer_function", function,
-                      (const char *)parts->functions + (size_t)index * parts->functions->size);
-}
-
-static mercer_status take_coefficients(mercer_context *context, const mercer_parts *parts,
-                                       mercer_model *model) {
-    const int64_t count = parts->function_count;
-    int64_t entries = 0;
-    for (int64_t f = 0; f < count; f++) {
-        mercer_function given;
-        TRY(read_function(context, parts, f, &given));
-        if (given.count < 0 || given.count > model->support.rows ||
-            (given.count > 0 && (!given.support || !given.coefficients))) {
-            return refuse(context, "its coefficients do not follow its support vectors");
-        }
-        entries += given.count;
-    }
-    int64_t *offsets = NULL;
-    int64_t *sources = NULL;
-    double *values = NULL;
-    ALLOCATE(context, &model->memory, offsets, count + 1);
-    ALLOCATE_RAW(context, &model->memory, sources, entries);
-    ALLOCATE_RAW(context, &model->memory, values, entries);
-    for (int64_t f = 0, next = 0; f < count; f++) {
-        mercer_function given;
-        TRY(read_function(context, parts, f, &given));
-        for (int64_t i = 0; i < given.count; i++) {
-            sources[next] = given.support[i];
-            values[next] = given.coefficients[i];
-            next += values[next] != 0;
-        }
-        offsets[f + 1] = next;
-    }
-    model->coefficients = (gram_coefficients){count, values, offsets, sources};
-    return MERCER_OK;
-}
-
 static mercer_status take_functions(mercer_context *context, const mercer_parts *parts,
                                     mercer_model *model) {
     const int64_t count = model_function_count(model);
@@ -209,32 +168,40 @@ static mercer_status take_functions(mercer_context *context, const mercer_parts 
                     "this loss and these classes need %lld functions, but the parts have %lld",
                     (long long)count, (long long)parts->function_count);
     }
-    double *intercepts = NULL;
+    SCRATCH(scratch);
+    fitted_function *functions = NULL;
     sigmoid *curves = NULL;
-    function_report *reports = NULL;
-    ALLOCATE_RAW(context, &model->memory, intercepts, count);
+    ALLOCATE(context, scratch, functions, count);
     ALLOCATE_RAW(context, &model->memory, curves, count);
-    ALLOCATE_RAW(context, &model->memory, reports, count);
     for (int64_t f = 0; f < count; f++) {
-        mercer_function given;
-        TRY(read_function(context, parts, f, &given));
-        intercepts[f] = given.intercept;
+        /* The caller's array is spaced by the caller's version of the struct. */
+        mercer_function given = {.size = sizeof given};
+        TRY(read_sized(context, "mercer_function", &given,
+                       (const char *)parts->functions + (size_t)f * parts->functions->size));
+        if (given.count < 0 || given.count > model->support.rows ||
+            (given.count > 0 && (!given.support || !given.coefficients))) {
+            return refuse(context, "its coefficients do not follow its support vectors");
+        }
+        functions[f] = (fitted_function){.count = given.count,
+                                         .rows = (int64_t *)given.support,
+                                         .coefficients = (double *)given.coefficients,
+                                         .intercept = given.intercept,
+                                         .report = UNKNOWN_REPORT};
         curves[f] = (sigmoid){given.slope, given.offset};
-        reports[f] = UNKNOWN_REPORT;
     }
-    model->intercepts = intercepts;
     model->calibration = parts->calibrated ? curves : NULL;
-    model->reports = reports;
-    return take_coefficients(context, parts, model);
+    model->coefficients.functions = count;
+    return model_take_functions(context, &model->memory, functions, NULL, model);
 }
 
-static mercer_status create(mercer_context *context, pool *scratch, const mercer_parts *parts,
+static mercer_status create(mercer_context *context, const mercer_parts *parts,
                             mercer_model *model) {
+    SCRATCH(scratch);
     TRY(take_settings(context, parts, model));
     TRY(take_classes(context, parts, model));
     TRY(take_support(context, scratch, parts, model));
     TRY(take_functions(context, parts, model));
-    const stored_model stored = save_sizes(model);
+    const stored_model stored = format_sizes(model);
     const char *fault = format_find_fault(&stored);
     if (fault) {
         return refuse(context, fault);
@@ -249,15 +216,6 @@ mercer_status mercer_model_create(mercer_context *context, const mercer_parts *p
     mercer_parts given = {.size = sizeof given};
     *model = NULL;
     TRY(read_sized(context, "mercer_parts", &given, parts));
-    pool memory = {0};
-    ALLOCATE(context, &memory, *model, 1);
-    (*model)->memory = memory;
-    pool scratch = {0};
-    const mercer_status status = create(context, &scratch, &given, *model);
-    pool_release(&scratch);
-    if (status != MERCER_OK) {
-        mercer_model_destroy(*model);
-        *model = NULL;
-    }
-    return status;
+    TRY(model_allocate(context, model));
+    return model_keep_if_made(create(context, &given, *model), model);
 }

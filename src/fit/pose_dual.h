@@ -19,9 +19,9 @@ typedef struct posed {
     dual_solution solution;
 } posed;
 
-/* Given `job`, `function`, `count`, `rows` (with room for every variable), the problem's `plan` and
- * `prints`, and for a pair of classes `problem.split`, fills in the rest, with a feasible start.
- * `warm` may be NULL. */
+/* Given `job`, `function`, `count`, `rows` (with room for every variable), the problem's `gram`,
+ * `survey` and `hashes`, and for a pair of classes `problem.split`, fills in the rest, with a
+ * feasible start. `warm` may be NULL. */
 mercer_status pose_dual(mercer_context *context, pool *owner, const mercer_model *warm,
                         posed *task);
 

@@ -20,12 +20,12 @@ static bool takes_rows_as_they_are(const fit_job *job, const mercer_fit_options 
 }
 
 /* Keeps the rows that have a target, and lists them unless `labelled` is NULL. */
-static mercer_status find_labelled(mercer_context *context, const int64_t *rows, int64_t count,
-                                   fit_job *job, int64_t *labelled) {
+static mercer_status find_labelled(mercer_context *context, fit_job *job, int64_t *labelled) {
+    const int64_t count = job->data->rows;
     job->rows = labelled;
     job->count = labelled ? 0 : count;
     for (int64_t i = 0; labelled && i < count; i++) {
-        labelled[job->count] = rows ? rows[i] : i;
+        labelled[job->count] = i;
         job->count += is_labelled(job, labelled[job->count]);
     }
     double totals[] = {(double)job->count, (double)(count - job->count)};
@@ -176,19 +176,18 @@ static mercer_status tell_of_missing(mercer_context *context, pool *scratch, con
 
 /* The job has only its data and settings so far. */
 static mercer_status prepare(mercer_context *context, pool *keep, pool *scratch,
-                             const mercer_fit_options *options, const int64_t *rows, int64_t count,
-                             bool lean, fit_job *job) {
+                             const mercer_fit_options *options, bool per_row_arrays, fit_job *job) {
     const mercer_data *data = job->data;
     const settings *chosen = &job->base.chosen;
     mercer_model *base = &job->base;
     const bool classify = chosen->task == MERCER_TASK_CLASSIFY;
     int64_t *used = NULL;
     double *weights = NULL;
-    if (!lean) {
-        ALLOCATE_RAW(context, scratch, used, count);
+    if (per_row_arrays) {
+        ALLOCATE_RAW(context, scratch, used, data->rows);
         ALLOCATE(context, scratch, weights, data->rows);
     }
-    TRY(find_labelled(context, rows, count, job, used));
+    TRY(find_labelled(context, job, used));
     TRY(classify ? find_classes(context, keep, scratch, job) : MERCER_OK);
     TRY(find_weights(context, job, used, weights));
     TRY(classify ? weigh_classes(context, keep, scratch, options, job, weights) : MERCER_OK);
@@ -205,7 +204,7 @@ static mercer_status prepare(mercer_context *context, pool *keep, pool *scratch,
     base->kernel = learned->kernel;
     TRY(data->described ? tell_of_missing(context, scratch, job) : MERCER_OK);
     TRY(options->center_data ? centres_place(context, scratch, options->center_data, job)
-        : data_ranks(context, data) || (lean && !kernel_is_precomputed(&learned->kernel))
+        : data_ranks(context, data) || (!per_row_arrays && !kernel_is_precomputed(&learned->kernel))
             ? centres_gather(context, scratch, job)
             : MERCER_OK);
     const bool has_targets = chosen->task != MERCER_TASK_NOVELTY;
@@ -216,19 +215,18 @@ static mercer_status prepare(mercer_context *context, pool *keep, pool *scratch,
 
 mercer_status fit_prepare(mercer_context *context, pool *keep, pool *scratch,
                           const mercer_data *data, const mercer_fit_options *options,
-                          const settings *chosen, const int64_t *rows, int64_t count,
-                          fit_job *job) {
+                          const settings *chosen, fit_job *job) {
     *job = (fit_job){.data = data, .base = {.chosen = *chosen, .target_count = 1}};
-    return prepare(context, keep, scratch, options, rows, rows ? count : data->rows, false, job);
+    return prepare(context, keep, scratch, options, true, job);
 }
 
 mercer_status fit_prepare_once(mercer_context *context, pool *keep, pool *scratch,
                                const mercer_data *data, const mercer_fit_options *options,
                                const settings *chosen, fit_job *job) {
     *job = (fit_job){.data = data, .base = {.chosen = *chosen, .target_count = 1}};
-    const bool lean =
-        chosen->centers > 0 && !needs_calibration(chosen) && takes_rows_as_they_are(job, options);
-    return prepare(context, keep, scratch, options, NULL, data->rows, lean, job);
+    const bool per_row_arrays =
+        chosen->centers == 0 || needs_calibration(chosen) || !takes_rows_as_they_are(job, options);
+    return prepare(context, keep, scratch, options, per_row_arrays, job);
 }
 
 mercer_status fit_class_lists(mercer_context *context, pool *owner, const fit_job *job,

@@ -52,6 +52,14 @@ const field FORMAT_FIELDS[] = {
 };
 const int FORMAT_FIELD_COUNT = COUNT_OF(FORMAT_FIELDS);
 
+stored_model format_sizes(const mercer_model *model) {
+    return (stored_model){
+        .model = *model,
+        .entries = model->coefficients.offsets[model->coefficients.functions],
+        .nonzeros = model->support.offsets ? model->support.offsets[model->support.rows] : 0,
+        .dimension = model->feature_weights ? kernel_dimension(&model->kernel) : 0};
+}
+
 #define F64 "F64", sizeof(double)
 #define I64 "I64", sizeof(int64_t)
 

@@ -26,6 +26,8 @@ typedef struct stored_model {
     int64_t dimension; /* of the feature weights, or 0 */
 } stored_model;
 
+stored_model format_sizes(const mercer_model *model);
+
 typedef enum field_type {
     FIELD_REAL,
     FIELD_COUNT,

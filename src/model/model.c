@@ -13,6 +13,21 @@ void mercer_model_destroy(mercer_model *model) {
     }
 }
 
+mercer_status model_allocate(mercer_context *context, mercer_model **model) {
+    pool memory = {0};
+    ALLOCATE(context, &memory, *model, 1);
+    (*model)->memory = memory;
+    return MERCER_OK;
+}
+
+mercer_status model_keep_if_made(mercer_status status, mercer_model **model) {
+    if (status != MERCER_OK) {
+        mercer_model_destroy(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
 int64_t model_function_count(const mercer_model *model) {
     const int64_t classes = model->classes.count;
     if (classes <= 2) {

@@ -64,6 +64,12 @@ static inline bool model_is_pairwise(const mercer_model *model) {
     return loss_is_pairwise(model->chosen.loss) && model->classes.count > 2;
 }
 
+/* An empty model, which lies in its own pool. */
+mercer_status model_allocate(mercer_context *context, mercer_model **model);
+
+/* Returns the status of making a model, and destroys the model if that failed. */
+mercer_status model_keep_if_made(mercer_status status, mercer_model **model);
+
 int64_t model_function_count(const mercer_model *model);
 
 /* Gets a model whose stored parts are complete ready to predict. It must not move afterwards. */

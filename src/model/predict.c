@@ -146,12 +146,10 @@ mercer_status stream_predict(mercer_context *context, mercer_stream *stream,
     double *buffer = NULL;
     ALLOCATE_RAW(context, scratch, buffer, prediction->functions ? 0 : batch * width);
     for (int64_t first = 0; first < data->rows; first += batch) {
-        pool memory = {0};
-        const mercer_status status = predict_batch(
-            context, &memory, model, &lined_up, first, MIN(batch, data->rows - first),
-            prediction->functions ? prediction->functions + first * width : buffer, prediction);
-        pool_recycle(context, &memory);
-        TRY(status);
+        RECYCLED_SCRATCH(context, memory);
+        TRY(predict_batch(context, memory, model, &lined_up, first, MIN(batch, data->rows - first),
+                          prediction->functions ? prediction->functions + first * width : buffer,
+                          prediction));
         TRY(context_progress(context, (double)(first + batch) / (double)data->rows));
     }
     return prediction->deviations

@@ -1,6 +1,6 @@
 /* Writes a model as safetensors: the header's length, a JSON header, then the tensors' bytes. */
-#include "model/save.h"
 #include "base/number.h"
+#include "model/format.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -119,17 +119,9 @@ static int add_tensors(draft *work, const stored_model *stored, json_t *header, 
     return used;
 }
 
-stored_model save_sizes(const mercer_model *model) {
-    return (stored_model){
-        .model = *model,
-        .entries = model->coefficients.offsets[model->coefficients.functions],
-        .nonzeros = model->support.offsets ? model->support.offsets[model->support.rows] : 0,
-        .dimension = model->feature_weights ? kernel_dimension(&model->kernel) : 0};
-}
-
 /* The file's pieces: its header, then its tensors. */
 static mercer_status lay_out(draft *work, const mercer_model *model, bytes *pieces, int *count) {
-    const stored_model stored = save_sizes(model);
+    const stored_model stored = format_sizes(model);
     json_t *header = json_object();
     set(work, header, "__metadata__", make_metadata(work, &stored));
     *count = 1 + add_tensors(work, &stored, header, pieces + 1);

@@ -44,6 +44,16 @@ double ridge_centre(const ridge_problem *problem, double *residuals) {
     return intercept;
 }
 
+double ridge_residual(const ridge_problem *problem, dense targets, int64_t t,
+                      ridge_solution *solution, double *residual) {
+    for (int64_t i = 0, at = t * targets.columns; i < targets.columns; i++, at++) {
+        residual[i] = targets.values[at] - solution->values[at] -
+                      problem->penalty * solution->alpha[at] / problem->weights[i];
+    }
+    solution->intercepts[t] = ridge_centre(problem, residual);
+    return ridge_weighted_norm(problem, residual);
+}
+
 mercer_status ridge_check(mercer_context *context, const ridge_problem *problem, dense targets,
                           ridge_solution *solution, double *residuals) {
     const int64_t n = targets.columns;
@@ -52,13 +62,7 @@ mercer_status ridge_check(mercer_context *context, const ridge_problem *problem,
                       dense_of(solution->values, targets.rows, n)));
     solution->gap = 0;
     for (int64_t t = 0; t < targets.rows; t++) {
-        double *residual = residuals + t * n;
-        for (int64_t i = 0, at = t * n; i < n; i++, at++) {
-            residual[i] = targets.values[at] - solution->values[at] -
-                          problem->penalty * solution->alpha[at] / problem->weights[i];
-        }
-        solution->intercepts[t] = ridge_centre(problem, residual);
-        ridge_raise_gap(solution, ridge_weighted_norm(problem, residual),
+        ridge_raise_gap(solution, ridge_residual(problem, targets, t, solution, residuals + t * n),
                         ridge_weighted_norm(problem, targets.values + t * n));
     }
     return MERCER_OK;

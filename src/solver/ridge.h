@@ -56,8 +56,12 @@ mercer_status ridge_least_squares(mercer_context *context, pool *owner,
 mercer_status ridge_descend(mercer_context *context, pool *owner, const ridge_problem *problem,
                             dense targets, ridge_solution *solution);
 
-/* Recomputes `values` and `intercepts` from `alpha` in float64, and `gap` as the relative residual.
- * `residuals` receives y - b - (K + penalty / W) a. */
+/* Sets one target's intercept and its `residual`, y - b - (K + penalty / W) a, from `alpha` and
+ * `values`. Returns the residual's weighted norm. */
+double ridge_residual(const ridge_problem *problem, dense targets, int64_t t,
+                      ridge_solution *solution, double *residual);
+
+/* Recomputes `values` in float64, then every residual, and `gap` as the worst relative one. */
 mercer_status ridge_check(mercer_context *context, const ridge_problem *problem, dense targets,
                           ridge_solution *solution, double *residuals);
 

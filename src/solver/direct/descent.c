@@ -61,12 +61,7 @@ static void find_slopes(const descent *state, dense targets, ridge_solution *sol
     const int64_t n = targets.columns;
     for (int64_t t = 0; t < targets.rows; t++) {
         double *slopes = state->slopes.values + t * n;
-        for (int64_t i = 0, at = t * n; i < n; i++, at++) {
-            slopes[i] = targets.values[at] - solution->values[at] -
-                        problem->penalty * solution->alpha[at] / problem->weights[i];
-        }
-        solution->intercepts[t] = ridge_centre(problem, slopes);
-        sizes[t] = ridge_weighted_norm(problem, slopes);
+        sizes[t] = ridge_residual(problem, targets, t, solution, slopes);
         for (int64_t i = 0; i < n; i++) {
             slopes[i] *= problem->weights[i];
         }

@@ -117,12 +117,12 @@ static int64_t collect(smo *state, const block *work) {
         work->batch[moved] = place;
         state->moves[moved] = move;
         state->moved_rows[moved++] = work->points[place];
-        state->travel += move * move;
+        state->distance_moved += move * move;
         state->alpha[v] = alpha;
         state->rise[v] = dual_rise(problem, v, alpha);
         state->fall[v] = dual_fall(problem, v, alpha);
     }
-    state->yield = gain / (double)MAX(moved, 1);
+    state->gain = gain / (double)MAX(moved, 1);
     return moved;
 }
 

@@ -1,8 +1,8 @@
 /* Newton steps on a block's free variables.
  *
  * Where their kernel matrix is nearly singular, as under a linear or polynomial kernel at a large
- * C, SMO creeps along a flat valley. One solve finds the valley's direction. Each step goes as far
- * as the first bound, whose variable then leaves the system.
+ * C, SMO converges slowly along a flat valley. One solve finds the valley's direction. Each step
+ * goes as far as the first bound, whose variable then leaves the system.
  *
  * In each group one variable, its anchor, takes up the others' moves, so the sums hold exactly. */
 #include "linalg/linalg.h"

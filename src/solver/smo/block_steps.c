@@ -96,7 +96,8 @@ mercer_status block_optimise(block *work, double aim, int64_t *iterations) {
             *iterations + MAX(FEWEST_ITERATIONS, (int64_t)ITERATIONS_A_VARIABLE * work->places));
     const double most_rows = smo_rows_that_fit(state, work->places);
     const bool is_whole = work->places >= state->active;
-    int64_t unaided = 0; /* iterations since the last Newton steps, which may cost as much again */
+    int64_t since_newton =
+        0; /* iterations since the last Newton steps, which may cost as much again */
     for (int done = 1; done > 0 && *iterations < most && !context_expired(context);) {
         const int before = work->admitted;
         double gap = 0;
@@ -107,10 +108,10 @@ mercer_status block_optimise(block *work, double aim, int64_t *iterations) {
                    ? iterate(work, next, (int)MIN(ITERATIONS_BETWEEN_POLLS, most - *iterations))
                    : 0;
         *iterations += done;
-        unaided += done;
-        if (done >= ITERATIONS_TO_NOTICE && unaided >= block_newton_cost(work)) {
+        since_newton += done;
+        if (done >= ITERATIONS_TO_NOTICE && since_newton >= block_newton_cost(work)) {
             TRY(block_newton(work));
-            unaided = 0;
+            since_newton = 0;
             work->took_newton_steps = true;
         }
         done = work->admitted > most_rows && done > 0 ? 0 : done + work->admitted - before;

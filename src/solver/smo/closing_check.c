@@ -11,9 +11,9 @@ static const double SAMPLE_SIZE = 64, LARGEST_SAMPLE_SHARE = 1.0 / 32;
 typedef enum scope { SCOPE_DOUBTFUL, SCOPE_SUPPORT, SCOPE_ALL } scope;
 
 /* Whether SAFETY times its likely drift could bring a gradient to matter. */
-static bool is_doubtful(const smo *state, int64_t v, double travel) {
+static bool is_doubtful(const smo *state, int64_t v, double distance_moved) {
     const int group = smo_group(state, v);
-    const double margin = SAFETY * travel * smo_rounding(state, smo_row(state, v));
+    const double margin = SAFETY * distance_moved * smo_rounding(state, smo_row(state, v));
     const double low = MIN(state->top[group], state->bottom[group]) - margin;
     const double high = MAX(state->top[group], state->bottom[group]) + margin;
     return !(state->gradient[v] + state->rise[v] < low &&
@@ -30,26 +30,26 @@ static bool is_sampled(const smo *state, int64_t v) {
 
 /* How far some gradients had drifted. */
 typedef struct drift {
-    double surprise;  /* the largest, as a multiple of what was likely */
-    double typical;   /* the mean, over them all or over the sample, whichever is larger */
-    double unchecked; /* the sum of the squares of the other variables */
+    double worst_ratio; /* the largest, as a multiple of what was likely */
+    double typical;     /* the mean, over them all or over the sample, whichever is larger */
+    double unchecked;   /* the sum of the squares of the other variables */
 } drift;
 
-static bool in_scope(const smo *state, scope which, int64_t v, double travel) {
+static bool in_scope(const smo *state, scope which, int64_t v, double distance_moved) {
     return which == SCOPE_ALL ||
            (which == SCOPE_SUPPORT ? state->alpha[v] != 0
-                                   : is_doubtful(state, v, travel) || is_sampled(state, v));
+                                   : is_doubtful(state, v, distance_moved) || is_sampled(state, v));
 }
 
 /* Lists the variables in the order: in scope alone, both in scope and support vectors, support
  * vectors alone, and the rest. Each kind starts at its entry of `starts`. */
 static void sort_for_check(smo *state, scope which, int64_t starts[5]) {
     static const int kinds[2][2] = {{3, 2}, {0, 1}};
-    const double travel = sqrt(state->travel);
+    const double distance_moved = sqrt(state->distance_moved);
     int64_t *kind = state->moved_rows;
     int64_t next[5] = {0};
     for (int64_t v = 0; v < state->count; v++) {
-        kind[v] = kinds[in_scope(state, which, v, travel)][state->alpha[v] != 0];
+        kind[v] = kinds[in_scope(state, which, v, distance_moved)][state->alpha[v] != 0];
         next[kind[v] + 1]++;
     }
     for (int k = 0; k < 5; k++) {
@@ -86,7 +86,7 @@ static mercer_status recompute(smo *state, scope which, drift *found) {
     TRY(add_effects(state, starts[1], starts[3], 0, starts[1]));
     TRY(add_effects(state, starts[1], count, starts[1], count));
     TRY(add_effects(state, count, starts[3], starts[1], count));
-    const double travel = sqrt(state->travel);
+    const double distance_moved = sqrt(state->distance_moved);
     *found = (drift){0};
     for (int64_t i = count; i < starts[3]; i++) {
         found->unchecked += state->moves[i] * state->moves[i];
@@ -97,8 +97,8 @@ static mercer_status recompute(smo *state, scope which, drift *found) {
         const int64_t v = state->order[i];
         const double exact = smo_own_gradient(state, v) - state->effects[i];
         const double error = fabs(exact - state->gradient[v]);
-        found->surprise =
-            fmax(found->surprise, error / (travel * smo_rounding(state, state->rows[i])));
+        found->worst_ratio = fmax(found->worst_ratio,
+                                  error / (distance_moved * smo_rounding(state, state->rows[i])));
         found->typical += error / (double)count;
         sample_errors += is_sampled(state, v) ? error : 0;
         sample_count += is_sampled(state, v);
@@ -115,7 +115,7 @@ static mercer_status recompute(smo *state, scope which, drift *found) {
 mercer_status smo_check(smo *state) {
     drift found;
     TRY(recompute(state, SCOPE_DOUBTFUL, &found));
-    if (found.surprise > SAFETY / 4) {
+    if (found.worst_ratio > SAFETY / 4) {
         return recompute(state, SCOPE_ALL, &found);
     }
     double squared_norm = 0;

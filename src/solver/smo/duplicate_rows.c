@@ -1,7 +1,7 @@
 /* Variables with the same point, target and direction act only through their sum. So they are
  * solved as one variable with the sum of their boxes, and its value is then dealt out in order.
- * That spares their kernel values, and lets shrinking drop a crowd that would otherwise stay level
- * for ever. */
+ * That spares their kernel values, and lets shrinking drop duplicates that would otherwise stay
+ * tied for ever. */
 #include "solver/smo/dual.h"
 
 #include <math.h>
@@ -35,11 +35,11 @@ static mercer_status find_duplicates(mercer_context *context, pool *scratch, mer
     ALLOCATE_RAW(context, scratch, found->places, n);
     const uint64_t *hashes = problem->hashes;
     for (int64_t v = 0; v < n; v++) {
-        const uint64_t print = hashes[selected_row(&problem->points, v)];
-        int64_t *slot = table + (print >> (64 - bits));
+        const uint64_t hash = hashes[selected_row(&problem->points, v)];
+        int64_t *slot = table + (hash >> (64 - bits));
         int steps = 0;
         while (steps < LONGEST_SEARCH && *slot &&
-               !(hashes[selected_row(&problem->points, *slot - 1)] == print &&
+               !(hashes[selected_row(&problem->points, *slot - 1)] == hash &&
                  are_duplicates(problem, *slot - 1, v))) {
             slot++;
             steps++;
@@ -87,7 +87,7 @@ static mercer_status merge(mercer_context *context, pool *scratch, const merger 
 }
 
 /* What is left of each merged value is kept in `solved`. Rounding in the sums of the boxes must
- * neither leave a variable a hair short of its bound nor give the next one a crumb. */
+ * neither leave a variable a hair short of its bound nor give the next one a trace. */
 static void deal_out(const merger *found, const dual_problem *merged, const dual_solution *solved,
                      dual_solution *solution) {
     const dual_problem *problem = found->problem;
@@ -95,10 +95,11 @@ static void deal_out(const merger *found, const dual_problem *merged, const dual
         const int64_t place = found->places[v];
         double *left = &solved->alpha[place];
         const double bound = *left > 0 ? problem->upper[v] : problem->lower[v];
-        const double crumb = 1e-13 * fabs(*left > 0 ? merged->upper[place] : merged->lower[place]);
-        const bool fills = *left != 0 && fabs(*left) >= fabs(bound) - crumb;
+        const double rounding =
+            1e-13 * fabs(*left > 0 ? merged->upper[place] : merged->lower[place]);
+        const bool fills = *left != 0 && fabs(*left) >= fabs(bound) - rounding;
         solution->alpha[v] = fills ? bound : *left;
-        *left = fabs(*left) > fabs(bound) + crumb ? *left - bound : 0;
+        *left = fabs(*left) > fabs(bound) + rounding ? *left - bound : 0;
         solution->values[v] = solved->values[place];
     }
     double *alpha = solution->alpha;
@@ -111,7 +112,7 @@ static void deal_out(const merger *found, const dual_problem *merged, const dual
 mercer_status dual_solve(mercer_context *context, const dual_problem *problem,
                          dual_solution *solution) {
     RECYCLED_SCRATCH(context, scratch);
-    /* A ridge spreads the sum among twins, so those problems stay as they are. */
+    /* A ridge spreads the sum among duplicates, so those problems stay as they are. */
     merger found = {.problem = problem};
     const bool can_merge = problem->hashes && !problem->ridge;
     TRY(can_merge ? find_duplicates(context, scratch, &found) : MERCER_OK);

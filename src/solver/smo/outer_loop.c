@@ -10,7 +10,8 @@ static const double BLOCK_PROGRESS = 0.1;
 static const double UNSHRINK_RATIO = 30;
 /* Data with fewer rows than this is quick enough in float64. */
 enum { FEWEST_FOR_SINGLE = 1000 };
-/* See takes_all. The cost of a value is in multiplications. */
+/* A block is all the active variables if they are few, or up to many if a kernel value costs this
+ * many multiplications: see takes_all. */
 enum { FEW_VARIABLES = 3072, MANY_VARIABLES = 65536, COSTLY_VALUE = 94 };
 /* With fewer active variables, the update is too short to be worth running beside a block. */
 enum { FEWEST_TO_OVERLAP = 5 * LARGEST_WORKING_SET };
@@ -74,10 +75,10 @@ static mercer_status start(smo *state, pool *scratch, const dual_solution *solut
         state->gradient[v] = smo_own_gradient(state, v) - known;
         state->rise[v] = dual_rise(state->problem, v, state->alpha[v]);
         state->fall[v] = dual_fall(state->problem, v, state->alpha[v]);
-        state->travel += state->alpha[v] * state->alpha[v];
+        state->distance_moved += state->alpha[v] * state->alpha[v];
     }
     TRY(smo_unshrink(state));
-    if (solution->values_known || state->travel == 0) {
+    if (solution->values_known || state->distance_moved == 0) {
         return MERCER_OK;
     }
     TRY(smo_pack(state));
@@ -98,7 +99,7 @@ static double noise_floor(const smo *state) {
 }
 
 /* An iteration over all the active variables is worth its cost if they are few, or if their kernel
- * values are dear, since each row is then computed only once. That needs room for the rows of the
+ * values are costly, since each row is then computed only once. That needs room for the rows of the
  * free variables, and for more. */
 static bool takes_all(const smo *state) {
     return state->active <=
@@ -126,8 +127,8 @@ typedef struct unshrink_schedule {
     double effort; /* when they fell due */
 } unshrink_schedule;
 
-/* Bringing them back guards against polishing the wrong problem. That can waste only the effort
- * that it takes, so they wait until it has cost about as much as they will. */
+/* Unshrinking guards against solving the wrong subproblem to high accuracy. Do it once the work
+ * since the gap fell exceeds the cost of rebuilding the gradient. */
 static bool must_unshrink(const smo *state, unshrink_schedule *due) {
     if (state->shrinkage_count == 0) {
         return false;

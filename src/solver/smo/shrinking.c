@@ -11,7 +11,7 @@ static double survey_group(smo *state, int group) {
     const bool constrained = group < state->problem->groups;
     double top = constrained ? -INFINITY : 0;
     double bottom = -top;
-    double poison = 0;
+    double nan_if_overflow = 0;
     double free_sum = 0;
     int64_t free_count = 0;
     for (int64_t i = 0; i < state->active; i++) {
@@ -21,7 +21,7 @@ static double survey_group(smo *state, int group) {
             const double cost = state->gradient[v] + state->fall[v];
             top = MAX(gain, top);
             bottom = MIN(cost, bottom);
-            poison += state->gradient[v] * 0;
+            nan_if_overflow += state->gradient[v] * 0;
             free_count += smo_is_free(state, v);
             free_sum += smo_is_free(state, v) ? gain : 0;
         }
@@ -32,17 +32,17 @@ static double survey_group(smo *state, int group) {
     state->levels[group] = !constrained ? 0 : free_count ? free_sum / (double)free_count : middle;
     state->free_count += free_count;
     state->gap = fmax(state->gap, top - bottom);
-    return poison;
+    return nan_if_overflow;
 }
 
 void smo_survey(smo *state) {
-    double poison = 0;
+    double nan_if_overflow = 0;
     state->gap = 0;
     state->free_count = 0;
     for (int group = 0; group < MAX(state->problem->groups, 1); group++) {
-        poison += survey_group(state, group);
+        nan_if_overflow += survey_group(state, group);
     }
-    state->gap += poison;
+    state->gap += nan_if_overflow;
 }
 
 mercer_status smo_apply_moves(smo *state, const gram_operator *gram, int64_t count,
@@ -113,7 +113,7 @@ mercer_status smo_shrink(smo *state) {
     return MERCER_OK;
 }
 
-/* Each epoch's variables need only the moves made since they were dropped. */
+/* Dropped variables need only the moves made since their shrinking. */
 mercer_status smo_unshrink(smo *state) {
     for (int e = 0; e < state->shrinkage_count; e++) {
         const shrinkage *then = &state->shrinkages[e];

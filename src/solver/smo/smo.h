@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-/* Each shrinking drops a share of the active variables, so this many reach any size in practice. */
+/* Each shrinking drops a share of the active variables, so this many reach any size in practice.
+ * The largest working set keeps its rows of float32 values within 4 MB. */
 enum { MOST_SHRINKAGES = 96, LARGEST_WORKING_SET = 1024 };
 
 /* One shrinking. The variables it dropped are order[kept] up to order[end], and their gradients
@@ -35,7 +36,7 @@ typedef struct smo {
     /* By variable. A rise or fall is added to the gradient to give the gain or cost of a move. */
     double *alpha, *gradient, *rise, *fall;
 
-    int64_t *order; /* the active variables, then each epoch's dropped ones, latest first */
+    int64_t *order; /* the active variables, then those that each shrinking dropped, latest first */
     int64_t *rows;  /* their points */
     int64_t active;
     gram_queries queries; /* the active points */
@@ -49,8 +50,8 @@ typedef struct smo {
     double levels[2];
     double gap, first_gap;
     int64_t free_count;
-    double travel; /* the sum of the squares of all moves, from which drift is estimated */
-    double yield;  /* what the last block took off the objective, for each variable that moved */
+    double distance_moved; /* the sum of the squares of all moves, from which drift is estimated */
+    double gain; /* what the last block took off the objective, for each variable that moved */
     int64_t iterations, iteration_limit;
     double effort; /* in kernel values, roughly */
     pending_update pending;
@@ -73,7 +74,7 @@ typedef struct working_set {
     candidate *candidates;
     double *nearness; /* by active variable */
     bool local;       /* whether it is a neighbourhood */
-    double yields[2]; /* of the last block of each kind */
+    double gains[2];  /* of the last block of each kind */
     int64_t rounds;
 } working_set;
 
@@ -121,7 +122,7 @@ static inline mercer_status smo_progress(const smo *state, double gap) {
                                                 log(state->first_gap / state->problem->tolerance));
 }
 
-/* active_set.c */
+/* shrinking.c */
 
 /* Finds top, bottom, levels, gap and free_count. The gap is NaN if any gradient is not finite. */
 void smo_survey(smo *state);
@@ -139,7 +140,7 @@ mercer_status smo_shrink(smo *state);
 /* Brings every variable back, with its gradient up to date. */
 mercer_status smo_unshrink(smo *state);
 
-/* backlog.c */
+/* pending_update.c */
 
 /* Leaves the first `count` moves for later, and starts the list of rough gradients. */
 void pending_open(smo *state, int64_t count);
@@ -148,7 +149,7 @@ void pending_estimate(smo *state, int64_t variable, double gradient);
 void pending_drop_estimates(smo *state);
 /* Adds K times those moves at some queries to `effects`. */
 mercer_status pending_effects(const smo *state, const gram_queries *queries, double *effects);
-/* Brings the active gradients up to date. They change only after the errand, if there is one. */
+/* Brings the active gradients up to date. They change only after the callback, if there is one. */
 mercer_status pending_apply(smo *state, const gram_callback *callback);
 
 /* closing_check.c */
@@ -173,8 +174,8 @@ double smo_rows_that_fit(const smo *state, int64_t length);
 /* block.c */
 
 /* Chooses a set, or with NULL takes all the active variables, and optimises it until its gap is
- * `aim`. The other threads meanwhile clear the backlog, and a set's moves become the next one.
- * `moved` receives how many variables changed. */
+ * `aim`. The other threads meanwhile apply the pending update, and a set's moves become the next
+ * one. `moved` receives how many variables changed. */
 mercer_status smo_solve_block(smo *state, working_set *set, double aim, int64_t *moved);
 
 #endif

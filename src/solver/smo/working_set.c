@@ -1,18 +1,18 @@
 /* Chooses the variables of the next block. It is one of two kinds, topped up with the worst
  * violators from both ends.
  *
- * Under a narrow kernel, the directions in which SMO creeps raise some variables and lower their
- * near neighbours. A block can follow only those that lie within it, so it is a neighbourhood.
- * Under a wide or linear kernel those directions span all the data. The block then keeps free
- * variables from the last, which damps zigzagging. */
+ * Under a narrow kernel, the directions in which SMO converges slowly raise some variables and
+ * lower their near neighbours. A block can follow only those that lie within it, so it is a
+ * neighbourhood. Under a wide or linear kernel those directions span all the data. The block then
+ * keeps free variables from the last, which damps zigzagging. */
 #include "solver/smo/smo.h"
 
 #include <string.h>
 
 /* Candidates gather until there are this many, and then the weaker are dropped. */
 enum { CANDIDATE_ROOM = 2 * LARGEST_WORKING_SET };
-/* Fewer free variables than this leave SMO little to creep along. */
-enum { FEWEST_FREE_TO_CREEP = 48 };
+/* Fewer free variables than this leave SMO few slow directions. */
+enum { FEWEST_FREE_FOR_NEIGHBOURS = 48 };
 enum { ROUNDS_BETWEEN_TRIALS = 8 };
 static const double NEIGHBOURS_SHARE = 0.9;
 /* A neighbour at its bound joins if it is within this share of the gap from wanting to move. */
@@ -20,7 +20,7 @@ static const double NEIGHBOURS_REACH = 0.05;
 
 mercer_status working_set_reserve(mercer_context *context, pool *owner, int64_t variables,
                                   working_set *set) {
-    *set = (working_set){.yields = {0, INFINITY}};
+    *set = (working_set){.gains = {0, INFINITY}};
     ALLOCATE(context, owner, set->member, variables);
     ALLOCATE_RAW(context, owner, set->nearness, variables);
     ALLOCATE_RAW(context, owner, set->candidates, CANDIDATE_ROOM);
@@ -151,10 +151,10 @@ static void keep_free(const smo *state, working_set *set, int most) {
 
 /* Takes the kind of block that last paid better, but for a regular trial of the other. */
 static bool choose_kind(const smo *state, working_set *set) {
-    set->yields[set->local] = state->yield;
-    const bool better = set->yields[true] >= set->yields[false];
+    set->gains[set->local] = state->gain;
+    const bool better = set->gains[true] >= set->gains[false];
     const bool trial = ++set->rounds % ROUNDS_BETWEEN_TRIALS == 0;
-    return state->free_count >= FEWEST_FREE_TO_CREEP && better != trial;
+    return state->free_count >= FEWEST_FREE_FOR_NEIGHBOURS && better != trial;
 }
 
 /* Room for the free variables, as many newcomers, and a share of the rest to choose from. */

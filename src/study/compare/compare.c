@@ -119,7 +119,7 @@ static mercer_status survey(mercer_context *context, pool *scratch, const mercer
     mercer_fit_options options = study->variants->options;
     options.kernel = precomputed ? "precomputed" : "linear";
     return fit_prepare(context, scratch, scratch, study->data, &options, &study->variants->chosen,
-                       NULL, 0, whole);
+                       whole);
 }
 
 static mercer_status compare(mercer_context *context, mercer_comparison *study) {

@@ -87,7 +87,7 @@ static mercer_status prepare(mercer_context *context, pool *owner, trial *work) 
     TRY(check_time(context));
     TRY(work->task.fold == WHOLE_SAMPLE ? MERCER_OK : hold_out(context, owner, work));
     TRY(fit_prepare(context, owner, owner, &work->data, &work->task.steps[0]->options,
-                    settings_of(&work->task), NULL, 0, &work->job));
+                    settings_of(&work->task), &work->job));
     const space *known = work->job.kernel_space;
     const bool test = held_out->kind == SPLIT_TEST;
     if (test) {
