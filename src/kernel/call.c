@@ -1,10 +1,22 @@
-#include "kernel/call.h"
-
+/* Parses one name with its arguments. */
 #include "base/number.h"
+#include "kernel/spec.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+const kernel_kind *const KERNEL_KINDS[] = {
+#define KIND(name) &name##_kind,
+#include "kernel/kinds/table.h"
+    NULL};
+
+const kernel_kind *const TRANSFORM_FORMS[] = {
+    [TRANSFORM_SCALE] = &(const kernel_kind){.name = "scale"},
+    [TRANSFORM_ROTATE] = &(const kernel_kind){"rotate", .parameters = {{"seed", 0, ANY_SEED}}},
+    [TRANSFORM_MATRIX] = &(const kernel_kind){.name = "matrix"},
+    [TRANSFORM_FIRST] =
+        &(const kernel_kind){"first", .parameters = {{"p", NAN, WHOLE(1, KERNEL_MOST_FEATURES)}}},
+    NULL};
 
 typedef struct name_list {
     char text[256];
@@ -15,27 +27,27 @@ static void list_name(name_list *list, const char *name) {
     (void)snprintf(list->text + used, sizeof list->text - used, "%s%s", used ? ", " : "", name);
 }
 
-static name_list list_parameters(const kernel_form *form) {
+static name_list list_parameters(const kernel_kind *form) {
     name_list list = {""};
-    for (int i = 0; form->parameters[i]; i++) {
-        list_name(&list, form->parameters[i]->name);
+    for (int i = 0; form->parameters[i].name; i++) {
+        list_name(&list, form->parameters[i].name);
     }
-    return form->parameters[0] ? list : (name_list){"no parameters"};
+    return form->parameters[0].name ? list : (name_list){"no parameters"};
 }
 
-static mercer_status parse_form(scanner *input, const kernel_form *forms, const char *noun,
-                                const kernel_form **found) {
+static mercer_status parse_form(scanner *input, const kernel_kind *const *forms, const char *noun,
+                                int *found) {
     const char *start = input->at;
     scanned_name name;
     if (!scan_name(input, &name)) {
-        return UNEXPECTED(input, forms == KERNEL_FORMS ? "a kernel" : "a transform");
+        return UNEXPECTED(input, forms == KERNEL_KINDS ? "a kernel" : "a transform");
     }
     name_list known = {""};
-    for (*found = forms; (*found)->name; ++*found) {
-        if (strcmp((*found)->name, name.text) == 0) {
+    for (*found = 0; forms[*found]; ++*found) {
+        if (strcmp(forms[*found]->name, name.text) == 0) {
             return MERCER_OK;
         }
-        list_name(&known, (*found)->name);
+        list_name(&known, forms[*found]->name);
     }
     return REFUSE(input, start, "unknown %s '%s'; the %ss are %s", noun, name.text, noun,
                   known.text);
@@ -58,8 +70,8 @@ static mercer_status parse_value(scanner *input, const parameter *which, double 
 }
 
 typedef struct arguments {
-    const kernel_form *form;
-    double values[MOST_PARAMETERS];
+    const kernel_kind *form;
+    double *values;
     bool given[MOST_PARAMETERS];
     int positional;
     bool named;
@@ -67,7 +79,7 @@ typedef struct arguments {
 
 /* Finds the parameter that the next argument is for, taking `name =` if it is there. */
 static mercer_status parse_slot(scanner *input, arguments *call, int *slot) {
-    const kernel_form *form = call->form;
+    const kernel_kind *form = call->form;
     const char *start = input->at;
     scanned_name name;
     if (!scan_name(input, &name)) {
@@ -79,13 +91,14 @@ static mercer_status parse_slot(scanner *input, arguments *call, int *slot) {
                           "a value after a named one needs a name too (decimals take a point)");
         }
         *slot = call->positional++;
-        return form->parameters[*slot] ? MERCER_OK
-                                       : REFUSE(input, start, "too many arguments; %s takes %s",
-                                                form->name, list_parameters(form).text);
+        return form->parameters[*slot].name
+                   ? MERCER_OK
+                   : REFUSE(input, start, "too many arguments; %s takes %s", form->name,
+                            list_parameters(form).text);
     }
     call->named = true;
-    for (*slot = 0; form->parameters[*slot]; ++*slot) {
-        if (strcmp(form->parameters[*slot]->name, name.text) == 0) {
+    for (*slot = 0; form->parameters[*slot].name; ++*slot) {
+        if (strcmp(form->parameters[*slot].name, name.text) == 0) {
             return scan_symbol(input, '=') ? MERCER_OK : UNEXPECTED(input, "'='");
         }
     }
@@ -101,7 +114,7 @@ static mercer_status parse_given(scanner *input, arguments *call) {
         const char *start = input->at;
         int slot = 0;
         TRY(parse_slot(input, call, &slot));
-        const parameter *which = call->form->parameters[slot];
+        const parameter *which = &call->form->parameters[slot];
         if (call->given[slot]) {
             return REFUSE(input, start, "%s is given twice", which->name);
         }
@@ -113,10 +126,10 @@ static mercer_status parse_given(scanner *input, arguments *call) {
 
 static mercer_status parse_arguments(scanner *input, const char *start, arguments *call) {
     TRY(parse_given(input, call));
-    for (int i = 0; call->form->parameters[i]; i++) {
-        const parameter *which = call->form->parameters[i];
+    for (int i = 0; call->form->parameters[i].name; i++) {
+        const parameter *which = &call->form->parameters[i];
         call->values[i] = call->given[i] ? call->values[i] : which->fallback;
-        if (which->whole && isnan(call->values[i])) {
+        if (!which->width && isnan(call->values[i])) {
             return REFUSE(input, start, "%s needs a value for %s, as in %s(%s=3)", call->form->name,
                           which->name, call->form->name, which->name);
         }
@@ -126,13 +139,12 @@ static mercer_status parse_arguments(scanner *input, const char *start, argument
 
 mercer_status parse_kernel_call(scanner *input, kernel_term *term) {
     const char *start = input->at;
-    arguments call = {0};
-    TRY(parse_form(input, KERNEL_FORMS, "kernel", &call.form));
-    TRY(parse_arguments(input, start, &call));
-    *term = (kernel_term){.kind = call.form->kind, .form = call.form};
-    for (int i = 0; call.form->parameters[i]; i++) {
-        parameter_set(call.form->parameters[i], term, call.values[i]);
-    }
+    int found = 0;
+    TRY(parse_form(input, KERNEL_KINDS, "kernel", &found));
+    const kernel_kind *kind = KERNEL_KINDS[found];
+    *term = (kernel_term){TERM_OPERAND, kind, kind, .traits = kind->traits};
+    TRY(parse_arguments(input, start, &(arguments){kind, .values = term->values}));
+    term->traits &= kind->forfeits ? ~kind->forfeits(term->values) : ~0U;
     return MERCER_OK;
 }
 
@@ -189,13 +201,10 @@ static mercer_status parse_table(scanner *input, map_transform *transform) {
 
 mercer_status parse_transform_call(scanner *input, map_transform *transform) {
     const char *start = input->at;
-    arguments call = {0};
-    TRY(parse_form(input, TRANSFORM_FORMS, "transform", &call.form));
-    *transform = (map_transform){.kind = (transform_kind)(call.form - TRANSFORM_FORMS)};
-    if (!call.form->parameters[0]) {
-        return parse_table(input, transform);
-    }
-    TRY(parse_arguments(input, start, &call));
-    transform->argument = call.values[0];
-    return MERCER_OK;
+    int found = 0;
+    TRY(parse_form(input, TRANSFORM_FORMS, "transform", &found));
+    *transform = (map_transform){.kind = (transform_kind)found};
+    arguments call = {TRANSFORM_FORMS[found], .values = &transform->argument};
+    return call.form->parameters[0].name ? parse_arguments(input, start, &call)
+                                         : parse_table(input, transform);
 }

@@ -1,8 +1,7 @@
 /* Candidate lists. Each list in a spec is replaced, as text, by each of its numbers in turn. */
 #include "base/number.h"
-#include "kernel/scan.h"
+#include "kernel/spec.h"
 
-#include <math.h>
 #include <string.h>
 
 typedef struct candidate_list {

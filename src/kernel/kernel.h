@@ -15,41 +15,59 @@ enum {
     KERNEL_MOST_FEATURES = 1000000
 };
 
-typedef enum kernel_kind {
-    KERNEL_FACTOR,   /* `value`: a number in a product */
-    KERNEL_CONSTANT, /* `value` squared */
-    KERNEL_LINEAR,
-    KERNEL_POLY,
-    KERNEL_RBF,
-    KERNEL_EXPONENTIAL,
-    KERNEL_MATERN,
-    KERNEL_LAPLACIAN,
-    KERNEL_SIGMOID,
-    KERNEL_TANIMOTO,
-    KERNEL_CHI2,
-    KERNEL_PRECOMPUTED, /* always the only term */
-    KERNEL_MAP,         /* an explicit map, or a finite kernel under a transform */
-    KERNEL_SUM,         /* of the two values before it */
-    KERNEL_PRODUCT
-} kernel_kind;
+enum { MOST_PARAMETERS = 3 };
+
+/* What a kind declares of itself, and so what other layers may count on. Leaving one out is always
+ * safe. A sum or product has those that all its terms have. */
+enum {
+    TRAIT_DEFINITE = 1 << 0,        /* positive semi-definite */
+    TRAIT_SHIFT_INVARIANT = 1 << 1, /* depends on differences of points alone */
+    TRAIT_SIGNED = 1 << 2,          /* takes negative inputs */
+    TRAIT_SUITS_SCALING = 1 << 3,   /* a table's columns are standardised by default */
+    TRAIT_SINGLE = 1 << 4,          /* float32 serves, wherever its rounding estimate allows */
+    TRAIT_SMOOTH = 1 << 5,          /* in its measure at 0: no root magnifies an error there */
+    TRAIT_FEATURES = 1 << 6,        /* has a finite feature map */
+    TRAIT_FORMAT_1 = 1 << 7,        /* readers of the first model format can parse it */
+
+    TRAITS_OF_DISTANCE =
+        TRAIT_DEFINITE | TRAIT_SHIFT_INVARIANT | TRAIT_SIGNED | TRAIT_SUITS_SCALING | TRAIT_SINGLE,
+    TRAITS_OF_MAP = TRAIT_DEFINITE | TRAIT_SIGNED | TRAIT_SINGLE | TRAIT_SMOOTH | TRAIT_FEATURES
+};
+
+/* What a term needs of two points. The distances are the sums in tile_measure. */
+typedef enum kernel_measure {
+    MEASURES_NOTHING,
+    MEASURES_GIVEN, /* the data's own value; always the only term */
+    MEASURES_DOT,
+    MEASURES_SQUARES,
+    MEASURES_MAGNITUDES,
+    MEASURES_CHI2
+} kernel_measure;
+
+/* An operator takes the two values before it. They are in the order of how tightly they bind. */
+typedef enum term_role { TERM_SUM, TERM_PRODUCT, TERM_OPERAND } term_role;
 
 typedef struct kernel_term {
-    kernel_kind kind;
-    int degree;
-    double value, gamma, coef0, length, nu; /* a missing width is NaN until resolved */
-    /* The columns of the lifted points (see kernel_lift) that this term reads. A map is the dot
-     * product of its columns. */
-    int64_t first_column, columns;
-    const struct matern_table *table; /* for a Matern kernel whose nu is not 1/2, 3/2 or 5/2 */
-    struct feature_map *map;          /* for KERNEL_MAP */
-    const struct kernel_form *form; /* its name and parameters; NULL for a factor or an operator */
-    double bias, order, period, decay, features, seed; /* the other parameters of maps */
+    term_role role;
+    const struct kernel_kind *kind;  /* what the spec names; NULL for a factor or an operator */
+    const struct kernel_kind *curve; /* what evaluates an operand: linear for a map */
+    double values[MOST_PARAMETERS];  /* a missing width is NaN until resolved */
+    unsigned traits;
+    int span; /* the terms in the expression that ends here */
+    int64_t inputs;
+    int64_t first_column, columns; /* those of the lifted points (kernel_lift) that it reads */
+    const void *table;             /* the kind's own */
+    const double *drawn;           /* its random weights */
+    struct feature_map *map;       /* for an explicit map, or any kernel under a transform */
 } kernel_term;
 
 typedef struct kernel_function {
     kernel_term *terms;
     int term_count;
-    int depth;        /* the most values on the stack while the program runs */
+    int depth; /* the most values on the stack while the program runs */
+    unsigned traits;
+    unsigned measures; /* a bit for each kernel_measure that a term needs */
+    bool has_map;
     const char *spec; /* once resolved: every parameter written out, so it parses to this kernel */
     int64_t inputs;   /* columns of the points, once resolved */
     int64_t lifted;   /* columns of the lifted points */
@@ -57,6 +75,11 @@ typedef struct kernel_function {
     const double *drawn;
     int64_t drawn_count;
 } kernel_function;
+
+/* The only term of a kernel, or else the operator that yields its value. */
+static inline const kernel_term *last_term(const kernel_function *kernel) {
+    return &kernel->terms[kernel->term_count - 1];
+}
 
 /* How widely the points vary, from which missing widths follow. */
 typedef struct kernel_spread {
@@ -80,19 +103,40 @@ mercer_status kernel_restore(mercer_context *context, pool *owner, int64_t input
 /* Whether a width is missing. If none is, kernel_resolve reads no means or variances. */
 bool kernel_needs_spread(const kernel_function *kernel);
 
-bool kernel_uses(const kernel_function *kernel, kernel_kind kind);
+static inline bool kernel_measures(const kernel_function *kernel, kernel_measure measure) {
+    return kernel->measures >> measure & 1;
+}
 
-bool kernel_is_precomputed(const kernel_function *kernel);
-bool kernel_has_map(const kernel_function *kernel);
-/* Whether it is the dot product of the points; and that of the lifted points. */
-bool kernel_is_linear(const kernel_function *kernel);
+static inline bool kernel_is_precomputed(const kernel_function *kernel) {
+    return kernel_measures(kernel, MEASURES_GIVEN);
+}
+
+static inline bool kernel_has_map(const kernel_function *kernel) {
+    return kernel->has_map;
+}
+
+/* Whether it is the dot product of the lifted points; and that of the points themselves. */
 bool kernel_is_dot_product(const kernel_function *kernel);
-/* Whether it may be taken for positive semi-definite. */
-bool kernel_is_definite(const kernel_function *kernel);
-/* Whether it depends on differences of points alone. */
-bool kernel_is_shift_invariant(const kernel_function *kernel);
-/* Whether a table's columns are standardised by default. */
-bool kernel_suits_scaling(const kernel_function *kernel);
+static inline bool kernel_is_linear(const kernel_function *kernel) {
+    return kernel_is_dot_product(kernel) && !kernel->has_map;
+}
+
+static inline bool kernel_is_definite(const kernel_function *kernel) {
+    return kernel->traits & TRAIT_DEFINITE;
+}
+
+static inline bool kernel_suits_scaling(const kernel_function *kernel) {
+    return kernel->traits & TRAIT_SUITS_SCALING;
+}
+
+static inline bool kernel_is_shift_invariant(const kernel_function *kernel) {
+    return kernel->traits & TRAIT_SHIFT_INVARIANT;
+}
+
+/* The earliest model format whose readers can parse the printed spec. */
+static inline int kernel_format_version(const kernel_function *kernel) {
+    return kernel->traits & TRAIT_FORMAT_1 ? 1 : 2;
+}
 
 /* The distance over which the widest term falls by about a factor of e, where a distance sums so
  * many columns. */
@@ -102,15 +146,14 @@ double kernel_length_scale(const kernel_function *kernel, double summands);
 mercer_status kernel_check_domain(mercer_context *context, const kernel_function *kernel,
                                   const matrix *points);
 
-/* The points as the Gram operator reads them. Without a KERNEL_MAP term these are the points
+/* The points as the Gram operator reads them. Without a map these are the points
  * themselves, not copied. Otherwise they are dense: the inputs, if any term reads them, then each
  * map's features. A row's result does not depend on the other rows. */
 mercer_status kernel_lift(mercer_context *context, pool *owner, const kernel_function *kernel,
                           const matrix *points, matrix *lifted);
 
-/* The dimension of a resolved kernel's feature map: an explicit map, or constant, linear or poly
- * (with gamma and coef0 >= 0). It is 0 for any other kernel, sums and products among them, and
- * INT64_MAX where the count overflows. Allocates nothing. */
+/* The dimension of a resolved kernel's feature map: 0 without TRAIT_FEATURES, as for sums and
+ * products, and INT64_MAX where the count overflows. Allocates nothing. */
 int64_t kernel_dimension(const kernel_function *kernel);
 
 /* Writes the design matrix of a kernel that has a dimension, row after row. It refuses a dimension
@@ -119,12 +162,13 @@ mercer_status kernel_features(mercer_context *context, const kernel_function *ke
                               const selection *chosen, double *features);
 
 /* A resolved kernel that has a dimension, without its transforms. Two kernels share a base map if
- * their bases have equal specs. `base` points into `function` as well as `owner`. */
+ * their bases have equal specs. `base` points into `kernel` as well as `owner`, and serves only for
+ * its spec, its dimension and its features. */
 mercer_status kernel_base(mercer_context *context, pool *owner, const kernel_function *kernel,
                           kernel_function *base);
 
 /* Applies the transforms of a kernel that has a dimension, which are linear, to `rows` rows of its
- * base's features. Writes kernel_dimension(function) values a row; the arrays must not overlap. */
+ * base's features. Writes kernel_dimension(kernel) values a row; the arrays must not overlap. */
 mercer_status kernel_transform(mercer_context *context, const kernel_function *kernel, int64_t rows,
                                const double *base_features, double *features);
 
@@ -136,8 +180,5 @@ mercer_status kernel_feature_names(mercer_context *context, pool *owner,
 /* Expands the candidate lists in a spec, `{0.1, 1}` and `{1..100}`, the first list outermost. */
 mercer_status kernel_expand(mercer_context *context, pool *owner, const char *spec,
                             const char ***specs, int64_t *count);
-
-/* The value of a Matern term that has a table, at a squared distance >= 0 (infinity included). */
-double matern_value(const struct matern_table *table, double squared_distance);
 
 #endif

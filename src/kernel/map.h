@@ -1,8 +1,18 @@
-/* Explicit feature maps: a basis, then linear transforms. Their sizes and random numbers. */
+/* Explicit feature maps: a basis, then linear transforms. */
 #ifndef MERCER_KERNEL_MAP_H
 #define MERCER_KERNEL_MAP_H
 
-#include "kernel/form.h"
+#include "kernel/kind.h"
+
+typedef enum transform_kind {
+    TRANSFORM_SCALE,
+    TRANSFORM_ROTATE,
+    TRANSFORM_MATRIX,
+    TRANSFORM_FIRST
+} transform_kind;
+
+/* The name and parameters of each, ended by NULL. */
+extern const kernel_kind *const TRANSFORM_FORMS[];
 
 typedef struct map_transform {
     transform_kind kind;
@@ -11,7 +21,9 @@ typedef struct map_transform {
      * features: the vectors v of p reflections I - vv', of lengths p, p - 1, ..., 1. */
     const double *values;
     int64_t rows, columns;
-    int64_t inputs, outputs; /* features before and after it, once sized */
+    /* Once sized: the features before it, and how many leading ones matter after it. What a later
+     * first(p) would drop is never computed. */
+    int64_t inputs, needed;
 } map_transform;
 
 static inline double scale_factor(const map_transform *scale, int64_t feature) {
@@ -21,25 +33,29 @@ static inline double scale_factor(const map_transform *scale, int64_t feature) {
 typedef struct feature_map {
     map_transform transforms[KERNEL_MOST_TRANSFORMS];
     int transform_count;
-    /* For rff and relu: a row of weights for each input, then a row of offsets. */
-    const double *weights;
 } feature_map;
 
-/* The number of features before any transform: 0 without a basis, INT64_MAX on overflow. */
-int64_t basis_dimension(const kernel_term *term, int64_t inputs);
-
 /* Refuses a term that has no basis, or one past the limit on explicit features. */
-mercer_status basis_admit(mercer_context *context, const kernel_term *term, int64_t inputs);
+mercer_status basis_admit(mercer_context *context, const kernel_term *term);
 
-/* Checks that a KERNEL_MAP term fits its inputs and its transforms, and sets its `columns`. */
-mercer_status map_size(mercer_context *context, kernel_term *term, int64_t inputs);
+/* Plans as many of an admitted term's features as its transforms need. */
+mercer_status basis_prepare(mercer_context *context, pool *owner, const kernel_term *term,
+                            basis_plan *plan);
+
+/* Checks that a map fits its inputs and its transforms, and sets its `columns`. */
+mercer_status map_size(mercer_context *context, kernel_term *term);
+
+/* The most features that a row needs at any stage of a planned map. */
+int64_t map_widest(const basis_plan *plan);
 
 /* Points a sized map at its random numbers, which start at `drawn`, and returns their count.
  * With NULL it only counts. */
-int64_t map_attach(const kernel_term *term, int64_t inputs, const double *drawn);
+int64_t map_attach(kernel_term *term, const double *drawn);
 
-/* Writes the numbers that map_attach counts. */
-mercer_status map_draw(mercer_context *context, const kernel_term *term, int64_t inputs,
-                       double *drawn);
+/* Writes the numbers that an attached map points at. */
+mercer_status map_draw(mercer_context *context, const kernel_term *term);
+
+/* Returns a row's transformed features, which lie in `features` or in one of the two buffers. */
+const double *map_transform_row(const feature_map *map, const double *features, double *buffers[2]);
 
 #endif

@@ -4,7 +4,7 @@
  *     product = operand {"*" operand}
  *     operand = number | (call | "(" sum ")") {"|" call}
  */
-#include "kernel/call.h"
+#include "kernel/spec.h"
 
 enum { LONGEST_PROGRAM = 2 * KERNEL_MOST_TERMS - 1 };
 
@@ -21,9 +21,10 @@ static mercer_status push_operand(parser *state, const char *start, const kernel
         return REFUSE(&state->input, start, "past the limit on terms, %d kernels and factors",
                       KERNEL_MOST_TERMS);
     }
-    state->terms[state->count++] = *term;
-    if (state->count > 1 &&
-        (term->kind == KERNEL_PRECOMPUTED || state->terms[0].kind == KERNEL_PRECOMPUTED)) {
+    state->terms[state->count] = *term;
+    state->terms[state->count++].span = 1;
+    if (state->count > 1 && (term->curve->measure == MEASURES_GIVEN ||
+                             state->terms[0].curve->measure == MEASURES_GIVEN)) {
         return REFUSE(&state->input, start,
                       "precomputed stands alone; combine the kernel values beforehand");
     }
@@ -32,23 +33,26 @@ static mercer_status push_operand(parser *state, const char *start, const kernel
     return MERCER_OK;
 }
 
-static void push_operator(parser *state, kernel_kind kind) {
-    state->terms[state->count++] = (kernel_term){.kind = kind};
+static void push_operator(parser *state, term_role role) {
+    const kernel_term *right = &state->terms[state->count - 1];
+    state->terms[state->count++] =
+        (kernel_term){role, .span = 1 + right->span + (right - right->span)->span};
     state->height--;
 }
 
 static mercer_status parse_factor(parser *state) {
     const char *start = state->input.at;
-    kernel_term term = {.kind = KERNEL_FACTOR};
-    TRY(scan_number(&state->input, &term.value));
-    if (term.value <= 0) {
+    kernel_term term = {TERM_OPERAND, .curve = &factor_kind, .traits = factor_kind.traits};
+    TRY(scan_number(&state->input, term.values));
+    if (term.values[0] <= 0) {
         return REFUSE(&state->input, start, "a factor must be positive");
     }
     return push_operand(state, start, &term);
 }
 
 static mercer_status make_map(const scanner *input, kernel_term *term) {
-    term->kind = KERNEL_MAP;
+    term->curve = &linear_kind;
+    term->traits &= TRAITS_OF_MAP | TRAIT_FORMAT_1;
     if (!term->map) {
         ALLOCATE(input->context, input->owner, term->map, 1);
     }
@@ -59,9 +63,7 @@ static mercer_status parse_named(parser *state) {
     const char *start = state->input.at;
     kernel_term term;
     TRY(parse_kernel_call(&state->input, &term));
-    if (term.kind == KERNEL_MAP) {
-        TRY(make_map(&state->input, &term));
-    }
+    TRY(term.kind->features && !term.kind->value ? make_map(&state->input, &term) : MERCER_OK);
     return push_operand(state, start, &term);
 }
 
@@ -81,11 +83,11 @@ static mercer_status parse_brackets(parser *state) {
 static mercer_status parse_transform(parser *state) {
     scanner *input = &state->input;
     kernel_term *term = &state->terms[state->count - 1];
-    if (term_basis(term) == BASIS_NONE) {
+    if (!(term->traits & TRAIT_FEATURES)) {
         return REFUSE(input, input->at,
-                      "%s has no finite feature map to transform; transforms apply to constant, "
-                      "linear, poly (with coef0 >= 0), monomials, legendre, fourier, rff and relu",
-                      term->form ? term->form->name : "a number, sum or product");
+                      "%s has no finite feature map to transform; transforms apply to feature "
+                      "maps, and to constant, linear and poly (with coef0 >= 0)",
+                      term->kind ? term->kind->name : "a number, sum or product");
     }
     TRY(make_map(input, term));
     if (term->map->transform_count == KERNEL_MOST_TRANSFORMS) {
@@ -114,7 +116,7 @@ static mercer_status parse_product(parser *state) {
     TRY(parse_operand(state, &has_kernel));
     while (scan_symbol(&state->input, '*')) {
         TRY(parse_operand(state, &has_kernel));
-        push_operator(state, KERNEL_PRODUCT);
+        push_operator(state, TERM_PRODUCT);
     }
     if (!has_kernel) {
         return REFUSE(&state->input, start,
@@ -127,7 +129,7 @@ static mercer_status parse_sum(parser *state) {
     TRY(parse_product(state));
     while (scan_symbol(&state->input, '+')) {
         TRY(parse_product(state));
-        push_operator(state, KERNEL_SUM);
+        push_operator(state, TERM_SUM);
     }
     return MERCER_OK;
 }
@@ -145,14 +147,13 @@ mercer_status kernel_parse(mercer_context *context, pool *owner, const char *spe
                        pool_copy(context, owner, state.terms, state.count, sizeof *state.terms));
     result->term_count = state.count;
     result->depth = state.depth;
-    return MERCER_OK;
-}
-
-bool kernel_uses(const kernel_function *kernel, kernel_kind kind) {
-    for (int i = 0; i < kernel->term_count; i++) {
-        if (kernel->terms[i].kind == kind) {
-            return true;
+    result->traits = state.count > 1 ? ~(unsigned)TRAIT_FEATURES : ~0U;
+    for (const kernel_term *term = state.terms; term < state.terms + state.count; term++) {
+        if (term->role == TERM_OPERAND) {
+            result->traits &= term->traits;
+            result->measures |= 1U << term->curve->measure;
+            result->has_map |= term->map != NULL;
         }
     }
-    return false;
+    return MERCER_OK;
 }

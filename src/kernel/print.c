@@ -1,7 +1,6 @@
-#include "kernel/print.h"
-
+/* Writes a kernel as the spec that parses back to it. */
 #include "base/number.h"
-#include "kernel/map.h"
+#include "kernel/spec.h"
 
 #include <string.h>
 
@@ -28,7 +27,7 @@ static void put_numbers(printer *output, const double *values, int64_t count) {
 
 static void put_transform(printer *output, const map_transform *transform) {
     put(output, " | ");
-    put(output, TRANSFORM_FORMS[transform->kind].name);
+    put(output, TRANSFORM_FORMS[transform->kind]->name);
     put(output, transform->kind == TRANSFORM_ROTATE ? "(seed=" : "(");
     if (transform->kind == TRANSFORM_MATRIX) {
         for (int64_t row = 0; row < transform->rows; row++) {
@@ -45,53 +44,35 @@ static void put_transform(printer *output, const map_transform *transform) {
 }
 
 static void put_call(printer *output, const kernel_term *term) {
-    const parameter *const *parameters = term->form->parameters;
-    put(output, term->form->name);
-    for (int i = 0; parameters[i]; i++) {
+    const parameter *parameters = term->kind->parameters;
+    put(output, term->kind->name);
+    for (int i = 0; parameters[i].name; i++) {
         put(output, i ? ", " : "(");
-        put(output, parameters[i]->name);
+        put(output, parameters[i].name);
         put(output, "=");
-        put(output, number_format(parameter_get(parameters[i], term)).text);
+        put(output, number_format(term->values[i]).text);
     }
-    put(output, parameters[0] ? ")" : "");
+    put(output, parameters[0].name ? ")" : "");
     for (int i = 0; term->map && i < term->map->transform_count; i++) {
         put_transform(output, &term->map->transforms[i]);
     }
 }
 
-typedef enum binding { BINDS_SUM, BINDS_PRODUCT, BINDS_OPERAND } binding;
-
-static binding binding_of(const kernel_term *term) {
-    if (term->kind == KERNEL_SUM) {
-        return BINDS_SUM;
-    }
-    return term->kind == KERNEL_PRODUCT ? BINDS_PRODUCT : BINDS_OPERAND;
-}
-
-/* The last term of an operator's left operand: the one just before its right operand. */
-static const kernel_term *left_operand(const kernel_term *term) {
-    for (int missing = 1; missing > 0;) {
-        term--;
-        missing += binding_of(term) == BINDS_OPERAND ? -1 : 1;
-    }
-    return term - 1;
-}
-
 /* Prints the expression that ends at `term`, in brackets if it binds less than `needed`. Operators
  * group to the left, and a + (b + c) keeps its brackets because it rounds differently. */
-static void put_expression(printer *output, const kernel_term *term, binding needed) {
-    const binding own = binding_of(term);
+static void put_expression(printer *output, const kernel_term *term, term_role needed) {
+    const term_role own = term->role;
     put(output, own < needed ? "(" : "");
-    if (term->kind == KERNEL_FACTOR) {
-        put_numbers(output, &term->value, 1);
-    } else if (own == BINDS_OPERAND) {
+    if (term->curve == &factor_kind) {
+        put_numbers(output, term->values, 1);
+    } else if (own == TERM_OPERAND) {
         put_call(output, term);
     } else {
-        const kernel_term *left = left_operand(term);
-        const char *times = left->kind == KERNEL_FACTOR ? "*" : " * ";
+        const kernel_term *left = term - 1 - term[-1].span;
+        const char *times = left->curve == &factor_kind ? "*" : " * ";
         put_expression(output, left, own);
-        put(output, own == BINDS_SUM ? " + " : times);
-        put_expression(output, term - 1, own == BINDS_SUM ? BINDS_PRODUCT : BINDS_OPERAND);
+        put(output, own == TERM_SUM ? " + " : times);
+        put_expression(output, term - 1, own == TERM_SUM ? TERM_PRODUCT : TERM_OPERAND);
     }
     put(output, own < needed ? ")" : "");
 }
@@ -99,7 +80,7 @@ static void put_expression(printer *output, const kernel_term *term, binding nee
 mercer_status kernel_print(mercer_context *context, pool *owner, kernel_function *kernel) {
     const kernel_term *last = last_term(kernel);
     printer measured = {0};
-    put_expression(&measured, last, BINDS_SUM);
+    put_expression(&measured, last, TERM_SUM);
     if (measured.length > KERNEL_MOST_BYTES) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "written out in full, the kernel is past the limit on spec length, %d bytes",
@@ -107,7 +88,7 @@ mercer_status kernel_print(mercer_context *context, pool *owner, kernel_function
     }
     printer output = {0};
     ALLOCATE_RAW(context, owner, output.text, (int64_t)measured.length + 1);
-    put_expression(&output, last, BINDS_SUM);
+    put_expression(&output, last, TERM_SUM);
     kernel->spec = output.text;
     return MERCER_OK;
 }

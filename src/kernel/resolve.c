@@ -1,54 +1,51 @@
 /* Fits a parsed kernel to its data: widths, sizes, random numbers and tables. */
-#include "kernel/map.h"
-#include "kernel/matern.h"
-#include "kernel/print.h"
+#include "kernel/spec.h"
 
-#include <math.h>
 #include <string.h>
 
 /* A column's share of the typical distance between two rows, in the kernel's own measure. */
-static double column_spread(kernel_kind kind, const kernel_spread *spread, int64_t column) {
-    const double variance = spread->variances[column];
-    if (kind == KERNEL_LAPLACIAN) {
-        return sqrt(variance);
+static double column_spread(kernel_measure measure, double mean, double variance) {
+    if (measure == MEASURES_CHI2) {
+        return mean <= 0 ? 0 : variance / mean;
     }
-    if (kind == KERNEL_CHI2) {
-        return spread->means[column] <= 0 ? 0 : variance / spread->means[column];
-    }
-    return variance;
+    return measure == MEASURES_MAGNITUDES ? sqrt(variance) : variance;
 }
 
-static bool lacks_width(const kernel_term *term) {
-    return isnan(term->gamma) || isnan(term->length);
+/* Which parameter is still missing, or -1. */
+static int missing_width(const kernel_term *term) {
+    int slot = MOST_PARAMETERS - 1;
+    while (slot >= 0 && !isnan(term->values[slot])) {
+        slot--;
+    }
+    return slot;
 }
 
 bool kernel_needs_spread(const kernel_function *kernel) {
+    bool needs = false;
     for (int i = 0; i < kernel->term_count; i++) {
-        if (lacks_width(&kernel->terms[i])) {
-            return true;
-        }
+        needs |= missing_width(&kernel->terms[i]) >= 0;
     }
-    return false;
+    return needs;
 }
 
 static mercer_status choose_width(mercer_context *context, const kernel_spread *spread,
                                   kernel_term *term) {
+    const int slot = missing_width(term);
+    if (slot < 0) {
+        return MERCER_OK;
+    }
     double total = 0;
     for (int64_t j = 0; j < spread->columns; j++) {
-        total += column_spread(term->kind, spread, j);
+        total += column_spread(term->kind->measure, spread->means[j], spread->variances[j]);
     }
     total = total == 0 ? 1 : total;
     if (!isfinite(total) || !isfinite(1 / total)) {
         return FAIL(context, MERCER_ERROR_NUMERIC,
                     "the data's spread is too %s to give %s a default width; scale the data "
                     "({scale=standard})",
-                    isfinite(total) ? "small" : "large", term->form->name);
+                    isfinite(total) ? "small" : "large", term->kind->name);
     }
-    if (isnan(term->gamma)) {
-        term->gamma = 1 / total;
-    } else {
-        term->length = sqrt(total);
-    }
+    term->values[slot] = term->kind->parameters[slot].width == WIDTH_RATE ? 1 / total : sqrt(total);
     return MERCER_OK;
 }
 
@@ -58,29 +55,26 @@ static mercer_status size_terms(mercer_context *context, int64_t inputs, kernel_
         return FAIL(context, MERCER_ERROR_INPUT, "a kernel takes up to %d inputs, not %lld",
                     INT32_MAX, (long long)inputs);
     }
-    bool keeps_inputs = !kernel_uses(kernel, KERNEL_MAP);
+    bool keeps_inputs = !kernel->has_map;
     for (int i = 0; i < kernel->term_count; i++) {
         const kernel_term *term = &kernel->terms[i];
-        keeps_inputs |= term->form && term->kind != KERNEL_MAP && term->kind != KERNEL_CONSTANT;
+        keeps_inputs |= term->kind && !term->map && term->kind->measure != MEASURES_NOTHING;
     }
     kernel->inputs = inputs;
     kernel->lifted = keeps_inputs ? inputs : 0;
     kernel->drawn_count = 0;
     for (int i = 0; i < kernel->term_count; i++) {
         kernel_term *term = &kernel->terms[i];
+        term->inputs = inputs;
         term->columns = keeps_inputs ? inputs : 0;
-        if (term->kind == KERNEL_MAP) {
-            TRY(map_size(context, term, inputs));
+        if (term->map) {
+            TRY(map_size(context, term));
             term->first_column = kernel->lifted;
             kernel->lifted += term->columns;
-            kernel->drawn_count += map_attach(term, inputs, NULL);
+            kernel->drawn_count += map_attach(term, NULL);
         }
     }
     return MERCER_OK;
-}
-
-static bool needs_table(const kernel_term *term) {
-    return term->kind == KERNEL_MATERN && term->nu != 0.5 && term->nu != 1.5 && term->nu != 2.5;
 }
 
 /* Draws the random numbers, unless `saved` has them, then builds the tables and the spec. */
@@ -96,11 +90,11 @@ static mercer_status finish(mercer_context *context, pool *owner, const double *
     }
     for (int i = 0; i < kernel->term_count; i++) {
         kernel_term *term = &kernel->terms[i];
-        if (term->kind == KERNEL_MAP) {
-            TRY(saved ? MERCER_OK : map_draw(context, term, kernel->inputs, drawn));
-            drawn += map_attach(term, kernel->inputs, drawn);
-        } else if (needs_table(term)) {
-            TRY(matern_build(context, owner, term->nu, term->length, &term->table));
+        if (term->map) {
+            drawn += map_attach(term, drawn);
+            TRY(saved ? MERCER_OK : map_draw(context, term));
+        } else if (term->kind && term->kind->tabulate) {
+            TRY(term->kind->tabulate(context, owner, term));
         }
     }
     return kernel_print(context, owner, kernel);
@@ -110,20 +104,15 @@ mercer_status kernel_resolve(mercer_context *context, pool *owner, const kernel_
                              kernel_function *parsed) {
     TRY(size_terms(context, spread->columns, parsed));
     for (int i = 0; i < parsed->term_count; i++) {
-        if (lacks_width(&parsed->terms[i])) {
-            TRY(choose_width(context, spread, &parsed->terms[i]));
-        }
+        TRY(choose_width(context, spread, &parsed->terms[i]));
     }
     return finish(context, owner, NULL, parsed);
 }
 
 mercer_status kernel_restore(mercer_context *context, pool *owner, int64_t inputs,
                              const double *drawn, int64_t drawn_count, kernel_function *parsed) {
-    for (int i = 0; i < parsed->term_count; i++) {
-        if (lacks_width(&parsed->terms[i])) {
-            return FAIL(context, MERCER_ERROR_INPUT, "the saved kernel %s has no width",
-                        parsed->terms[i].form->name);
-        }
+    if (kernel_needs_spread(parsed)) {
+        return FAIL(context, MERCER_ERROR_INPUT, "a term of the saved kernel has no width");
     }
     TRY(size_terms(context, inputs, parsed));
     if (drawn_count != parsed->drawn_count) {

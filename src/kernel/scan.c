@@ -1,8 +1,7 @@
-#include "kernel/scan.h"
-
+/* Reads the tokens of a spec, and words errors that point into it. */
 #include "base/number.h"
+#include "kernel/spec.h"
 
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>

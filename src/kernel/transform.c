@@ -1,22 +1,7 @@
-#include "kernel/transform.h"
+/* Applies a map's transforms to one row of features. */
+#include "kernel/map.h"
 
 #include <string.h>
-
-transform_plan transform_prepare(const feature_map *map, int64_t dimension) {
-    transform_plan plan = {.widest = dimension};
-    if (map) {
-        plan.transforms = map->transforms;
-        plan.count = map->transform_count;
-    }
-    plan.needed[plan.count] = dimension;
-    for (int i = plan.count - 1; i >= 0; i--) {
-        const map_transform *step = &plan.transforms[i];
-        const bool mixes = step->kind == TRANSFORM_ROTATE || step->kind == TRANSFORM_MATRIX;
-        plan.needed[i] = mixes ? step->inputs : plan.needed[i + 1];
-        plan.widest = MAX(plan.widest, plan.needed[i]);
-    }
-    return plan;
-}
 
 /* Separate sums vectorise, in an order that does not depend on where the arrays lie. */
 static double dot_in_lanes(const double *a, const double *b, int64_t length) {
@@ -46,26 +31,27 @@ static void rotate(const map_transform *rotation, double *values) {
     }
 }
 
-static void apply_step(const map_transform *step, int64_t count, const double *from, double *to) {
+static void apply_step(const map_transform *step, const double *from, double *to) {
     if (step->kind == TRANSFORM_ROTATE) {
         memcpy(to, from, (size_t)step->inputs * sizeof *to);
         rotate(step, to);
     } else if (step->kind == TRANSFORM_MATRIX) {
-        for (int64_t i = 0; i < count; i++) {
+        for (int64_t i = 0; i < step->needed; i++) {
             to[i] = dot_in_lanes(step->values + i * step->columns, from, step->columns);
         }
     } else {
-        for (int64_t i = 0; i < count; i++) {
+        for (int64_t i = 0; i < step->needed; i++) {
             to[i] = from[i] * scale_factor(step, i);
         }
     }
 }
 
-const double *transform_apply(const transform_plan *plan, const double *features, double *buffer) {
-    for (int i = 0; i < plan->count; i++) {
-        if (plan->transforms[i].kind != TRANSFORM_FIRST) {
-            double *result = features == buffer ? buffer + plan->widest : buffer;
-            apply_step(&plan->transforms[i], plan->needed[i + 1], features, result);
+const double *map_transform_row(const feature_map *map, const double *features,
+                                double *buffers[2]) {
+    for (int i = 0; map && i < map->transform_count; i++) {
+        if (map->transforms[i].kind != TRANSFORM_FIRST) {
+            double *result = buffers[features == buffers[0]];
+            apply_step(&map->transforms[i], features, result);
             features = result;
         }
     }

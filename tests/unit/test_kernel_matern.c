@@ -1,16 +1,23 @@
 /* The Matern table against Bessel functions, closed forms and limits. */
 #include "kernel_fixture.h"
 
-#include "kernel/matern.h"
+#include "kernel/kind.h"
 
 #include <float.h>
 
 static const double TOLERANCE = 5e-15;
 
-static const struct matern_table *make_table(double nu, double length) {
-    const struct matern_table *table = NULL;
-    expect_ok(matern_build(context, &memory, nu, length, &table));
-    return table;
+/* A nu that has a closed form is moved by a roundoff, so that it gets a table. */
+static const kernel_term *make_table(double nu, double length) {
+    nu = nu == 0.5 || nu == 2.5 ? nextafter(nu, 0) : nu;
+    const kernel_term *term =
+        make_kernel(pool_format(context, &memory, "matern(%.17g, %.17g)", nu, length), 1).terms;
+    assert_non_null(term->table);
+    return term;
+}
+
+static double matern_value(const kernel_term *term, double square) {
+    return term->kind->value(term, (kernel_pair){.measure = square}).value;
 }
 
 /* 2^(1 - nu) s^nu K_nu(s) / Gamma(nu) at s = sqrt(2 nu) r, by mpmath with 40 digits. */
@@ -57,7 +64,7 @@ static void values_match_bessel_functions(void **state) {
         const kernel_function kernel =
             make_kernel(pool_format(context, &memory, "matern(%.17g, 4)", cases[i].nu), 1);
         for (int j = 0; j < COUNT_OF(distances); j++) {
-            expect_near(matern_value(kernel.terms[0].table, 16 * distances[j] * distances[j]),
+            expect_near(matern_value(kernel.terms, 16 * distances[j] * distances[j]),
                         cases[i].values[j], TOLERANCE);
         }
     }
@@ -66,10 +73,10 @@ static void values_match_bessel_functions(void **state) {
 /* The steps are fine enough to land in every piece of each table. */
 static void values_match_closed_forms_everywhere(void **state) {
     (void)state;
-    const struct matern_table *rough = make_table(0.5, 1);
-    const struct matern_table *smooth = make_table(2.5, 1);
-    const struct matern_table *huge = make_table(1e18, 1);
-    const struct matern_table *largest = make_table(DBL_MAX, 1);
+    const kernel_term *rough = make_table(0.5, 1);
+    const kernel_term *smooth = make_table(2.5, 1);
+    const kernel_term *huge = make_table(1e18, 1);
+    const kernel_term *largest = make_table(DBL_MAX, 1);
     for (int step = -4000; step < 1000; step++) {
         const double r = exp(step / 128.0);
         const double s = sqrt(5) * r;
@@ -84,7 +91,7 @@ static void extreme_arguments_fall_from_one_to_zero(void **state) {
     (void)state;
     static const double sizes[] = {DBL_TRUE_MIN, 1e-200, 1e-17, 0.7, 1e34, DBL_MAX};
     for (int i = 0; i < COUNT_OF(sizes) * COUNT_OF(sizes); i++) {
-        const struct matern_table *table =
+        const kernel_term *table =
             make_table(sizes[i / COUNT_OF(sizes)], sizes[i % COUNT_OF(sizes)]);
         double previous = matern_value(table, 0);
         assert_true(previous == 1 && matern_value(table, INFINITY) == 0);

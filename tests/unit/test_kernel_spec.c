@@ -2,6 +2,7 @@
 #include "kernel_fixture.h"
 
 #include "base/random.h"
+#include "kernel/kind.h"
 
 #include <locale.h>
 
@@ -11,9 +12,9 @@ static void expect_same_program(const kernel_function *a, const kernel_function 
     for (int i = 0; i < a->term_count; i++) {
         const kernel_term *x = &a->terms[i];
         const kernel_term *y = &b->terms[i];
-        assert_true(x->kind == y->kind && x->degree == y->degree && x->value == y->value &&
-                    x->gamma == y->gamma && x->coef0 == y->coef0 && x->length == y->length &&
-                    x->nu == y->nu && x->columns == y->columns);
+        assert_true(x->role == y->role && x->kind == y->kind && x->curve == y->curve &&
+                    x->columns == y->columns);
+        assert_memory_equal(x->values, y->values, sizeof x->values);
     }
 }
 
@@ -48,11 +49,17 @@ static void specs_print_in_full_and_parse_back(void **state) {
 static void transforms_bind_tightest_then_products(void **state) {
     (void)state;
     const kernel_function kernel = make_kernel("rbf + 2 * linear | first(1) * poly", 3);
-    const kernel_kind expected[] = {KERNEL_RBF,  KERNEL_FACTOR,  KERNEL_MAP, KERNEL_PRODUCT,
-                                    KERNEL_POLY, KERNEL_PRODUCT, KERNEL_SUM};
+    const kernel_term expected[] = {{TERM_OPERAND, .curve = &rbf_kind},
+                                    {TERM_OPERAND, .curve = &factor_kind},
+                                    {TERM_OPERAND, .curve = &linear_kind},
+                                    {.role = TERM_PRODUCT},
+                                    {TERM_OPERAND, .curve = &poly_kind},
+                                    {.role = TERM_PRODUCT},
+                                    {.role = TERM_SUM}};
     assert_int_equal(kernel.term_count, COUNT_OF(expected));
     for (int i = 0; i < COUNT_OF(expected); i++) {
-        assert_int_equal(kernel.terms[i].kind, expected[i]);
+        assert_int_equal(kernel.terms[i].role, expected[i].role);
+        assert_ptr_equal(kernel.terms[i].curve, expected[i].curve);
     }
     assert_int_equal(kernel.depth, 3);
 }
@@ -62,8 +69,8 @@ static void wrong_specs_name_their_place_and_cause(void **state) {
     static const char *const cases[][2] = {
         {"", "expected a kernel, but the spec ends"},
         {"linear + gauss", "'linear + gauss', at character 10: unknown kernel 'gauss'"},
-        {"gauss", "are constant, linear, poly, rbf, exponential, matern, laplacian, sigmoid, "
-                  "tanimoto, chi2, precomputed, monomials, legendre, fourier, rff, relu"},
+        {"gauss", "the kernels are constant, linear, poly, rbf, "},
+        {"gauss", "monomials, legendre, fourier, rff, relu"},
         {"poly(sigma=1)", "unknown parameter 'sigma'; poly takes degree, gamma, coef0"},
         {"linear(1)", "linear takes no parameters"},
         {"poly(1, 2, 3, 4)", "too many arguments"},
@@ -143,9 +150,10 @@ static void missing_widths_follow_the_spread(void **state) {
                            &kernel));
     expect_ok(kernel_resolve(context, &memory, &spread, &kernel));
     const kernel_term *terms = kernel.terms;
-    assert_true(terms[0].gamma == 1.0 / 25 && terms[1].length == 5 && terms[3].length == 5);
-    assert_true(terms[5].gamma == 1.0 / 7 && terms[7].gamma == 1 / 36.5);
-    assert_true(terms[9].gamma == 1.0 / 25 && terms[11].gamma == 1.0 / 25);
+    assert_true(terms[0].values[0] == 1.0 / 25 && terms[1].values[1] == 5 &&
+                terms[3].values[0] == 5);
+    assert_true(terms[5].values[0] == 1.0 / 7 && terms[7].values[0] == 1 / 36.5);
+    assert_true(terms[9].values[0] == 1.0 / 25 && terms[11].values[1] == 1.0 / 25);
 
     variances[0] = INFINITY;
     expect_ok(kernel_parse(context, &memory, "rbf(1)", &kernel));

@@ -1,7 +1,6 @@
 /* Runs a kernel's program on one tile. */
 #include "gram/tiles/panel.h"
-
-#include <math.h>
+#include "kernel/kind.h"
 
 static const double ZERO_STARTS[TILE_HEIGHT] = {0};
 
@@ -99,48 +98,6 @@ static void measure_from_norms(const tile_job *job, const kernel_term *term, til
     }
 }
 
-/* Returns the factor that turns the tile's values into squared distances. */
-static double measure_distances(const tile_job *job, const kernel_term *term, const tile *out) {
-    if (!job->plan->expand) {
-        measure(job, term, MEASURE_SQUARES, PANEL_SQUARES, out);
-        return 1;
-    }
-    measure_from_norms(job, term, MEASURE_DOT, out);
-    return -2;
-}
-
-static void shape(const tile_job *job, tile_shape function, const tile *out) {
-    job->plan->routines->shape(&function, out);
-}
-
-static void evaluate_matern(const tile_job *job, const kernel_term *term, const tile *out) {
-    const double factor = measure_distances(job, term, out);
-    if (!term->table) {
-        const double nu = term->kind == KERNEL_EXPONENTIAL ? 0.5 : term->nu;
-        const double scale = factor * 2 * nu / (term->length * term->length);
-        shape(job, (tile_shape){CURVE_MATERN, (int)nu, scale, 0}, out);
-        return;
-    }
-    for (int i = 0; i < out->height * out->width; i++) {
-        const double square = factor * real_get(job->single, out->values, i);
-        real_set(job->single, out->values, i, matern_value(term->table, fmax(square, 0)));
-    }
-}
-
-static void evaluate_tanimoto(const tile_job *job, const kernel_term *term, const tile *out) {
-    measure(job, term, MEASURE_DOT, PANEL_ZEROS, out);
-    const void *lane_halves = panel_row_at(job, PANEL_HALVES);
-    for (int64_t i = 0; i < out->height; i++) {
-        const double half = real_get(job->single, job->sources->halves, job->first + i);
-        void *values = real_at(job->single, out->values, i * out->width);
-        for (int lane = 0; lane < out->width; lane++) {
-            const double dot = real_get(job->single, values, lane);
-            const double either = -2 * (half + real_get(job->single, lane_halves, lane)) - dot;
-            real_set(job->single, values, lane, either == 0 ? 1 : dot / either);
-        }
-    }
-}
-
 static void look_up(const tile_job *job, const tile *out) {
     const selection *queries = &job->queries->queries;
     const matrix *points = queries->points;
@@ -155,59 +112,45 @@ static void look_up(const tile_job *job, const tile *out) {
     }
 }
 
-static void fill(const tile_job *job, double value, const tile *out) {
-    for (int i = 0; i < out->height * out->width; i++) {
-        real_set(job->single, out->values, i, value);
-    }
-}
-
 static void evaluate_term(const tile_job *job, const kernel_term *term, const tile *out) {
-    switch (term->kind) {
-    case KERNEL_FACTOR:
-        fill(job, term->value, out);
-        break;
-    case KERNEL_CONSTANT:
-        fill(job, term->value * term->value, out);
-        break;
-    case KERNEL_POLY:
-    case KERNEL_SIGMOID: {
-        const tile_curve curve = term->kind == KERNEL_POLY ? CURVE_POWER : CURVE_TANH;
-        measure(job, term, MEASURE_DOT, PANEL_ZEROS, out);
-        shape(job, (tile_shape){curve, term->degree, term->gamma, term->coef0}, out);
+    const kernel_kind *curve = term->curve;
+    double unit = 1;
+    switch (curve->measure) {
+    case MEASURES_NOTHING: {
+        const double value = curve->value(term, (kernel_pair){0}).value;
+        for (int i = 0; i < out->height * out->width; i++) {
+            real_set(job->single, out->values, i, value);
+        }
         break;
     }
-    case KERNEL_RBF: {
-        const double factor = measure_distances(job, term, out);
-        shape(job, (tile_shape){.curve = CURVE_DECAY, .scale = factor * term->gamma}, out);
-        break;
-    }
-    case KERNEL_EXPONENTIAL:
-    case KERNEL_MATERN:
-        evaluate_matern(job, term, out);
-        break;
-    case KERNEL_LAPLACIAN:
-    case KERNEL_CHI2:
-        measure_from_norms(job, term, term->kind == KERNEL_CHI2 ? MEASURE_CHI2 : MEASURE_MAGNITUDES,
-                           out);
-        shape(job, (tile_shape){.curve = CURVE_DECAY, .scale = term->gamma}, out);
-        break;
-    case KERNEL_TANIMOTO:
-        evaluate_tanimoto(job, term, out);
-        break;
-    case KERNEL_PRECOMPUTED:
+    case MEASURES_GIVEN:
         look_up(job, out);
         break;
-    default:
+    case MEASURES_DOT:
         measure(job, term, MEASURE_DOT, PANEL_ZEROS, out);
+        break;
+    case MEASURES_SQUARES:
+        unit = job->plan->expand ? -2 : 1;
+        job->plan->expand ? measure_from_norms(job, term, MEASURE_DOT, out)
+                          : measure(job, term, MEASURE_SQUARES, PANEL_SQUARES, out);
+        break;
+    default:
+        measure_from_norms(
+            job, term, curve->measure == MEASURES_CHI2 ? MEASURE_CHI2 : MEASURE_MAGNITUDES, out);
+    }
+    if (curve->shape) {
+        curve->shape(term, &(kernel_tile){job->plan->routines, *out, unit,
+                                          real_at(job->single, job->sources->halves, job->first),
+                                          panel_row_at(job, PANEL_HALVES)});
     }
 }
 
-static void combine(const tile_job *job, kernel_kind kind, const tile *into, const void *other) {
+static void combine(const tile_job *job, term_role role, const tile *into, const void *other) {
     const bool single = job->single;
     for (int i = 0; i < into->height * into->width; i++) {
         const double a = real_get(single, into->values, i);
         const double b = real_get(single, other, i);
-        real_set(single, into->values, i, kind == KERNEL_SUM ? a + b : a * b);
+        real_set(single, into->values, i, role == TERM_SUM ? a + b : a * b);
     }
 }
 
@@ -222,10 +165,10 @@ tile panel_evaluate(const tile_plan *plan, const panel *queries, const tile_sour
     char *free_tile = stack;
     for (int i = 0; i < plan->gram.kernel->term_count; i++) {
         const kernel_term *term = &plan->gram.kernel->terms[i];
-        if (term->kind == KERNEL_SUM || term->kind == KERNEL_PRODUCT) {
+        if (term->role != TERM_OPERAND) {
             free_tile -= tile_bytes;
             top.values = free_tile - tile_bytes;
-            combine(&job, term->kind, &top, free_tile);
+            combine(&job, term->role, &top, free_tile);
         } else {
             top.values = free_tile;
             free_tile += tile_bytes;

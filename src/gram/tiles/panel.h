@@ -16,7 +16,7 @@ typedef struct tile_plan {
     tile (*make_tile)(const struct tile_plan *plan, const struct panel *queries,
                       const struct tile_sources *sources, int64_t first, void *stack);
     bool looked_up; /* whether values are found by row number, so that no point is packed */
-    bool sparse, shift_invariant;
+    bool sparse;
     bool dots_only; /* whether sparse points meet in dot products alone */
     bool indexed;   /* whether those come from an index of the sources by feature */
     /* Whether squared distances come from norms and a dot product, not from differences. */

@@ -1,9 +1,8 @@
 /* Chooses how a kernel is evaluated on given points, and estimates the rounding error of doing so.
  */
 #include "gram/tiles/sweep.h"
+#include "kernel/kind.h"
 
-#include <float.h>
-#include <math.h>
 #include <stdlib.h>
 
 /* Below this many features differences are nearly as quick as a dot product, and more accurate. */
@@ -46,90 +45,72 @@ static double squared_norm(const matrix *points, int64_t row, int64_t first, int
     return sum;
 }
 
-/* `spread` is the error that comes of the point's distance from the origin. float64 rounds no
- * input, so it has none on dense points, and on sparse ones redoes any sum that cancels too far. */
-static estimate distance_estimate(const tile_plan *plan, double growth, double spread) {
+/* The error of a curve that falls from 1, in roundoffs, at a point this far from the origin.
+ * Rounding the inputs moves a distance by about |x| roundoffs, and distant points, whose values
+ * vanish, do not matter. float64 rounds no input, so that part is 0 on dense points, and on sparse
+ * ones any sum that cancels too far is redone. */
+static double distance_error(const tile_plan *plan, const kernel_term *term, double growth,
+                             double square) {
+    const double rate = term_rate(term);
+    const double spread = term->curve->measure != MEASURES_SQUARES
+                              ? growth * rate * sqrt(square * plan->gram.traits.summands)
+                          : !(term->traits & TRAIT_SMOOTH) ? growth * sqrt(rate * square)
+                          : plan->expand                   ? growth * (rate * square)
+                                                           : sqrt(rate * square);
     const double most = plan->routines->single ? INFINITY
                         : plan->sparse         ? growth / GRAM_CANCELLED
                                                : 0;
-    return (estimate){1, 1, growth + fmin(spread, most)};
-}
-
-/* A sum over d features errs by about `growth` roundoffs of its size. Rounding the inputs moves a
- * distance by about |x| roundoffs, and distant points, whose values vanish, do not matter. */
-static estimate estimate_term(const tile_plan *plan, const kernel_term *term, double square) {
-    const double growth = 2 + sqrt(plan->gram.traits.summands) / 4;
-    const double dot = sqrt(square * fmax(square, plan->largest_square));
-    const double inner = fabs(term->gamma) * dot + fabs(term->coef0);
-    switch (term->kind) {
-    case KERNEL_FACTOR:
-        return (estimate){term->value, term->value, term->value};
-    case KERNEL_CONSTANT: {
-        const double value = term->value * term->value;
-        return (estimate){value, value, value};
-    }
-    case KERNEL_POLY: {
-        const double size = pow(inner, term->degree);
-        return (estimate){pow(term->gamma * square + term->coef0, term->degree), size,
-                          size * growth * (term->degree + 1)};
-    }
-    case KERNEL_SIGMOID:
-        return (estimate){tanh(term->gamma * square + term->coef0), 1, growth * (1 + inner)};
-    case KERNEL_RBF: {
-        const double reach = term->gamma * square;
-        return distance_estimate(plan, growth, plan->expand ? growth * reach : sqrt(reach));
-    }
-    case KERNEL_EXPONENTIAL:
-    case KERNEL_MATERN:
-        return distance_estimate(plan, growth, growth * sqrt(square) / term->length);
-    case KERNEL_LAPLACIAN:
-    case KERNEL_CHI2:
-        return distance_estimate(plan, growth,
-                                 growth * term->gamma * sqrt(square * plan->gram.traits.summands));
-    case KERNEL_TANIMOTO:
-        return (estimate){1, 1, 4 * growth};
-    default:
-        return (estimate){square, dot, growth * dot};
-    }
+    return growth + fmin(spread, most);
 }
 
 /* Dense float64 distances are as accurate wherever the points lie, which spares passes over them.
  */
 static bool ignores_norms(const tile_plan *plan) {
-    return !plan->routines->single && !plan->sparse && plan->shift_invariant;
+    return !plan->routines->single && !plan->sparse && kernel_is_shift_invariant(plan->gram.kernel);
 }
 
-/* Runs the program backwards from `*position`, which a postfix program allows without a stack. */
-static estimate estimate_program(const tile_plan *plan, const matrix *points, int64_t row,
-                                 int *position) {
-    const kernel_term *term = &plan->gram.kernel->terms[--*position];
-    if (term->kind == KERNEL_PRECOMPUTED) {
-        const double own = matrix_value(points, matrix_start(points, row) + row);
+static estimate estimate_term(const tile_plan *plan, const kernel_term *term, const matrix *points,
+                              int64_t row) {
+    const kernel_kind *curve = term->curve;
+    if (curve->measure == MEASURES_GIVEN || curve->measure == MEASURES_NOTHING) {
+        const double own = curve->value ? curve->value(term, (kernel_pair){0}).value
+                                        : matrix_value(points, matrix_start(points, row) + row);
         return (estimate){own, fabs(own), fabs(own)};
     }
-    if (term->kind != KERNEL_SUM && term->kind != KERNEL_PRODUCT) {
-        const double square = ignores_norms(plan)
-                                  ? 0
-                                  : squared_norm(points, row, term->first_column, term->columns,
-                                                 plan->gram.traits.centre);
-        return estimate_term(plan, term, square);
+    const double square = ignores_norms(plan)
+                              ? 0
+                              : squared_norm(points, row, term->first_column, term->columns,
+                                             plan->gram.traits.centre);
+    /* A sum over d features errs by about this many roundoffs of its size. */
+    const double growth = 2 + sqrt(plan->gram.traits.summands) / 4;
+    if (!curve->rounding) {
+        return (estimate){1, 1, distance_error(plan, term, growth, square)};
     }
-    const estimate a = estimate_program(plan, points, row, position);
-    const estimate b = estimate_program(plan, points, row, position);
-    if (term->kind == KERNEL_SUM) {
+    const double largest = fmax(square, plan->largest_square);
+    const kernel_pair itself = {curve->measure == MEASURES_DOT ? square : 0, square, square};
+    const kernel_rounding found =
+        curve->rounding(term, (kernel_extent){sqrt(square * largest), largest, growth});
+    return (estimate){curve->value(term, itself).value, found.size, found.error};
+}
+
+/* Of the expression that ends at `term`. */
+static estimate estimate_program(const tile_plan *plan, const kernel_term *term,
+                                 const matrix *points, int64_t row) {
+    if (term->role == TERM_OPERAND) {
+        return estimate_term(plan, term, points, row);
+    }
+    const estimate a = estimate_program(plan, term - 1, points, row);
+    const estimate b = estimate_program(plan, term - 1 - term[-1].span, points, row);
+    if (term->role == TERM_SUM) {
         return (estimate){a.own + b.own, a.size + b.size, a.error + b.error};
     }
     return (estimate){a.own * b.own, a.size * b.size, a.error * b.size + b.error * a.size};
 }
 
-static estimate estimate_row(const tile_plan *plan, const matrix *points, int64_t row) {
-    int position = plan->gram.kernel->term_count;
-    return estimate_program(plan, points, row, &position);
-}
-
 static double estimate_values(const gram_operator *gram, const matrix *points, int64_t row,
                               double *roundoffs) {
-    const estimate found = estimate_row((const tile_plan *)gram, points, row);
+    const estimate found =
+        estimate_program((const tile_plan *)gram, last_term(gram->kernel), points, row);
     *roundoffs = found.error;
     return found.own;
 }
@@ -159,7 +140,8 @@ static mercer_status find_extremes(mercer_context *context, const selection *cho
     double squares = 0;
     for (int64_t i = 0; i < chosen->count; i++) {
         const int64_t row = selected_row(chosen, i);
-        const estimate found = estimate_row(plan, chosen->points, row);
+        const estimate found =
+            estimate_program(plan, last_term(plan->gram.kernel), chosen->points, row);
         if (!isfinite(found.size)) {
             return FAIL(context, MERCER_ERROR_NUMERIC,
                         "the kernel overflows at row %lld; scale the data ({scale=standard}), or "
@@ -175,18 +157,19 @@ static mercer_status find_extremes(mercer_context *context, const selection *cho
     return context_poll(context);
 }
 
-/* Whether the parameters fit float32, and no term is steeper than a cusp at distance zero. */
-static bool suits_single(const kernel_function *kernel, double *largest_gamma) {
-    for (int i = 0; i < kernel->term_count; i++) {
-        const kernel_term *term = &kernel->terms[i];
-        if (term->kind == KERNEL_PRECOMPUTED || (term->kind == KERNEL_MATERN && term->nu < 0.5) ||
-            fabs(term->gamma) > LARGEST_SINGLE || fabs(term->value) > LARGEST_SINGLE) {
-            return false;
+/* Whether the curves' parameters fit float32. Also finds the largest rate of a squared distance. */
+static bool fits_single(const kernel_function *kernel, double *rate) {
+    bool fits = true;
+    for (const kernel_term *term = kernel->terms; term < kernel->terms + kernel->term_count;
+         term++) {
+        for (int i = 0; !term->map && i < MOST_PARAMETERS; i++) {
+            fits &= fabs(term->values[i]) <= LARGEST_SINGLE;
         }
-        *largest_gamma =
-            term->kind == KERNEL_RBF ? fmax(*largest_gamma, term->gamma) : *largest_gamma;
+        if (term->curve && term->curve->measure == MEASURES_SQUARES) {
+            *rate = fmax(*rate, term_rate(term));
+        }
     }
-    return true;
+    return fits;
 }
 
 /* The mean of an even sample of the points, which is central enough. */
@@ -208,10 +191,10 @@ static mercer_status plan_single(mercer_context *context, pool *owner, const sel
                                  tile_plan *exact) {
     const kernel_function *kernel = exact->gram.kernel;
     /* An expanded square is out by roundoffs of |x|^2, which a square root would magnify. */
-    const bool takes_root =
-        kernel_uses(kernel, KERNEL_EXPONENTIAL) || kernel_uses(kernel, KERNEL_MATERN);
-    double gamma = 0;
-    if (!suits_single(kernel, &gamma) || (exact->sparse && takes_root)) {
+    const bool takes_root = !(kernel->traits & TRAIT_SMOOTH);
+    double rate = 0;
+    if (!(kernel->traits & TRAIT_SINGLE) || !fits_single(kernel, &rate) ||
+        (exact->sparse && takes_root)) {
         return MERCER_OK;
     }
     tile_plan *fast = NULL;
@@ -224,7 +207,7 @@ static mercer_status plan_single(mercer_context *context, pool *owner, const sel
         fast->largest_square = largest_square(chosen, fast->gram.traits.centre);
     }
     fast->expand = exact->sparse || (!takes_root && kernel->inputs >= FEWEST_TO_EXPAND &&
-                                     gamma * fast->largest_square <= WIDEST_TO_EXPAND);
+                                     rate * fast->largest_square <= WIDEST_TO_EXPAND);
     estimate worst;
     TRY(find_extremes(context, chosen, fast, &worst));
     if (worst.error * FLT_EPSILON / 2 <= ROUGHEST_SINGLE * worst.size &&
@@ -245,8 +228,7 @@ mercer_status tiles_open(mercer_context *context, pool *owner, const kernel_func
                         .make_tile = panel_evaluate,
                         .looked_up = kernel_is_precomputed(kernel),
                         .sparse = all->offsets != NULL,
-                        .expand = all->offsets != NULL,
-                        .shift_invariant = kernel_is_shift_invariant(kernel)};
+                        .expand = all->offsets != NULL};
     *result = &plan->gram;
     if (!plan->routines) {
         return FAIL(context, MERCER_ERROR_OPTION,
@@ -259,8 +241,8 @@ mercer_status tiles_open(mercer_context *context, pool *owner, const kernel_func
     if (plan->sparse) {
         traits->summands =
             SPARSE_COST * (double)all->offsets[all->rows] / (double)MAX(all->rows, 1);
-        plan->dots_only =
-            !kernel_uses(kernel, KERNEL_LAPLACIAN) && !kernel_uses(kernel, KERNEL_CHI2);
+        plan->dots_only = !kernel_measures(kernel, MEASURES_MAGNITUDES) &&
+                          !kernel_measures(kernel, MEASURES_CHI2);
         TRY(plan->dots_only ? index_pays(context, points, &plan->indexed) : MERCER_OK);
     }
     traits->cost = plan->looked_up ? GRAM_LOOKUP_COST : traits->summands + CURVE_COST;

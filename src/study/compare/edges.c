@@ -1,89 +1,75 @@
 /* Warns where the best candidate lies at the end of a list that the caller fixed. */
 #include "base/number.h"
+#include "kernel/kind.h"
 #include "study/compare/comparison.h"
 
-#include <math.h>
-
-/* What a list may run over. Numbers such as seeds have no order, and are not here. */
-typedef enum quantity { STRENGTH, GAMMA, LENGTH, DEGREE, NU, QUANTITY_COUNT } quantity;
-
-static const char *const NAMES[] = {"C", "gamma", "length", "degree", "nu"};
-
-/* One value for each of the best's kernel terms. */
-typedef double term_values[QUANTITY_COUNT];
-
-static mercer_status read_values(mercer_context *context, const candidate *entry,
-                                 term_values *values) {
-    SCRATCH(scratch);
-    kernel_function parsed = {0};
-    const mercer_status status = kernel_parse(context, scratch, entry->options.kernel, &parsed);
-    for (int t = 0; status == MERCER_OK && t < parsed.term_count; t++) {
-        const kernel_term *term = &parsed.terms[t];
-        values[t][STRENGTH] = t > 0 ? 0 : isnan(entry->options.lambda) ? entry->C : entry->lambda;
-        values[t][GAMMA] = term->gamma;
-        values[t][LENGTH] = term->length;
-        values[t][DEGREE] = term->degree;
-        values[t][NU] = t > 0 ? 0 : entry->options.nu;
-    }
-    return status;
-}
-
-/* Whether other values lie below and above the best's, and how far level candidates reach. */
+/* A number that a list may run over: the best's value, the range of its family's values, and that
+ * of the candidates level with it. */
 typedef struct surroundings {
+    const char *name;
+    double value, least;
     double lowest, highest;
     double lowest_level, highest_level;
 } surroundings;
 
-static void include(surroundings *around, double value, bool level) {
+enum { MOST_NUMBERS = 2 + KERNEL_MOST_TERMS * MOST_PARAMETERS };
+
+/* The first call for each number is the best's. */
+static void include(surroundings *around, const char *name, double least, double value,
+                    bool level) {
+    if (!around->name) {
+        *around = (surroundings){name, value, least, value, value, value, value};
+    }
     around->lowest = fmin(around->lowest, value);
     around->highest = fmax(around->highest, value);
     around->lowest_level = level ? fmin(around->lowest_level, value) : around->lowest_level;
     around->highest_level = level ? fmax(around->highest_level, value) : around->highest_level;
 }
 
-/* Nothing lies below a lambda of 0 or a degree of 1, and a plateau is no edge. */
-static void warn_if_last(mercer_context *context, const char *name, double value, double least,
-                         const surroundings *around) {
-    const bool low = around->highest_level == around->lowest && value > least;
-    const bool high = around->lowest_level == around->highest;
-    if (!isnan(value) && around->lowest < around->highest && (low || high)) {
-        context_warn(context, MERCER_WARNING_SEARCH,
-                     "the best %s, %s, lies on the edge of the given range; try %s values too",
-                     name, number_format(value).text, low ? "smaller" : "larger");
+static mercer_status include_candidate(mercer_context *context, const mercer_comparison *study,
+                                       const candidate *entry, surroundings *around) {
+    const mercer_compare_options *request = study->request;
+    const bool level =
+        ranking_is_within(study, study->candidates[study->best], entry, RANKING_LEVEL);
+    if (request->strength_count > 0) {
+        include(around++, request->lambda ? "lambda" : "C", 0,
+                isnan(entry->options.lambda) ? entry->C : entry->lambda, level);
     }
+    SCRATCH(scratch);
+    kernel_function parsed;
+    TRY(kernel_parse(context, scratch, entry->options.kernel, &parsed));
+    for (int t = 0; request->kernel_count && t < parsed.term_count; t++) {
+        const kernel_term *term = &parsed.terms[t];
+        for (int i = 0; term->kind && i < MOST_PARAMETERS; i++) {
+            const parameter *which = &term->kind->parameters[i];
+            if (which->tuned) {
+                include(around++, which->name, which->whole, term->values[i], level);
+            }
+        }
+    }
+    include(around, "nu", 0, entry->options.nu, level);
+    return MERCER_OK;
 }
 
 mercer_status edges_warn(mercer_context *context, pool *scratch, const mercer_comparison *study) {
-    enum { CELLS = 2 * KERNEL_MOST_TERMS * QUANTITY_COUNT };
     const candidate *best = study->candidates[study->best];
-    term_values *own = NULL;
-    term_values *others = NULL;
     surroundings *around = NULL;
-    ALLOCATE(context, scratch, own, CELLS / QUANTITY_COUNT);
-    ALLOCATE(context, scratch, others, CELLS / QUANTITY_COUNT);
-    ALLOCATE_RAW(context, scratch, around, CELLS);
-    TRY(read_values(context, best, own));
-    for (int at = 0; at < CELLS; at++) {
-        const double value = own[at / QUANTITY_COUNT][at % QUANTITY_COUNT];
-        around[at] = (surroundings){value, value, value, value};
-    }
+    ALLOCATE(context, scratch, around, MOST_NUMBERS + 1);
+    TRY(include_candidate(context, study, best, around));
     for (int64_t i = 0; i < study->count; i++) {
-        const candidate *other = study->candidates[i];
-        if (other->family != best->family) {
-            continue;
-        }
-        TRY(read_values(context, other, others));
-        for (int at = 0; at < CELLS; at++) {
-            include(&around[at], others[at / QUANTITY_COUNT][at % QUANTITY_COUNT],
-                    ranking_is_within(study, best, other, RANKING_LEVEL));
+        if (study->candidates[i]->family == best->family) {
+            TRY(include_candidate(context, study, study->candidates[i], around));
         }
     }
-    const mercer_compare_options *request = study->request;
-    for (int at = 0; best->converged && at < CELLS; at++) {
-        const quantity kind = at % QUANTITY_COUNT;
-        if (kind == STRENGTH ? request->strength_count > 0 : kind == NU || request->kernel_count) {
-            warn_if_last(context, kind == STRENGTH && request->lambda ? "lambda" : NAMES[kind],
-                         own[at / QUANTITY_COUNT][kind], kind == DEGREE, &around[at]);
+    /* Nothing lies below a lambda of 0 or a degree of 1, and a plateau is no edge. */
+    for (; best->converged && around->name; around++) {
+        const bool low = around->highest_level == around->lowest && around->value > around->least;
+        const bool high = around->lowest_level == around->highest;
+        if (!isnan(around->value) && around->lowest < around->highest && (low || high)) {
+            context_warn(context, MERCER_WARNING_SEARCH,
+                         "the best %s, %s, lies on the edge of the given range; try %s values too",
+                         around->name, number_format(around->value).text,
+                         low ? "smaller" : "larger");
         }
     }
     return MERCER_OK;

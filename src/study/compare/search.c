@@ -101,9 +101,9 @@ static mercer_status use_given_kernel(mercer_context *context, search *state, co
         SCRATCH(scratch);
         kernel_function parsed;
         TRY(kernel_parse(context, scratch, specs[i], &parsed));
-        result->middle = kernel_is_linear(&parsed)            ? inverse(state->variance)
-                         : kernel_is_shift_invariant(&parsed) ? 10
-                                                              : 1;
+        result->middle = kernel_is_linear(&parsed) ? inverse(state->variance)
+                         : kernel_is_shift_invariant(&parsed) || kernel_is_precomputed(&parsed) ? 10
+                                                                                                : 1;
     }
     return MERCER_OK;
 }

@@ -1,8 +1,8 @@
-/* Reads the tokens of a spec, and words errors that point into it. */
-#ifndef MERCER_KERNEL_SCAN_H
-#define MERCER_KERNEL_SCAN_H
+/* The spec language: its tokens, errors that point into it, its calls, and printing. */
+#ifndef MERCER_KERNEL_SPEC_H
+#define MERCER_KERNEL_SPEC_H
 
-#include "kernel/kernel.h"
+#include "kernel/map.h"
 
 /* Refuses the spec, quoting it around `where`: `return REFUSE(input, where, format, ...)`. */
 #define REFUSE(input, where, ...) (scan_error((input), (where), __VA_ARGS__), MERCER_ERROR_OPTION)
@@ -38,5 +38,12 @@ bool scan_name(scanner *input, scanned_name *name);
 
 bool scan_sees_number(const scanner *input);
 mercer_status scan_number(scanner *input, double *value);
+
+/* Each parses one name with its arguments. */
+mercer_status parse_kernel_call(scanner *input, kernel_term *term);
+mercer_status parse_transform_call(scanner *input, map_transform *transform);
+
+/* Sets `kernel->spec`, which parses back to the same program, bit for bit. */
+mercer_status kernel_print(mercer_context *context, pool *owner, kernel_function *kernel);
 
 #endif

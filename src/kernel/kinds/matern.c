@@ -1,15 +1,16 @@
-/* The Matern kernel is a mixture of Gaussians. With T ~ Gamma(nu, 1),
+/* The Matern kernel. It has closed forms at nu = 1/2, 3/2 and 5/2, and any other nu reads a table
+ * of polynomials. That rests on a mixture of Gaussians: with T ~ Gamma(nu, 1),
  *
  *     k(r) = E exp(-nu r^2 / (2 length^2 T)) = E exp(-x / V),
  *
  * where x = min(nu, 1) r^2 / (2 length^2) and V = T / max(nu, 1). In x, every nu needs the same
  * range. The expectation is a trapezoid sum over log V, which converges geometrically, and it gives
  * the Taylor coefficients of k on each sixteenth of each binade of x. */
-#include "kernel/matern.h"
+#include "kernel/kind.h"
 
-#include <float.h>
-#include <math.h>
 #include <string.h>
+
+enum { NU, LENGTH };
 
 enum {
     LOWEST_EXPONENT = -60, /* below, the series at 0 has one term that matters */
@@ -86,8 +87,12 @@ static void expand_about(const mixture *sum, double centre, double *coefficients
     }
 }
 
-mercer_status matern_build(mercer_context *context, pool *owner, double nu, double length,
-                           const matern_table **table) {
+static mercer_status tabulate(mercer_context *context, pool *owner, kernel_term *term) {
+    const double nu = term->values[NU];
+    const double length = term->values[LENGTH];
+    if (nu == 0.5 || nu == 1.5 || nu == 2.5) {
+        return MERCER_OK;
+    }
     matern_table *made = NULL;
     ALLOCATE_RAW(context, owner, made, 1);
     made->nu = nu;
@@ -101,31 +106,73 @@ mercer_status matern_build(mercer_context *context, pool *owner, double nu, doub
     for (uint64_t piece = 0; piece < PIECES; piece++) {
         expand_about(&sum, piece_centre(piece), made->pieces[piece]);
     }
-    *table = made;
+    term->table = made;
     return MERCER_OK;
 }
 
-/* k = 1 - x^nu Gamma(1 - nu) / Gamma(1 + nu) + O(x), in logarithms since x may underflow. */
-static double near_zero(const matern_table *table, double squared_distance) {
-    if (squared_distance <= 0) {
-        return 1;
-    }
-    return fabs(expm1(table->nu * (log(squared_distance) + table->log_scale) + table->log_ratio));
+/* k = 1 - x^nu Gamma(1 - nu) / Gamma(1 + nu) + O(x), in logarithms since x may underflow. Where
+ * that term is left out, the first piece gives the slope. */
+static kernel_value near_zero(const matern_table *table, double square) {
+    const double fall = table->nu * (log(square) + table->log_scale) + table->log_ratio;
+    const double slope = isinf(table->log_ratio) ? table->pieces[0][1] * table->root * table->root
+                                                 : -table->nu * exp(fall) / square;
+    return (kernel_value){square <= 0 ? 1 : fabs(expm1(fall)), slope};
 }
 
-double matern_value(const matern_table *table, double squared_distance) {
-    const double x = squared_distance * table->root * table->root;
+static inline __attribute__((always_inline)) kernel_value look_up(const kernel_term *term,
+                                                                  kernel_pair pair) {
+    const matern_table *table = term->table;
+    const double square = fmax(pair.measure, 0);
+    const double x = square * table->root * table->root;
     uint64_t bits = 0;
     memcpy(&bits, &x, sizeof bits);
     const uint64_t piece = (bits >> PIECE_SHIFT) - FIRST_PIECE;
     if (piece >= PIECES) {
-        return x > 1 ? 0 : near_zero(table, squared_distance);
+        return x > 1 ? (kernel_value){0} : near_zero(table, square);
     }
     const double *c = table->pieces[piece];
     const double t = x - piece_centre(piece);
-    const double square = t * t;
+    const double t2 = t * t;
     /* Odd and even powers apart: two short chains in place of one long one. */
-    const double even = c[0] + square * (c[2] + square * (c[4] + square * (c[6] + square * c[8])));
-    const double odd = c[1] + square * (c[3] + square * (c[5] + square * (c[7] + square * c[9])));
-    return MIN(even + t * odd, 1);
+    const double even = c[0] + t2 * (c[2] + t2 * (c[4] + t2 * (c[6] + t2 * c[8])));
+    const double odd = c[1] + t2 * (c[3] + t2 * (c[5] + t2 * (c[7] + t2 * c[9])));
+    double slope = 0;
+    for (int n = COEFFICIENTS - 1; n > 0; n--) {
+        slope = slope * t + n * c[n];
+    }
+    return (kernel_value){MIN(even + t * odd, 1), slope * table->root * table->root};
 }
+
+static kernel_value value(const kernel_term *term, kernel_pair pair) {
+    if (term->table) {
+        return look_up(term, pair);
+    }
+    const int order = (int)term->values[NU];
+    const double rate = 2 * term->values[NU] * term_rate(term);
+    const double s = sqrt(rate * pair.measure);
+    const double factors[][2] = {{1, 1 / s}, {1 + s, 1}, {1 + s + s * s / 3, (1 + s) / 3}};
+    return (kernel_value){factors[order][0] * exp(-s), -rate / 2 * factors[order][1] * exp(-s)};
+}
+
+static void shape(const kernel_term *term, const kernel_tile *pairs) {
+    const double *p = term->values;
+    const double scale = pairs->unit * 2 * p[NU] / (p[LENGTH] * p[LENGTH]);
+    term->table ? apply_plain(pairs, term, look_up)
+                : apply_curve(pairs, (tile_shape){CURVE_MATERN, (int)p[NU], scale, 0});
+}
+
+/* Below 1/2 the curve is steeper than a cusp at distance zero. */
+static unsigned forfeits(const double *values) {
+    return values[NU] < 0.5 ? TRAIT_SINGLE : 0;
+}
+
+const kernel_kind matern_kind = {
+    .name = "matern",
+    .parameters = {{"nu", 1.5, POSITIVE}, {"length", NAN, WIDTH(WIDTH_LENGTH)}},
+    .traits = TRAITS_OF_DISTANCE | TRAIT_FORMAT_1,
+    .forfeits = forfeits,
+    .tabulate = tabulate,
+    .measure = MEASURES_SQUARES,
+    .value = value,
+    .shape = shape,
+};

@@ -1,0 +1,38 @@
+/* c^2, whose one feature is c; and the number in a product. */
+#include "kernel/kind.h"
+
+static kernel_value value(const kernel_term *term, kernel_pair pair) {
+    (void)pair;
+    return (kernel_value){term->values[0] * (term->kind ? term->values[0] : 1), 0};
+}
+
+static int64_t dimension(const kernel_term *term) {
+    (void)term;
+    return 1;
+}
+
+static const double *features(const basis_plan *plan, const double *point, double *buffer) {
+    (void)point;
+    buffer[0] = plan->term->values[0];
+    return buffer;
+}
+
+static const char *feature_name(const feature_namer *job, long long feature) {
+    return name_multiple(job, job->plan.term->values[feature], "1");
+}
+
+const kernel_kind constant_kind = {
+    .name = "constant",
+    .parameters = {{"c", 1, ANY_NUMBER}},
+    .traits = TRAITS_OF_DISTANCE | TRAIT_SMOOTH | TRAIT_FEATURES | TRAIT_FORMAT_1,
+    .value = value,
+    .dimension = dimension,
+    .features = features,
+    .feature_name = feature_name,
+};
+
+const kernel_kind factor_kind = {
+    .parameters = {{"factor", 1, POSITIVE}},
+    .traits = TRAITS_OF_DISTANCE | TRAIT_SMOOTH | TRAIT_FORMAT_1,
+    .value = value,
+};

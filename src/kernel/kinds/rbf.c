@@ -1,0 +1,20 @@
+/* The Gaussian kernel, exp(-gamma |x - z|^2). */
+#include "kernel/kind.h"
+
+kernel_value decay_value(const kernel_term *term, kernel_pair pair) {
+    const double value = exp(-term->values[0] * pair.measure);
+    return (kernel_value){value, -term->values[0] * value};
+}
+
+void decay_shape(const kernel_term *term, const kernel_tile *pairs) {
+    apply_curve(pairs, (tile_shape){CURVE_DECAY, .scale = pairs->unit * term->values[0]});
+}
+
+const kernel_kind rbf_kind = {
+    .name = "rbf",
+    .parameters = {{"gamma", NAN, WIDTH(WIDTH_RATE)}},
+    .traits = TRAITS_OF_DISTANCE | TRAIT_SMOOTH | TRAIT_FORMAT_1,
+    .measure = MEASURES_SQUARES,
+    .value = decay_value,
+    .shape = decay_shape,
+};
