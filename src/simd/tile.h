@@ -88,7 +88,8 @@ typedef enum tile_curve {
     CURVE_DECAY,  /* exp(-t), for t >= 0 */
     CURVE_MATERN, /* of smoothness order + 1/2, at distance sqrt(t) */
     CURVE_POWER,  /* t^order */
-    CURVE_TANH
+    CURVE_TANH,
+    CURVE_LOG1P /* log(1 + t), for t >= 0 */
 } tile_curve;
 
 typedef struct tile_shape {

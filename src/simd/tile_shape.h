@@ -114,6 +114,44 @@ SPECIALISED vector hyperbolic_tangent(vector x) {
                       multiply_add(square * x, series, x));
 }
 
+/* x (1 + y/3 + y^2/5 + ...) to so many terms: atanh(x) at y = x^2, and atan(x) at y = -x^2. */
+SPECIALISED vector odd_series(vector x, vector y, int terms) {
+    vector sum = splat(0);
+    _Pragma("GCC unroll 32") for (int n = 2 * terms - 1; n > 1; n -= 2) {
+        sum = multiply_add(sum, y, splat((real)1 / (real)n));
+    }
+    return multiply_add(x * y, sum, x);
+}
+
+#if SINGLE
+typedef uint32_t word;
+#else
+typedef uint64_t word;
+#endif
+
+typedef union vector_bits {
+    vector value;
+    word words __attribute__((vector_size(sizeof(vector))));
+} vector_bits;
+
+/* With 1 + t = 2^e m and m between sqrt(1/2) and sqrt(2), the logarithm of m is 2 atanh((m - 1) /
+ * (m + 1)), of an argument below 0.172. NaN counts as far away, as in `decays`. */
+SPECIALISED vector log_one_plus(vector t) {
+    enum { FRACTION = (SINGLE ? FLT_MANT_DIG : DBL_MANT_DIG) - 1 };
+    t = larger(smaller(t, splat((real)(SINGLE ? FLT_MAX / 2 : DBL_MAX / 2))), splat(0));
+    const vector_bits lowest = {splat((real)M_SQRT1_2)};
+    const vector_bits whole = {splat((real)((word)1 << FRACTION))}; /* its low bits count ones */
+    vector_bits m = {t + splat(1)};
+    vector_bits e = {.words = (m.words - lowest.words) >> FRACTION};
+    m.words -= e.words << FRACTION;
+    e.words |= whole.words;
+    const vector exponent = e.value - whole.value;
+    const vector excess = if_greater(exponent, splat(0), m.value - splat(1), t);
+    const vector x = excess / (excess + splat(2));
+    const vector half = odd_series(x, x * x, SINGLE ? 5 : 10);
+    return multiply_add(exponent, splat((real)M_LN2), half + half);
+}
+
 static void shape_tile(const tile_shape *shape, const tile *values) {
     real *const first = values->values;
     real *const end = first + (int64_t)values->height * values->width;
@@ -138,6 +176,11 @@ static void shape_tile(const tile_shape *shape, const tile *values) {
     case CURVE_TANH:
         for (real *at = first; at < end; at += LANES) {
             store(at, hyperbolic_tangent(multiply_add(load(at), scale, offset)));
+        }
+        break;
+    case CURVE_LOG1P:
+        for (real *at = first; at < end; at += LANES) {
+            store(at, log_one_plus(load(at) * scale));
         }
         break;
     }

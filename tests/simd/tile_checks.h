@@ -5,10 +5,11 @@
 #include "trial.h"
 
 static const tile_shape SHAPES[] = {
-    {CURVE_DECAY, 0, 0.75, 0}, {CURVE_DECAY, 0, 1024, 0}, {CURVE_MATERN, 0, 3, 0},
-    {CURVE_MATERN, 1, 3, 0},   {CURVE_MATERN, 2, 5, 0},   {CURVE_MATERN, 2, 0x1p40, 0},
-    {CURVE_POWER, 0, 0.5, 1},  {CURVE_POWER, 1, 0.5, 0},  {CURVE_POWER, 2, 0.5, 1},
-    {CURVE_POWER, 7, 0.25, 0}, {CURVE_TANH, 0, 0.5, 0},   {CURVE_TANH, 0, 256, 0},
+    {CURVE_DECAY, 0, 0.75, 0},   {CURVE_DECAY, 0, 1024, 0},   {CURVE_MATERN, 0, 3, 0},
+    {CURVE_MATERN, 1, 3, 0},     {CURVE_MATERN, 2, 5, 0},     {CURVE_MATERN, 2, 0x1p40, 0},
+    {CURVE_POWER, 0, 0.5, 1},    {CURVE_POWER, 1, 0.5, 0},    {CURVE_POWER, 2, 0.5, 1},
+    {CURVE_POWER, 7, 0.25, 0},   {CURVE_TANH, 0, 0.5, 0},     {CURVE_TANH, 0, 256, 0},
+    {CURVE_LOG1P, 0, 0.0625, 0}, {CURVE_LOG1P, 0, 0x1p70, 0},
 };
 
 static double curve_formula(const tile_shape *shape, double t) {
@@ -20,6 +21,8 @@ static double curve_formula(const tile_shape *shape, double t) {
         return exp(-s) * (1 + (shape->order > 0) * s + (shape->order > 1) * t / 3);
     case CURVE_POWER:
         return pow(t, shape->order);
+    case CURVE_LOG1P:
+        return log1p(fmax(t, 0));
     default:
         return tanh(t);
     }
@@ -40,7 +43,9 @@ static void check_shape(trial *t) {
     for (int at = 0; at < count; at++) {
         const double expected =
             curve_formula(shape, shape->scale * get(t, measures, at) + shape->offset);
-        const double magnified = decays && expected > 0 ? 4 - 2 * log(expected) : 32;
+        const double magnified = decays && expected > 0        ? 4 - 2 * log(expected)
+                                 : shape->curve == CURVE_LOG1P ? 4
+                                                               : 32;
         const double floor = t->routines->single ? 1e-10 : 1e-270;
         record(t, get(t, values.values, at), expected, magnified * fabs(expected) + floor);
     }
