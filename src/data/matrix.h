@@ -52,6 +52,21 @@ static inline int64_t matrix_end(const matrix *points, int64_t row) {
     return points->offsets ? points->offsets[row + 1] : matrix_start(points, row) + points->columns;
 }
 
+/* Where a row's stored values from this column on start. */
+static inline int64_t matrix_seek(const matrix *points, int64_t row, int64_t column) {
+    int64_t low = matrix_start(points, row);
+    if (!points->offsets || column == 0) {
+        return low + column;
+    }
+    int64_t high = matrix_end(points, row);
+    while (column < points->columns && low < high) {
+        const int64_t middle = (low + high) / 2;
+        low = points->indices[middle] < column ? middle + 1 : low;
+        high = points->indices[middle] < column ? high : middle;
+    }
+    return high;
+}
+
 /* One stored value, in either precision. */
 static inline double matrix_value(const matrix *points, int64_t at) {
     return points->singles ? points->singles[at] : points->values[at];

@@ -102,7 +102,8 @@ mercer_status kernel_lift(mercer_context *context, pool *owner, const kernel_fun
         const kernel_term *term = &kernel->terms[i];
         if (term->map) {
             kept_inputs -= term->columns;
-            TRY(map_rows(context, term, &chosen, true, values + term->first_column, width));
+            TRY(map_rows(context, term, &chosen, true, values + kernel->starts[term->block],
+                         width));
         }
     }
     for (int64_t row = 0; kept_inputs > 0 && row < points->rows; row++) {

@@ -55,10 +55,11 @@ typedef struct kernel_term {
     unsigned traits;
     int span; /* the terms in the expression that ends here */
     int64_t inputs;
-    int64_t first_column, columns; /* those of the lifted points (kernel_lift) that it reads */
-    const void *table;             /* the kind's own */
-    const double *drawn;           /* its random weights */
-    struct feature_map *map;       /* for an explicit map, or any kernel under a transform */
+    int block;               /* of the lifted points, which it reads */
+    int64_t columns;         /* in that block */
+    const void *table;       /* the kind's own */
+    const double *drawn;     /* its random weights */
+    struct feature_map *map; /* for an explicit map, or any kernel under a transform */
 } kernel_term;
 
 typedef struct kernel_function {
@@ -70,7 +71,11 @@ typedef struct kernel_function {
     bool has_map;
     const char *spec; /* once resolved: every parameter written out, so it parses to this kernel */
     int64_t inputs;   /* columns of the points, once resolved */
-    int64_t lifted;   /* columns of the lifted points */
+    int64_t lifted;   /* columns of the lifted points (kernel_lift) */
+    /* Those fall into blocks, each with norms of its own. Block b starts at column starts[b], and
+     * the last ends at starts[block_count]. */
+    int block_count;
+    const int64_t *starts;
     /* Every number that the random maps and rotations drew, for the model file. */
     const double *drawn;
     int64_t drawn_count;
@@ -138,9 +143,9 @@ static inline int kernel_format_version(const kernel_function *kernel) {
     return kernel->traits & TRAIT_FORMAT_1 ? 1 : 2;
 }
 
-/* The distance over which the widest term falls by about a factor of e, where a distance sums so
- * many columns. */
-double kernel_length_scale(const kernel_function *kernel, double summands);
+/* The distance over which the widest term of a block falls by about a factor of e, where a distance
+ * sums so many columns. */
+double kernel_length_scale(const kernel_function *kernel, int block, double summands);
 
 /* Refuses points outside the kernel's domain. */
 mercer_status kernel_check_domain(mercer_context *context, const kernel_function *kernel,

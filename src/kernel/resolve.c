@@ -50,7 +50,8 @@ static mercer_status choose_width(mercer_context *context, const kernel_spread *
 }
 
 /* Lays out the lifted points, and counts the random numbers. */
-static mercer_status size_terms(mercer_context *context, int64_t inputs, kernel_function *kernel) {
+static mercer_status size_terms(mercer_context *context, pool *owner, int64_t inputs,
+                                kernel_function *kernel) {
     if (inputs < 0 || inputs > INT32_MAX) {
         return FAIL(context, MERCER_ERROR_INPUT, "a kernel takes up to %d inputs, not %lld",
                     INT32_MAX, (long long)inputs);
@@ -63,17 +64,23 @@ static mercer_status size_terms(mercer_context *context, int64_t inputs, kernel_
     kernel->inputs = inputs;
     kernel->lifted = keeps_inputs ? inputs : 0;
     kernel->drawn_count = 0;
+    kernel->block_count = keeps_inputs;
+    int64_t *starts = NULL;
+    ALLOCATE(context, owner, starts, kernel->term_count + 2);
+    kernel->starts = starts;
     for (int i = 0; i < kernel->term_count; i++) {
         kernel_term *term = &kernel->terms[i];
         term->inputs = inputs;
         term->columns = keeps_inputs ? inputs : 0;
         if (term->map) {
             TRY(map_size(context, term));
-            term->first_column = kernel->lifted;
+            term->block = kernel->block_count++;
+            starts[term->block] = kernel->lifted;
             kernel->lifted += term->columns;
             kernel->drawn_count += map_attach(term, NULL);
         }
     }
+    starts[kernel->block_count] = kernel->lifted;
     return MERCER_OK;
 }
 
@@ -102,7 +109,7 @@ static mercer_status finish(mercer_context *context, pool *owner, const double *
 
 mercer_status kernel_resolve(mercer_context *context, pool *owner, const kernel_spread *spread,
                              kernel_function *parsed) {
-    TRY(size_terms(context, spread->columns, parsed));
+    TRY(size_terms(context, owner, spread->columns, parsed));
     for (int i = 0; i < parsed->term_count; i++) {
         TRY(choose_width(context, spread, &parsed->terms[i]));
     }
@@ -114,7 +121,7 @@ mercer_status kernel_restore(mercer_context *context, pool *owner, int64_t input
     if (kernel_needs_spread(parsed)) {
         return FAIL(context, MERCER_ERROR_INPUT, "a term of the saved kernel has no width");
     }
-    TRY(size_terms(context, inputs, parsed));
+    TRY(size_terms(context, owner, inputs, parsed));
     if (drawn_count != parsed->drawn_count) {
         return FAIL(context, MERCER_ERROR_INPUT,
                     "the saved kernel needs %lld random numbers, but has %lld",

@@ -16,11 +16,11 @@ double term_rate(const kernel_term *term) {
     return 0;
 }
 
-double kernel_length_scale(const kernel_function *kernel, double summands) {
+double kernel_length_scale(const kernel_function *kernel, int block, double summands) {
     double longest = 0;
     for (int i = 0; i < kernel->term_count; i++) {
         const double rate = term_rate(&kernel->terms[i]);
-        if (rate > 0) {
+        if (rate > 0 && kernel->terms[i].block == block) {
             const bool squared = kernel->terms[i].curve->measure == MEASURES_SQUARES;
             longest = fmax(longest, 1 / (squared ? sqrt(rate) : rate * sqrt(summands)));
         }

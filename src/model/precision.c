@@ -75,18 +75,23 @@ static void sample_support(const mercer_model *model, const gram_survey *survey,
 static mercer_status place_probes(mercer_context *context, pool *owner, const gram_operator *fast,
                                   const selection *sample, matrix *probes) {
     TRY(matrix_gather(context, owner, sample, probes));
-    const double length = kernel_length_scale(gram_kernel(fast), gram_describe(fast).summands);
-    const double *centre = gram_describe(fast).centre;
-    for (int64_t row = 1; row < PROBES; row += 2) {
-        double *values = (double *)probes->values + matrix_start(probes, row);
-        const int64_t count = matrix_end(probes, row) - matrix_start(probes, row);
-        double square = 0;
-        for (int64_t j = 0; j < count; j++) {
-            square += pow(values[j] - (centre ? centre[j] : 0), 2);
-        }
-        const double distance = length * fmod((double)row * M_SQRT2, 1);
-        for (int64_t j = 0; square > 0 && j < count; j++) {
-            values[j] += (values[j] - (centre ? centre[j] : 0)) / sqrt(square) * distance;
+    const kernel_function *kernel = gram_kernel(fast);
+    const gram_traits traits = gram_describe(fast);
+    for (int block = 0; block < kernel->block_count; block++) {
+        const double length = kernel_length_scale(kernel, block, traits.summands);
+        const double *centre = traits.centre ? traits.centre + kernel->starts[block] : NULL;
+        for (int64_t row = 1; row < PROBES; row += 2) {
+            const int64_t first = matrix_seek(probes, row, kernel->starts[block]);
+            const int64_t count = matrix_seek(probes, row, kernel->starts[block + 1]) - first;
+            double *values = (double *)probes->values + first;
+            double square = 0;
+            for (int64_t j = 0; j < count; j++) {
+                square += pow(values[j] - (centre ? centre[j] : 0), 2);
+            }
+            const double distance = length * fmod((double)row * M_SQRT2, 1);
+            for (int64_t j = 0; square > 0 && j < count; j++) {
+                values[j] += (values[j] - (centre ? centre[j] : 0)) / sqrt(square) * distance;
+            }
         }
     }
     return MERCER_OK;

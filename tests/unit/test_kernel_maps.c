@@ -267,9 +267,9 @@ static void lifted_points_hold_inputs_then_maps(void **state) {
     const double expected[] = {2, 3, 1, 2, 3, 20, 5, 7, 1, 5, 7, 50};
     assert_memory_equal(lifted.values, expected, sizeof expected);
     const kernel_term *terms = kernel.terms;
-    assert_true(terms[0].first_column == 2 && terms[0].columns == 3);
-    assert_true(terms[1].first_column == 0 && terms[1].columns == 2);
-    assert_true(terms[3].first_column == 5 && terms[3].columns == 1);
+    assert_true(kernel.starts[terms[0].block] == 2 && terms[0].columns == 3);
+    assert_true(kernel.starts[terms[1].block] == 0 && terms[1].columns == 2);
+    assert_true(kernel.starts[terms[3].block] == 5 && terms[3].columns == 1);
 
     kernel = make_kernel("2*monomials(1) + constant", 2);
     expect_ok(kernel_lift(context, &memory, &kernel, &points, &lifted));

@@ -16,31 +16,37 @@ static const void *panel_row_at(const tile_job *job, int64_t row) {
     return real_at(job->single, job->queries->values, row * job->queries->width);
 }
 
+static const void *lane_starts(const tile_job *job, const kernel_term *term, panel_row row) {
+    return panel_row_at(job, term->block * PANEL_STARTS + row);
+}
+
+static const void *row_halves(const tile_job *job, const kernel_term *term) {
+    return real_at(job->single, job->sources->halves,
+                   term->block * job->sources->padded + job->first);
+}
+
+/* Each sum starts from its lane's `lane_start`, and a dot product also from its row's. */
 static void measure(const tile_job *job, const kernel_term *term, tile_measure kind,
-                    panel_row start, const tile *out) {
+                    const void *lane_start, const void *row_start, const tile *out) {
     const tile_sources *sources = job->sources;
     const panel_space *space = job->queries->space;
-    tile_points points = {
-        .layout = job->queries->layout,
-        .lane_start = panel_row_at(job, start),
-        .row_start =
-            start == PANEL_HALVES ? real_at(job->single, sources->halves, job->first) : ZERO_STARTS,
-    };
+    const int64_t first_column = job->plan->gram.kernel->starts[term->block];
+    tile_points points = {job->queries->layout, .lane_start = lane_start, .row_start = row_start};
     if (points.layout == LAYOUT_DENSE) {
-        points.panel = real_at(job->single, panel_row_at(job, PANEL_FEATURES),
-                               term->first_column * job->plan->routines->lanes);
+        points.panel = real_at(job->single, panel_row_at(job, features_row(job->plan)),
+                               first_column * job->plan->routines->lanes);
         points.stride = sources->chosen.points->columns;
         points.sources = real_at(job->single, sources->values,
-                                 job->first * points.stride + term->first_column * TILE_ROW_STEP);
+                                 job->first * points.stride + first_column * TILE_ROW_STEP);
         points.features = term->columns;
     } else if (points.layout == LAYOUT_DOTS) {
         points.panel = index_dots(job->plan, job->queries, job->first);
         points.stride = space->dots_stride;
     } else {
         points.panel =
-            points.layout == LAYOUT_BINARY ? space->ones : panel_row_at(job, PANEL_ZEROS);
+            points.layout == LAYOUT_BINARY ? space->ones : panel_row_at(job, zeros_row(job->plan));
         points.sources = sources->values;
-        points.offsets = sources->offsets + job->first;
+        points.offsets = sources->offsets + term->block * sources->padded + job->first;
         points.indices = sources->indices;
         points.slots = space->slots;
     }
@@ -48,16 +54,21 @@ static void measure(const tile_job *job, const kernel_term *term, tile_measure k
 }
 
 /* A sparse distance by differences. The dot product stands for -|x - z|^2 / 2. */
-static double sparse_distance(tile_measure kind, const matrix *sources, int64_t source,
-                              const matrix *points, int64_t row) {
+static double sparse_distance(const tile_job *job, int block, tile_measure kind, int64_t source,
+                              int64_t row) {
+    const matrix *sources = job->sources->chosen.points;
+    const matrix *points = job->queries->queries.points;
+    const int64_t *starts = job->plan->gram.kernel->starts + block;
     const double *entries = sources->values;
-    int64_t x = sources->offsets[source];
-    int64_t z = points->offsets[row];
-    const matrix_outside outside = points->outside ? points->outside[row] : (matrix_outside){0};
+    int64_t x = matrix_seek(sources, source, starts[0]);
+    int64_t z = matrix_seek(points, row, starts[0]);
+    const int64_t x_end = matrix_seek(sources, source, starts[1]);
+    const int64_t z_end = matrix_seek(points, row, starts[1]);
+    const matrix_outside outside = block_outside(points, row, block);
     double sum = kind == MEASURE_DOT ? -outside.squares / 2 : outside.magnitudes;
-    while (x < sources->offsets[source + 1] || z < points->offsets[row + 1]) {
-        const int64_t x_index = x < sources->offsets[source + 1] ? sources->indices[x] : INT64_MAX;
-        const int64_t z_index = z < points->offsets[row + 1] ? points->indices[z] : INT64_MAX;
+    while (x < x_end || z < z_end) {
+        const int64_t x_index = x < x_end ? sources->indices[x] : INT64_MAX;
+        const int64_t z_index = z < z_end ? points->indices[z] : INT64_MAX;
         const double a = x_index <= z_index ? entries[x++] : 0;
         const double b = z_index <= x_index ? points->values[z++] : 0;
         sum += kind == MEASURE_MAGNITUDES ? fabs(a - b)
@@ -69,15 +80,16 @@ static double sparse_distance(tile_measure kind, const matrix *sources, int64_t 
 /* A measure that is a distance, made from norms where the points are sparse or expanded. */
 static void measure_from_norms(const tile_job *job, const kernel_term *term, tile_measure kind,
                                const tile *out) {
-    const panel_row start = kind == MEASURE_DOT ? PANEL_HALVES : PANEL_MAGNITUDES;
-    measure(job, term, kind, start, out);
+    const void *starts =
+        lane_starts(job, term, kind == MEASURE_DOT ? PANEL_HALVES : PANEL_MAGNITUDES);
+    measure(job, term, kind, starts, row_halves(job, term), out);
     if (job->single || !job->plan->sparse) {
         return;
     }
     /* Where a distance is small the two norms are alike, so the query's stands for both. */
     const selection *sources = &job->sources->chosen;
     const selection *queries = &job->queries->queries;
-    const double *norms = panel_row_at(job, start);
+    const double *norms = starts;
     const double sign = kind == MEASURE_DOT ? -1 : 1;
     const int64_t count = queries->count;
     for (int64_t i = 0; i < out->height; i++) {
@@ -91,8 +103,8 @@ static void measure_from_norms(const tile_job *job, const kernel_term *term, til
         for (int64_t lane = 0; shortfall != 0 && lane < count; lane++) {
             if (!(sign * (values[lane] - 2 * GRAM_CANCELLED * norms[lane]) >= 0)) {
                 values[lane] =
-                    sparse_distance(kind, sources->points, selected_row(sources, job->first + i),
-                                    queries->points, selected_row(queries, lane));
+                    sparse_distance(job, term->block, kind, selected_row(sources, job->first + i),
+                                    selected_row(queries, lane));
             }
         }
     }
@@ -127,21 +139,21 @@ static void evaluate_term(const tile_job *job, const kernel_term *term, const ti
         look_up(job, out);
         break;
     case MEASURES_DOT:
-        measure(job, term, MEASURE_DOT, PANEL_ZEROS, out);
+        measure(job, term, MEASURE_DOT, panel_row_at(job, zeros_row(job->plan)), ZERO_STARTS, out);
         break;
     case MEASURES_SQUARES:
         unit = job->plan->expand ? -2 : 1;
         job->plan->expand ? measure_from_norms(job, term, MEASURE_DOT, out)
-                          : measure(job, term, MEASURE_SQUARES, PANEL_SQUARES, out);
+                          : measure(job, term, MEASURE_SQUARES,
+                                    lane_starts(job, term, PANEL_SQUARES), ZERO_STARTS, out);
         break;
     default:
         measure_from_norms(
             job, term, curve->measure == MEASURES_CHI2 ? MEASURE_CHI2 : MEASURE_MAGNITUDES, out);
     }
     if (curve->shape) {
-        curve->shape(term, &(kernel_tile){job->plan->routines, *out, unit,
-                                          real_at(job->single, job->sources->halves, job->first),
-                                          panel_row_at(job, PANEL_HALVES)});
+        curve->shape(term, &(kernel_tile){job->plan->routines, *out, unit, row_halves(job, term),
+                                          lane_starts(job, term, PANEL_HALVES)});
     }
 }
 

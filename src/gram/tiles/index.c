@@ -134,7 +134,7 @@ mercer_status index_reserve(mercer_context *context, pool *owner, const tile_pla
     /* Rounded, so that repeated calls ask for memory of one size. */
     ALLOCATE(context, owner, space->cursors, 2 * round_up(most + AHEAD, 1024));
     REQUIRE_MEMORY(space->dots = pool_raw(context, owner, width * space->dots_stride, size));
-    REQUIRE_MEMORY(space->values = pool_raw(context, owner, PANEL_FEATURES, PANEL_BYTES));
+    REQUIRE_MEMORY(space->values = pool_raw(context, owner, features_row(plan), PANEL_BYTES));
     return MERCER_OK;
 }
 
@@ -165,7 +165,7 @@ void index_open(const tile_plan *plan, const tile_sources *sources, panel *made)
     const panel_space *space = made->space;
     const int64_t count = made->queries.count;
     made->layout = LAYOUT_DOTS;
-    memset(space->values, 0, (size_t)PANEL_FEATURES * PANEL_BYTES);
+    memset(space->values, 0, (size_t)features_row(plan) * PANEL_BYTES);
     memset(real_at(single, space->dots, count * space->dots_stride), 0,
            (size_t)((made->width - count) * space->dots_stride * real_size(single)));
     for (int64_t lane = 0; lane < count; lane++) {
@@ -174,7 +174,7 @@ void index_open(const tile_plan *plan, const tile_sources *sources, panel *made)
         const double squares =
             start_walk(sources->index.starts, stretch_length(plan), made->queries.points,
                        selected_row(&made->queries, lane), query);
-        panel_set_starts(plan, made, space->values, lane, (matrix_outside){squares, 0});
+        panel_set_starts(plan, made, space->values, 0, lane, (matrix_outside){squares, 0});
     }
 }
 

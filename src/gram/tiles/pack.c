@@ -8,9 +8,9 @@
 enum { BYTES_IN_A_PIECE = 1 << 16 };
 
 /* Interleaves the group of `count` points from `first`, in which the last point stands for any that
- * are missing. Norms cover the inputs alone, which come before the maps' features. */
+ * are missing. It takes one block of their columns, and finds their squared norms there. */
 static void interleave(const tile_plan *plan, const selection *chosen, int64_t first, int count,
-                       void *to, double *squares) {
+                       int block, void *to, double *squares) {
     const matrix *points = chosen->points;
     const void *values = points->singles ? (const void *)points->singles : points->values;
     tile_rows group = {
@@ -20,12 +20,8 @@ static void interleave(const tile_plan *plan, const selection *chosen, int64_t f
         group.rows[i] = real_at(group.single, values, matrix_start(points, row));
         squares[i] = 0;
     }
-    const int64_t normed = MIN(plan->gram.kernel->inputs, points->columns);
-    plan->routines->interleave(&group, 0, normed, to, squares);
-    if (normed < points->columns) {
-        double unused[COUNT_OF(group.rows)] = {0};
-        plan->routines->interleave(&group, normed, points->columns, to, unused);
-    }
+    const int64_t *starts = plan->gram.kernel->starts;
+    plan->routines->interleave(&group, starts[block], starts[block + 1], to, squares);
 }
 
 static mercer_status pack_dense_sources(mercer_context *context, pool *owner, const tile_plan *plan,
@@ -33,66 +29,87 @@ static mercer_status pack_dense_sources(mercer_context *context, pool *owner, co
     const selection *chosen = &sources->chosen;
     const bool single = plan->routines->single;
     const int64_t columns = chosen->points->columns;
-    const int64_t padded = round_up(chosen->count, TILE_ROW_STEP);
+    const int64_t padded = sources->padded;
     void *values = pool_raw(context, owner, checked_product(padded, columns), real_size(single));
     REQUIRE_MEMORY(values);
     for (int64_t first = 0; first < padded; first += TILE_ROW_STEP) {
-        double squares[TILE_ROW_STEP];
-        interleave(plan, chosen, first, TILE_ROW_STEP, real_at(single, values, first * columns),
-                   squares);
-        for (int i = 0; i < TILE_ROW_STEP; i++) {
-            real_set(single, halves, first + i, -squares[i] / 2);
+        for (int block = 0; block < plan->gram.kernel->block_count; block++) {
+            double squares[TILE_ROW_STEP];
+            interleave(plan, chosen, first, TILE_ROW_STEP, block,
+                       real_at(single, values, first * columns), squares);
+            for (int i = 0; i < TILE_ROW_STEP; i++) {
+                real_set(single, halves, block * padded + first + i, -squares[i] / 2);
+            }
         }
     }
     sources->values = values;
     return MERCER_OK;
 }
 
-/* Copies the entries, so that they stream past a panel in order. */
+/* Copies the entries block by block, so that they stream past a panel in order. */
 static mercer_status copy_entries(mercer_context *context, pool *owner, const tile_plan *plan,
                                   tile_sources *sources) {
-    matrix copy;
-    TRY(matrix_gather(context, owner, &sources->chosen, &copy));
-    const int64_t count = copy.offsets[copy.rows];
-    float *singles = NULL;
-    if (plan->routines->single) {
-        ALLOCATE_RAW(context, owner, singles, count);
-    }
-    sources->binary = true;
-    for (int64_t at = 0; at < count; at++) {
-        sources->binary &= copy.values[at] == 1;
-        if (singles) {
-            singles[at] = (float)copy.values[at];
+    const kernel_function *kernel = plan->gram.kernel;
+    const selection chosen = sources->chosen;
+    const matrix points = *chosen.points;
+    const bool single = plan->routines->single;
+    const int64_t count = selected_entries(&chosen);
+    int64_t *offsets = NULL;
+    int32_t *indices = NULL;
+    void *values = pool_raw(context, owner, count, real_size(single));
+    REQUIRE_MEMORY(values);
+    ALLOCATE(context, owner, offsets, kernel->block_count * sources->padded + 1);
+    ALLOCATE_RAW(context, owner, indices, count);
+    sources->values = values;
+    sources->offsets = offsets;
+    sources->indices = indices;
+    bool binary = true;
+    int64_t used = 0;
+    for (int block = 0; block < kernel->block_count; block++) {
+        for (int64_t i = 0; i < chosen.count; i++) {
+            const int64_t row = selected_row(&chosen, i);
+            const int64_t end = matrix_seek(&points, row, kernel->starts[block + 1]);
+            offsets[i] = used;
+            for (int64_t at = matrix_seek(&points, row, kernel->starts[block]); at < end; at++) {
+                binary &= points.values[at] == 1;
+                indices[used] = points.indices[at];
+                real_set(single, values, used++, points.values[at]);
+            }
         }
+        offsets[chosen.count] = used;
+        offsets += sources->padded;
     }
-    sources->values = singles ? (const void *)singles : copy.values;
-    sources->offsets = copy.offsets;
-    sources->indices = copy.indices;
+    sources->binary = binary;
     return MERCER_OK;
 }
 
 static mercer_status pack_sparse_sources(mercer_context *context, pool *owner,
                                          const tile_plan *plan, tile_sources *sources,
                                          void *halves) {
+    const kernel_function *kernel = plan->gram.kernel;
     const matrix *points = sources->chosen.points;
     for (int64_t i = 0; i < sources->chosen.count; i++) {
         const int64_t row = selected_row(&sources->chosen, i);
-        double squares = 0;
-        for (int64_t at = points->offsets[row]; at < points->offsets[row + 1]; at++) {
-            squares += points->values[at] * points->values[at];
+        int64_t at = points->offsets[row];
+        for (int block = 0; block < kernel->block_count; block++) {
+            double squares = 0;
+            for (const int64_t end = matrix_seek(points, row, kernel->starts[block + 1]); at < end;
+                 at++) {
+                squares += points->values[at] * points->values[at];
+            }
+            real_set(plan->routines->single, halves, block * sources->padded + i, -squares / 2);
         }
-        real_set(plan->routines->single, halves, i, -squares / 2);
     }
     return (plan->indexed ? index_build : copy_entries)(context, owner, plan, sources);
 }
 
 mercer_status pack_sources(mercer_context *context, pool *owner, const tile_plan *plan,
                            const selection *chosen, tile_sources *sources) {
-    *sources = (tile_sources){.chosen = *chosen};
+    *sources = (tile_sources){.chosen = *chosen, .padded = round_up(chosen->count, TILE_ROW_STEP)};
     if (plan->looked_up) {
         return MERCER_OK;
     }
-    void *halves = pool_zeros(context, owner, round_up(chosen->count, TILE_ROW_STEP),
+    void *halves = pool_zeros(context, owner, plan->gram.kernel->block_count * sources->padded,
                               real_size(plan->routines->single));
     REQUIRE_MEMORY(halves);
     sources->halves = halves;
@@ -104,20 +121,22 @@ static void fill_dense(const tile_plan *plan, const panel *made, void *values) {
     const bool single = plan->routines->single;
     const int lanes = plan->routines->lanes;
     const int64_t columns = made->queries.points->columns;
-    void *features = real_at(single, values, (int64_t)PANEL_FEATURES * made->width);
+    void *features = real_at(single, values, features_row(plan) * made->width);
     double squares[PANEL_BYTES / sizeof(float)] = {0};
-    memset(values, 0, (size_t)PANEL_FEATURES * made->width * real_size(single));
-    for (int64_t lane = 0; lane < made->width; lane += lanes) {
-        interleave(plan, &made->queries, lane, lanes, real_at(single, features, lane * columns),
-                   squares + lane);
-    }
-    for (int64_t lane = 0; lane < made->queries.count; lane++) {
-        panel_set_starts(plan, made, values, lane, (matrix_outside){squares[lane], 0});
+    memset(values, 0, (size_t)features_row(plan) * made->width * real_size(single));
+    for (int block = 0; block < plan->gram.kernel->block_count; block++) {
+        for (int64_t lane = 0; lane < made->width; lane += lanes) {
+            interleave(plan, &made->queries, lane, lanes, block,
+                       real_at(single, features, lane * columns), squares + lane);
+        }
+        for (int64_t lane = 0; lane < made->queries.count; lane++) {
+            panel_set_starts(plan, made, values, block, lane, (matrix_outside){squares[lane], 0});
+        }
     }
 }
 
-static int64_t dense_panel_bytes(const matrix *points) {
-    return (PANEL_FEATURES + points->columns) * PANEL_BYTES;
+static int64_t dense_panel_bytes(const tile_plan *plan) {
+    return (features_row(plan) + plan->gram.kernel->lifted) * PANEL_BYTES;
 }
 
 mercer_status panel_reserve(mercer_context *context, pool *owner, const tile_plan *plan,
@@ -129,8 +148,7 @@ mercer_status panel_reserve(mercer_context *context, pool *owner, const tile_pla
                                                                 queries, space);
     }
     if (!plan->looked_up && !queries->bound) {
-        REQUIRE_MEMORY(space->values =
-                           pool_raw(context, owner, dense_panel_bytes(queries->chosen.points), 1));
+        REQUIRE_MEMORY(space->values = pool_raw(context, owner, dense_panel_bytes(plan), 1));
     }
     return MERCER_OK;
 }
@@ -145,8 +163,8 @@ panel panel_open(const tile_plan *plan, const tile_sources *sources, const gram_
     } else if (plan->sparse) {
         sparse_open(plan, queries, first, &made, space);
     } else if (queries->bound) {
-        made.values = (const char *)queries->bound +
-                      first / panel_width(plan) * dense_panel_bytes(queries->chosen.points);
+        made.values =
+            (const char *)queries->bound + first / panel_width(plan) * dense_panel_bytes(plan);
     } else if (!plan->looked_up) {
         fill_dense(plan, &made, space->values);
     }
@@ -164,7 +182,7 @@ static void pack_panels(void *argument, int64_t piece) {
     const packing *job = argument;
     for (int64_t i = piece * job->step; i < MIN((piece + 1) * job->step, job->count); i++) {
         const panel made = panel_at(job->plan, job->chosen, i * panel_width(job->plan));
-        fill_dense(job->plan, &made, job->panels + i * dense_panel_bytes(job->chosen->points));
+        fill_dense(job->plan, &made, job->panels + i * dense_panel_bytes(job->plan));
     }
 }
 
@@ -182,7 +200,7 @@ mercer_status tiles_bind(mercer_context *context, pool *owner, const gram_operat
         return sparse_pack(context, owner, plan, queries);
     }
     const int64_t count = round_up(chosen->count, panel_width(plan)) / panel_width(plan);
-    const int64_t bytes = dense_panel_bytes(chosen->points);
+    const int64_t bytes = dense_panel_bytes(plan);
     /* Where there is no room to keep panels, they are filled on each use. */
     if (plan->looked_up || checked_product(count, bytes) > context->options.memory / 4) {
         return MERCER_OK;

@@ -39,8 +39,10 @@ typedef struct source_index {
 typedef struct tile_sources {
     selection chosen;
     const void *values;
+    /* Both hold `padded` rows for each block of the lifted points in turn. */
     const void *halves; /* -|x|^2 / 2 */
     const int64_t *offsets;
+    int64_t padded;
     const int32_t *indices;
     source_index index;
     bool binary; /* whether every entry is 1 */
@@ -56,14 +58,27 @@ mercer_status tiles_bind(mercer_context *context, pool *owner, const gram_operat
 /* A sparse float64 distance below this share of the norms it came from is redone by differences. */
 #define GRAM_CANCELLED 1e-3
 
-/* A panel opens with these rows, from which sums start, and goes on with its features. */
+/* A panel opens with these rows, from which sums start, for each block of the lifted points. */
 typedef enum panel_row {
     PANEL_HALVES,     /* -|z|^2 / 2 */
     PANEL_SQUARES,    /* the part of |z|^2 that no source's features reach */
     PANEL_MAGNITUDES, /* likewise of |z|_1; all of it, if sparse */
-    PANEL_ZEROS,      /* also stands for each sparse feature that no query has */
-    PANEL_FEATURES
+    PANEL_STARTS
 } panel_row;
+
+/* Then comes a row of zeros, which also stands for each sparse feature that no query has. */
+static inline int64_t zeros_row(const tile_plan *plan) {
+    return (int64_t)PANEL_STARTS * plan->gram.kernel->block_count;
+}
+
+static inline int64_t features_row(const tile_plan *plan) {
+    return zeros_row(plan) + 1;
+}
+
+/* The part of a row in columns that training never saw belongs to the first block. */
+static inline matrix_outside block_outside(const matrix *points, int64_t row, int block) {
+    return points->outside && block == 0 ? points->outside[row] : (matrix_outside){0};
+}
 
 typedef struct panel {
     selection queries;
@@ -76,7 +91,7 @@ typedef struct panel {
 /* A sparse panel between uses: the features that have a row, and the cells that are not zero. */
 typedef struct sparse_panel {
     int32_t *features;
-    int64_t *cells; /* counted from the row PANEL_ZEROS */
+    int64_t *cells; /* counted from zeros_row */
     void *values;   /* the opening rows, and then the cells' */
     int64_t feature_count, cell_count;
     int width;
@@ -87,8 +102,8 @@ typedef struct sparse_panel {
 typedef struct panel_space {
     void *values;
     /* Sparse. All but the opening rows hold zeros, except for the open panel. */
-    uint8_t *ones;            /* in place of `values` from the row PANEL_ZEROS, if it is binary */
-    int32_t *slots;           /* each feature's row, counted from PANEL_ZEROS */
+    uint8_t *ones;            /* in place of `values` from zeros_row, if it is binary */
+    int32_t *slots;           /* each feature's row, counted from zeros_row */
     sparse_panel own;         /* room to list a panel that was not packed */
     const sparse_panel *open; /* the one that these hold */
     /* Indexed. */
@@ -117,14 +132,15 @@ static inline panel panel_at(const tile_plan *plan, const selection *chosen, int
 panel panel_open(const tile_plan *plan, const tile_sources *sources, const gram_queries *queries,
                  int64_t first, panel_space *space);
 
-/* Writes a lane's opening rows. `inside` is what the panel's features hold of its sums. */
+/* Writes a lane's opening rows for a block. `inside` is what the panel's features hold of its sums.
+ */
 static inline void panel_set_starts(const tile_plan *plan, const panel *made, void *values,
-                                    int64_t lane, matrix_outside inside) {
+                                    int block, int64_t lane, matrix_outside inside) {
     const bool single = plan->routines->single;
-    const matrix *points = made->queries.points;
     const matrix_outside outside =
-        points->outside ? points->outside[selected_row(&made->queries, lane)] : (matrix_outside){0};
+        block_outside(made->queries.points, selected_row(&made->queries, lane), block);
     const int64_t width = made->width;
+    values = real_at(single, values, width * PANEL_STARTS * block);
     real_set(single, values, PANEL_HALVES * width + lane, -(inside.squares + outside.squares) / 2);
     real_set(single, values, PANEL_SQUARES * width + lane, outside.squares);
     real_set(single, values, PANEL_MAGNITUDES * width + lane,

@@ -24,11 +24,12 @@ typedef struct estimate {
     double error; /* in unit roundoffs */
 } estimate;
 
-static double squared_norm(const matrix *points, int64_t row, int64_t first, int64_t count,
+static double squared_norm(const matrix *points, int64_t row, int64_t first, int64_t end,
                            const double *centre) {
-    double sum = points->outside ? points->outside[row].squares : 0;
+    double sum = block_outside(points, row, first > 0).squares;
     if (points->offsets) {
-        for (int64_t at = points->offsets[row]; at < points->offsets[row + 1]; at++) {
+        const int64_t last = matrix_seek(points, row, end);
+        for (int64_t at = matrix_seek(points, row, first); at < last; at++) {
             sum += points->values[at] * points->values[at];
         }
         return sum;
@@ -37,7 +38,7 @@ static double squared_norm(const matrix *points, int64_t row, int64_t first, int
     const void *values = single ? (const void *)points->singles : points->values;
     const int64_t start = matrix_start(points, row);
 #pragma omp simd reduction(+ : sum)
-    for (int64_t j = first; j < first + count; j++) {
+    for (int64_t j = first; j < end; j++) {
         const double value = real_get(single, values, start + j);
         const double offset = centre ? value - centre[j] : value;
         sum += offset * offset;
@@ -77,10 +78,10 @@ static estimate estimate_term(const tile_plan *plan, const kernel_term *term, co
                                         : matrix_value(points, matrix_start(points, row) + row);
         return (estimate){own, fabs(own), fabs(own)};
     }
-    const double square = ignores_norms(plan)
-                              ? 0
-                              : squared_norm(points, row, term->first_column, term->columns,
-                                             plan->gram.traits.centre);
+    const int64_t *starts = plan->gram.kernel->starts + term->block;
+    const double square = ignores_norms(plan) ? 0
+                                              : squared_norm(points, row, starts[0], starts[1],
+                                                             plan->gram.traits.centre);
     /* A sum over d features errs by about this many roundoffs of its size. */
     const double growth = 2 + sqrt(plan->gram.traits.summands) / 4;
     if (!curve->rounding) {
@@ -157,8 +158,9 @@ static mercer_status find_extremes(mercer_context *context, const selection *cho
     return context_poll(context);
 }
 
-/* Whether the curves' parameters fit float32. Also finds the largest rate of a squared distance. */
-static bool fits_single(const kernel_function *kernel, double *rate) {
+/* Whether the curves' parameters fit float32. Also finds the largest rate of a squared distance,
+ * and the most columns in one. */
+static bool fits_single(const kernel_function *kernel, double *rate, int64_t *columns) {
     bool fits = true;
     for (const kernel_term *term = kernel->terms; term < kernel->terms + kernel->term_count;
          term++) {
@@ -167,9 +169,10 @@ static bool fits_single(const kernel_function *kernel, double *rate) {
         }
         if (term->curve && term->curve->measure == MEASURES_SQUARES) {
             *rate = fmax(*rate, term_rate(term));
+            *columns = MAX(*columns, term->columns);
         }
     }
-    return fits;
+    return fits && *rate <= LARGEST_SINGLE * LARGEST_SINGLE;
 }
 
 /* The mean of an even sample of the points, which is central enough. */
@@ -193,7 +196,8 @@ static mercer_status plan_single(mercer_context *context, pool *owner, const sel
     /* An expanded square is out by roundoffs of |x|^2, which a square root would magnify. */
     const bool takes_root = !(kernel->traits & TRAIT_SMOOTH);
     double rate = 0;
-    if (!(kernel->traits & TRAIT_SINGLE) || !fits_single(kernel, &rate) ||
+    int64_t columns = 0;
+    if (!(kernel->traits & TRAIT_SINGLE) || !fits_single(kernel, &rate, &columns) ||
         (exact->sparse && takes_root)) {
         return MERCER_OK;
     }
@@ -206,7 +210,7 @@ static mercer_status plan_single(mercer_context *context, pool *owner, const sel
         TRY(find_centre(context, owner, chosen, fast));
         fast->largest_square = largest_square(chosen, fast->gram.traits.centre);
     }
-    fast->expand = exact->sparse || (!takes_root && kernel->inputs >= FEWEST_TO_EXPAND &&
+    fast->expand = exact->sparse || (!takes_root && columns >= FEWEST_TO_EXPAND &&
                                      rate * fast->largest_square <= WIDEST_TO_EXPAND);
     estimate worst;
     TRY(find_extremes(context, chosen, fast, &worst));
@@ -243,7 +247,10 @@ mercer_status tiles_open(mercer_context *context, pool *owner, const kernel_func
             SPARSE_COST * (double)all->offsets[all->rows] / (double)MAX(all->rows, 1);
         plan->dots_only = !kernel_measures(kernel, MEASURES_MAGNITUDES) &&
                           !kernel_measures(kernel, MEASURES_CHI2);
-        TRY(plan->dots_only ? index_pays(context, points, &plan->indexed) : MERCER_OK);
+        /* An index gives one dot product for each pair, over all the columns. */
+        TRY(plan->dots_only && kernel->block_count == 1
+                ? index_pays(context, points, &plan->indexed)
+                : MERCER_OK);
     }
     traits->cost = plan->looked_up ? GRAM_LOOKUP_COST : traits->summands + CURVE_COST;
     traits->least_batch = plan->sparse ? SPARSE_BATCH : DENSE_BATCH;

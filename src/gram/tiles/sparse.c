@@ -5,16 +5,13 @@
 #include <math.h>
 #include <string.h>
 
-/* The opening rows are listed first and whole. */
-enum { START_ROWS = PANEL_ZEROS };
-
 static mercer_status reserve_list(mercer_context *context, pool *owner, const tile_plan *plan,
                                   int64_t entries, int64_t panels, sparse_panel *list) {
     ALLOCATE_RAW(context, owner, list->features, entries);
     ALLOCATE_RAW(context, owner, list->cells, entries);
-    REQUIRE_MEMORY(list->values =
-                       pool_raw(context, owner, entries + panels * START_ROWS * panel_width(plan),
-                                real_size(plan->routines->single)));
+    REQUIRE_MEMORY(list->values = pool_raw(context, owner,
+                                           entries + panels * zeros_row(plan) * panel_width(plan),
+                                           real_size(plan->routines->single)));
     return MERCER_OK;
 }
 
@@ -22,10 +19,11 @@ static mercer_status reserve_list(mercer_context *context, pool *owner, const ti
 static void make_list(const tile_plan *plan, const panel *made, int32_t *slots,
                       sparse_panel *list) {
     const bool single = plan->routines->single;
+    const kernel_function *kernel = plan->gram.kernel;
     const matrix points = *made->queries.points;
     const int64_t width = made->width;
-    void *values = real_at(single, list->values, START_ROWS * width);
-    memset(list->values, 0, (size_t)(START_ROWS * width * real_size(single)));
+    void *values = real_at(single, list->values, zeros_row(plan) * width);
+    memset(list->values, 0, (size_t)(zeros_row(plan) * width * real_size(single)));
     int32_t *const listed = list->features;
     int64_t *const places = list->cells;
     int32_t features = 0;
@@ -33,22 +31,26 @@ static void make_list(const tile_plan *plan, const panel *made, int32_t *slots,
     bool binary = true;
     for (int64_t lane = 0; lane < made->queries.count; lane++) {
         const int64_t row = selected_row(&made->queries, lane);
-        matrix_outside inside = {0};
-        for (int64_t at = points.offsets[row], end = points.offsets[row + 1]; at < end; at++) {
-            const int32_t feature = points.indices[at];
-            const double value = points.values[at];
-            if (slots[feature] == 0) {
-                listed[features++] = feature;
-                slots[feature] = features;
+        int64_t at = points.offsets[row];
+        for (int block = 0; block < kernel->block_count; block++) {
+            matrix_outside inside = {0};
+            for (const int64_t end = matrix_seek(&points, row, kernel->starts[block + 1]); at < end;
+                 at++) {
+                const int32_t feature = points.indices[at];
+                const double value = points.values[at];
+                if (slots[feature] == 0) {
+                    listed[features++] = feature;
+                    slots[feature] = features;
+                }
+                places[cells] = slots[feature] * width + lane;
+                real_set(single, values, cells++, value);
+                inside.squares += value * value;
+                inside.magnitudes += fabs(value);
+                binary &= value == 1;
             }
-            places[cells] = slots[feature] * width + lane;
-            real_set(single, values, cells++, value);
-            inside.squares += value * value;
-            inside.magnitudes += fabs(value);
-            binary &= value == 1;
+            binary &= inside.squares <= UINT8_MAX;
+            panel_set_starts(plan, made, list->values, block, lane, inside);
         }
-        binary &= inside.squares <= UINT8_MAX;
-        panel_set_starts(plan, made, list->values, lane, inside);
     }
     list->feature_count = features;
     list->cell_count = cells;
@@ -73,14 +75,15 @@ static bool counts_ones(const panel_space *space) {
     return space->ones && space->open->binary;
 }
 
-static void wipe(bool single, panel_space *space) {
+static void wipe(const tile_plan *plan, panel_space *space) {
+    const bool single = plan->routines->single;
     const sparse_panel *list = space->open;
     set_slots(list, space->slots, false);
     if (counts_ones(space)) {
         memset(space->ones, 0, (size_t)((list->feature_count + 1) * list->width));
         return;
     }
-    void *cells = real_at(single, space->values, (int64_t)START_ROWS * list->width);
+    void *cells = real_at(single, space->values, zeros_row(plan) * list->width);
     single ? write_cells(true, list, NULL, cells) : write_cells(false, list, NULL, cells);
 }
 
@@ -88,9 +91,9 @@ void sparse_open(const tile_plan *plan, const gram_queries *queries, int64_t fir
                  panel_space *space) {
     const bool single = plan->routines->single;
     if (space->open) {
-        wipe(single, space);
+        wipe(plan, space);
         /* The last panel may be narrower, and its other rows then start sooner. */
-        memset(space->values, 0, (size_t)START_ROWS * PANEL_BYTES);
+        memset(space->values, 0, (size_t)zeros_row(plan) * PANEL_BYTES);
     }
     if (queries->bound) {
         space->open = (const sparse_panel *)queries->bound + first / panel_width(plan);
@@ -100,7 +103,7 @@ void sparse_open(const tile_plan *plan, const gram_queries *queries, int64_t fir
         space->open = &space->own;
     }
     const sparse_panel list = *space->open;
-    const int64_t starts = (int64_t)START_ROWS * made->width;
+    const int64_t starts = zeros_row(plan) * made->width;
     memcpy(space->values, list.values, (size_t)(starts * real_size(single)));
     made->layout = counts_ones(space) ? LAYOUT_BINARY : LAYOUT_SPARSE;
     if (counts_ones(space)) {
@@ -128,7 +131,7 @@ mercer_status sparse_reserve(mercer_context *context, pool *owner, const tile_pl
                                 : selected_entries(&next.queries));
     }
     most = round_up(most + 1, 1024); /* so that repeated calls ask for memory of one size */
-    const int64_t rows = PANEL_FEATURES + MIN(most, chosen->points->columns);
+    const int64_t rows = features_row(plan) + MIN(most, chosen->points->columns);
     REQUIRE_MEMORY(space->values =
                        pool_zeros(context, owner, rows * panel_at(plan, chosen, 0).width,
                                   real_size(plan->routines->single)));
@@ -158,7 +161,7 @@ mercer_status sparse_pack(mercer_context *context, pool *owner, const tile_plan 
         next.features += next.feature_count;
         next.cells += next.cell_count;
         next.values = real_at(plan->routines->single, next.values,
-                              (int64_t)START_ROWS * made.width + next.cell_count);
+                              zeros_row(plan) * made.width + next.cell_count);
     }
     queries->bound = lists;
     return context_poll(context);
