@@ -1,4 +1,4 @@
-/* Runs rows through a map: design matrices and lifted points. */
+/* Runs rows through a map. */
 #include "kernel/map.h"
 
 /* Rows between polls hold about this many features. */
@@ -23,11 +23,8 @@ static bool copy_finite(const double *from, int64_t count, double *to) {
     return zeros == 0;
 }
 
-/* Writes a row of features every `stride` values. Without `from_inputs`, the points are already
- * the basis's features. */
-static mercer_status map_rows(mercer_context *context, const kernel_term *term,
-                              const selection *chosen, bool from_inputs, double *features,
-                              int64_t stride) {
+mercer_status map_rows(mercer_context *context, const kernel_term *term, const selection *chosen,
+                       bool from_inputs, double *features, int64_t stride) {
     RECYCLED_SCRATCH(context, scratch);
     const matrix *points = chosen->points;
     basis_plan plan;
@@ -58,10 +55,11 @@ static mercer_status map_rows(mercer_context *context, const kernel_term *term,
     return MERCER_OK;
 }
 
-static mercer_status check_inputs(mercer_context *context, const kernel_function *kernel,
+mercer_status kernel_check_inputs(mercer_context *context, const kernel_function *kernel,
                                   const matrix *points) {
     if (points->columns != kernel->inputs) {
-        return FAIL(context, MERCER_ERROR_INPUT, "the map takes %lld inputs, but the data has %lld",
+        return FAIL(context, MERCER_ERROR_INPUT,
+                    "the kernel takes %lld inputs, but the data has %lld",
                     (long long)kernel->inputs, (long long)points->columns);
     }
     return MERCER_OK;
@@ -70,7 +68,7 @@ static mercer_status check_inputs(mercer_context *context, const kernel_function
 mercer_status kernel_features(mercer_context *context, const kernel_function *kernel,
                               const selection *chosen, double *features) {
     TRY(basis_admit(context, last_term(kernel)));
-    TRY(check_inputs(context, kernel, chosen->points));
+    TRY(kernel_check_inputs(context, kernel, chosen->points));
     return map_rows(context, last_term(kernel), chosen, true, features, kernel_dimension(kernel));
 }
 
@@ -81,37 +79,4 @@ mercer_status kernel_transform(mercer_context *context, const kernel_function *k
     const matrix base = {rows, term->kind->dimension(term), .values = base_features};
     const selection chosen = select_all(&base);
     return map_rows(context, term, &chosen, false, features, kernel_dimension(kernel));
-}
-
-mercer_status kernel_lift(mercer_context *context, pool *owner, const kernel_function *kernel,
-                          const matrix *points, matrix *lifted) {
-    if (!kernel->has_map) {
-        *lifted = *points;
-        return MERCER_OK;
-    }
-    TRY(check_inputs(context, kernel, points));
-    const int64_t width = kernel->lifted;
-    TRY(memory_admit(context, (double)points->rows * (double)width * sizeof(double),
-                     "the matrix of explicit features",
-                     "use fewer features or rows, or a kernel without a map"));
-    double *values = NULL;
-    ALLOCATE_RAW(context, owner, values, checked_product(points->rows, width));
-    const selection chosen = select_all(points);
-    int64_t kept_inputs = width;
-    for (int i = 0; i < kernel->term_count; i++) {
-        const kernel_term *term = &kernel->terms[i];
-        if (term->map) {
-            kept_inputs -= term->columns;
-            TRY(map_rows(context, term, &chosen, true, values + kernel->starts[term->block],
-                         width));
-        }
-    }
-    for (int64_t row = 0; kept_inputs > 0 && row < points->rows; row++) {
-        matrix_expand_row(points, row, values + row * width);
-    }
-    *lifted = (matrix){.rows = points->rows,
-                       .columns = width,
-                       .values = values,
-                       .outside = kept_inputs > 0 ? points->outside : NULL};
-    return MERCER_OK;
 }

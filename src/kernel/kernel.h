@@ -76,6 +76,8 @@ typedef struct kernel_function {
      * the last ends at starts[block_count]. */
     int block_count;
     const int64_t *starts;
+    bool keeps_inputs; /* whether the first block is the points themselves */
+    bool keeps_sparse; /* whether sparse points are still so once lifted */
     /* Every number that the random maps and rotations drew, for the model file. */
     const double *drawn;
     int64_t drawn_count;
@@ -151,9 +153,9 @@ double kernel_length_scale(const kernel_function *kernel, int block, double summ
 mercer_status kernel_check_domain(mercer_context *context, const kernel_function *kernel,
                                   const matrix *points);
 
-/* The points as the Gram operator reads them. Without a map these are the points
- * themselves, not copied. Otherwise they are dense: the inputs, if any term reads them, then each
- * map's features. A row's result does not depend on the other rows. */
+/* The points as the Gram operator reads them: the inputs, if any term reads them as they are, and
+ * then a block for each other term. If there is no other, they are the points themselves, not
+ * copied. A row's result does not depend on the other rows. */
 mercer_status kernel_lift(mercer_context *context, pool *owner, const kernel_function *kernel,
                           const matrix *points, matrix *lifted);
 

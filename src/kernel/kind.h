@@ -105,6 +105,9 @@ typedef struct kernel_kind {
     mercer_status (*tabulate)(mercer_context *context, pool *owner, kernel_term *term);
 
     kernel_measure measure;
+    /* Optional: two numbers that are measured in place of each input. 0 must give zeros, so that
+     * sparse points stay sparse. */
+    void (*embed)(const kernel_term *term, double input, double pair[2]);
     kernel_value (*value)(const kernel_term *term, kernel_pair pair); /* in plain C */
     /* The same on vectors, in place. Not needed where the value is a constant, or the measure. */
     void (*shape)(const kernel_term *term, const kernel_tile *pairs);
@@ -134,6 +137,10 @@ extern const kernel_kind *const KERNEL_KINDS[]; /* ended by NULL */
 /* exp(-rate * measure), where the rate is the term's first parameter. */
 kernel_value decay_value(const kernel_term *term, kernel_pair pair);
 void decay_shape(const kernel_term *term, const kernel_tile *pairs);
+
+static inline bool term_reads_points(const kernel_term *term) {
+    return term->curve && term->curve->measure != MEASURES_NOTHING;
+}
 
 /* What the term's width multiplies its measure by. */
 double term_rate(const kernel_term *term);

@@ -55,6 +55,14 @@ int64_t map_attach(kernel_term *term, const double *drawn);
 /* Writes the numbers that an attached map points at. */
 mercer_status map_draw(mercer_context *context, const kernel_term *term);
 
+/* Writes a row of features every `stride` values. Without `from_inputs`, the points are already
+ * the basis's features. */
+mercer_status map_rows(mercer_context *context, const kernel_term *term, const selection *chosen,
+                       bool from_inputs, double *features, int64_t stride);
+
+mercer_status kernel_check_inputs(mercer_context *context, const kernel_function *kernel,
+                                  const matrix *points);
+
 /* Returns a row's transformed features, which lie in `features` or in one of the two buffers. */
 const double *map_transform_row(const feature_map *map, const double *features, double *buffers[2]);
 

@@ -49,6 +49,13 @@ static mercer_status choose_width(mercer_context *context, const kernel_spread *
     return MERCER_OK;
 }
 
+/* Lifted points with fewer columns than this are quicker dense. */
+enum { FEWEST_SPARSE_COLUMNS = 24 };
+
+static bool has_own_block(const kernel_term *term) {
+    return term_reads_points(term) && (term->map || term->curve->embed);
+}
+
 /* Lays out the lifted points, and counts the random numbers. */
 static mercer_status size_terms(mercer_context *context, pool *owner, int64_t inputs,
                                 kernel_function *kernel) {
@@ -56,31 +63,39 @@ static mercer_status size_terms(mercer_context *context, pool *owner, int64_t in
         return FAIL(context, MERCER_ERROR_INPUT, "a kernel takes up to %d inputs, not %lld",
                     INT32_MAX, (long long)inputs);
     }
-    bool keeps_inputs = !kernel->has_map;
-    for (int i = 0; i < kernel->term_count; i++) {
-        const kernel_term *term = &kernel->terms[i];
-        keeps_inputs |= term->kind && !term->map && term->kind->measure != MEASURES_NOTHING;
+    bool any_own = false;
+    bool any_shared = false;
+    for (const kernel_term *term = kernel->terms; term <= last_term(kernel); term++) {
+        any_own |= has_own_block(term);
+        any_shared |= term_reads_points(term) && !has_own_block(term);
     }
-    kernel->inputs = inputs;
-    kernel->lifted = keeps_inputs ? inputs : 0;
-    kernel->drawn_count = 0;
-    kernel->block_count = keeps_inputs;
     int64_t *starts = NULL;
     ALLOCATE(context, owner, starts, kernel->term_count + 2);
     kernel->starts = starts;
-    for (int i = 0; i < kernel->term_count; i++) {
-        kernel_term *term = &kernel->terms[i];
+    kernel->inputs = inputs;
+    kernel->block_count = kernel->keeps_inputs = any_shared || !any_own;
+    kernel->drawn_count = 0;
+    starts[1] = inputs;
+    for (kernel_term *term = kernel->terms; term <= last_term(kernel); term++) {
         term->inputs = inputs;
-        term->columns = keeps_inputs ? inputs : 0;
+        term->columns = term->curve && term->curve->embed ? 2 * term->inputs : term->inputs;
         if (term->map) {
             TRY(map_size(context, term));
-            term->block = kernel->block_count++;
-            starts[term->block] = kernel->lifted;
-            kernel->lifted += term->columns;
             kernel->drawn_count += map_attach(term, NULL);
         }
+        if (has_own_block(term)) {
+            term->block = kernel->block_count++;
+            starts[term->block + 1] = starts[term->block] + term->columns;
+        }
     }
-    starts[kernel->block_count] = kernel->lifted;
+    kernel->lifted = starts[kernel->block_count];
+    kernel->keeps_sparse =
+        !any_own || (!kernel->has_map && kernel->lifted >= FEWEST_SPARSE_COLUMNS);
+    if (kernel->lifted > INT32_MAX) {
+        return FAIL(context, MERCER_ERROR_INPUT,
+                    "the kernel's terms read %lld columns in all, past the limit of %d",
+                    (long long)kernel->lifted, INT32_MAX);
+    }
     return MERCER_OK;
 }
 

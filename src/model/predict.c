@@ -112,7 +112,7 @@ static mercer_status check_request(mercer_context *context, const mercer_model *
 /* A row takes room for its features, its functions, and the sums of those that a thread keeps. */
 static int64_t batch_rows(const mercer_context *context, const mercer_model *model) {
     const int64_t width = model->coefficients.functions;
-    const bool stays_sparse = model->columns.sparse && !kernel_has_map(&model->kernel);
+    const bool stays_sparse = model->columns.sparse && model->kernel.keeps_sparse;
     const int64_t features = model->feature_weights && !kernel_is_linear(&model->kernel)
                                  ? kernel_dimension(&model->kernel)
                              : stays_sparse ? BATCH_STEP
