@@ -111,6 +111,8 @@ typedef struct kernel_kind {
     kernel_value (*value)(const kernel_term *term, kernel_pair pair); /* in plain C */
     /* The same on vectors, in place. Not needed where the value is a constant, or the measure. */
     void (*shape)(const kernel_term *term, const kernel_tile *pairs);
+    /* Optional: the multiplications that a value costs beyond those of an exponential. */
+    double (*cost)(const kernel_term *term);
     /* Not needed for a constant, or a curve that falls from 1 over the distance of its width. */
     kernel_rounding (*rounding)(const kernel_term *term, kernel_extent extent);
 

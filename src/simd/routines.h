@@ -15,6 +15,8 @@
 #include "simd/tile_sum.h"
 #include "simd/tile_triangle.h"
 
+#include "simd/tile_network.h"
+
 static void measure_tile(tile_measure measure, const tile_points *points, const tile *out) {
     (points->layout == LAYOUT_DENSE ? measure_dense : measure_sparse)(measure, points, out);
 }
@@ -27,6 +29,7 @@ const tile_routines TABLE = {
     .add_lists = add_lists,
     .measure = measure_tile,
     .shape = shape_tile,
+    .shape_network = shape_network,
     .accumulate = accumulate_tile,
     .accumulate_runs = accumulate_runs,
     .accumulate_across = accumulate_across,

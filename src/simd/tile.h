@@ -98,6 +98,15 @@ typedef struct tile_shape {
     double scale, offset;
 } tile_shape;
 
+/* The covariance of a ReLU network's output, or its tangent kernel. */
+typedef struct tile_network {
+    int depth; /* hidden layers, from 1 */
+    bool tangent;
+    double bias;
+    double unit;                          /* each value times this is a squared distance */
+    const void *row_halves, *lane_halves; /* -|x|^2 / 2 */
+} tile_network;
+
 /* One group of variables in SMO. Raising variable i gains gradient[i] + rise[i] a unit, and
  * lowering it costs gradient[i] + fall[i]; an infinite rise or fall forbids the move. */
 typedef struct smo_span {
@@ -124,6 +133,7 @@ typedef struct tile_routines {
                       void *sums);
     void (*measure)(tile_measure measure, const tile_points *points, const tile *out);
     void (*shape)(const tile_shape *shape, const tile *values);
+    void (*shape_network)(const tile_network *network, const tile *values);
     /* sums[lane] += the tile's lane times `coefficients`, which has one for each row. */
     void (*accumulate)(const tile *values, const double *coefficients, double *sums);
     /* The same for each run, into sums[function * width + lane]. */

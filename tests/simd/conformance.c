@@ -22,6 +22,7 @@ static const check CHECKS[] = {
     {ROUTINE(measure), check_binary_measure, 1},
     {ROUTINE(measure), check_finished_dots, 1},
     {ROUTINE(shape), check_shape, COUNT(SHAPES)},
+    {ROUTINE(shape_network), check_network, 6},
     {ROUTINE(accumulate), check_accumulate, 1},
     {ROUTINE(accumulate_runs), check_accumulate_runs, 1},
     {ROUTINE(accumulate_across), check_accumulate_across, 1},

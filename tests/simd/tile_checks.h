@@ -51,6 +51,41 @@ static void check_shape(trial *t) {
     }
 }
 
+/* Each point is a norm and a direction in a plane, so that the formula starts from the angle. Some
+ * points are zero, and some share their direction or their norm. */
+static void check_network(trial *t) {
+    const double *norms[] = {(const double[]){0, 0.5, 1, 1.75},
+                             (const double[]){1, 0.5, 0, 1.75, 1.25}};
+    void *rows = new_array(t, 0, 0, 0, 0);
+    void *lanes = new_array(t, 0, 0, 0, 0);
+    const tile values = {new_array(t, 0, 0, 0, 0), t->height, t->width};
+    const tile_network network = {
+        1 + t->variant / 2, t->variant % 2, t->variant / 2 * 0.25, -2, rows, lanes};
+    static long double expected[MOST_VALUES];
+    for (int at = 0; at < t->height * t->width; at++) {
+        const long double a = norms[0][at / t->width % 4];
+        const long double c = norms[1][at % t->width % 5];
+        put(t, rows, at / t->width, (double)(-a * a / 2));
+        put(t, lanes, at % t->width, (double)(-c * c / 2));
+        const double cosine = at % 7 ? round(draw(t, -60, 60)) / 64 : at % 2 ? 1 : -1;
+        long double covariance = a * c * cosine;
+        put(t, values.values, at, (double)(covariance - (a * a + c * c) / 2));
+        long double tangent = covariance += network.bias;
+        for (int layer = 1; layer <= network.depth; layer++) {
+            const long double q =
+                sqrtl((a * a + layer * network.bias) * (c * c + layer * network.bias));
+            const long double rest = q > 0 ? acosl(fmaxl(-1, fminl(-covariance / q, 1))) : 0;
+            covariance = (q * sinl(rest) + rest * covariance) / acosl(-1) + network.bias;
+            tangent = covariance + tangent * rest / acosl(-1);
+        }
+        expected[at] = network.tangent ? tangent : covariance;
+    }
+    t->routines->shape_network(&network, &values);
+    for (int at = 0; at < t->height * t->width; at++) {
+        record(t, get(t, values.values, at), (double)expected[at], 32 * network.depth);
+    }
+}
+
 /* The sums started from 1e3 plus their place, and took every step-th row. */
 static void record_sums(trial *t, const tile *values, const double *coefficients, int step,
                         const double *sums, int first) {

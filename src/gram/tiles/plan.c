@@ -253,6 +253,9 @@ mercer_status tiles_open(mercer_context *context, pool *owner, const kernel_func
                 : MERCER_OK);
     }
     traits->cost = plan->looked_up ? GRAM_LOOKUP_COST : traits->summands + CURVE_COST;
+    for (const kernel_term *term = kernel->terms; term <= last_term(kernel); term++) {
+        traits->cost += term->curve && term->curve->cost ? term->curve->cost(term) : 0;
+    }
     traits->least_batch = plan->sparse ? SPARSE_BATCH : DENSE_BATCH;
     traits->batch_step = plan->indexed ? SPARSE_BATCH : BATCH_STEP;
     if (plan->looked_up && !all->values && !all->singles) {
