@@ -19,7 +19,7 @@ const kernel_kind *const TRANSFORM_FORMS[] = {
     NULL};
 
 typedef struct name_list {
-    char text[256];
+    char text[512];
 } name_list;
 
 static void list_name(name_list *list, const char *name) {
@@ -31,6 +31,9 @@ static name_list list_parameters(const kernel_kind *form) {
     name_list list = {""};
     for (int i = 0; form->parameters[i].name; i++) {
         list_name(&list, form->parameters[i].name);
+    }
+    if (form->convert) {
+        list_name(&list, form->alternative.name);
     }
     return form->parameters[0].name ? list : (name_list){"no parameters"};
 }
@@ -44,7 +47,9 @@ static mercer_status parse_form(scanner *input, const kernel_kind *const *forms,
     }
     name_list known = {""};
     for (*found = 0; forms[*found]; ++*found) {
-        if (strcmp(forms[*found]->name, name.text) == 0) {
+        const char *alias = forms[*found]->alias;
+        if (strcmp(forms[*found]->name, name.text) == 0 ||
+            (alias && strcmp(alias, name.text) == 0)) {
             return MERCER_OK;
         }
         list_name(&known, forms[*found]->name);
@@ -72,13 +77,36 @@ static mercer_status parse_value(scanner *input, const parameter *which, double 
 typedef struct arguments {
     const kernel_kind *form;
     double *values;
-    bool given[MOST_PARAMETERS];
+    kernel_term *term; /* NULL for a transform */
+    const parameter *given[MOST_PARAMETERS];
     int positional;
     bool named;
 } arguments;
 
-/* Finds the parameter that the next argument is for, taking `name =` if it is there. */
-static mercer_status parse_slot(scanner *input, arguments *call, int *slot) {
+/* Takes the value of a slot, under its own name or the alternative. */
+static mercer_status parse_slot(scanner *input, const char *start, arguments *call, int slot,
+                                const parameter *which) {
+    const parameter *own = &call->form->parameters[slot];
+    if (call->given[slot]) {
+        return call->given[slot] == which
+                   ? REFUSE(input, start, "%s is given twice", which->name)
+                   : REFUSE(input, start, "%s and %s say the same thing; give only one", own->name,
+                            call->form->alternative.name);
+    }
+    call->given[slot] = which;
+    TRY(parse_value(input, which, &call->values[slot]));
+    if (which == own) {
+        return MERCER_OK;
+    }
+    call->term->alternative = call->values[slot];
+    const double value = call->values[slot] = call->form->convert(call->values[slot]);
+    return value >= own->least && value <= own->most
+               ? MERCER_OK
+               : REFUSE(input, start, "this %s makes %s too %s; change the data's unit",
+                        which->name, own->name, value < own->least ? "small" : "large");
+}
+
+static mercer_status parse_argument(scanner *input, arguments *call) {
     const kernel_kind *form = call->form;
     const char *start = input->at;
     scanned_name name;
@@ -90,20 +118,29 @@ static mercer_status parse_slot(scanner *input, arguments *call, int *slot) {
             return REFUSE(input, start,
                           "a value after a named one needs a name too (decimals take a point)");
         }
-        *slot = call->positional++;
-        return form->parameters[*slot].name
-                   ? MERCER_OK
-                   : REFUSE(input, start, "too many arguments; %s takes %s", form->name,
-                            list_parameters(form).text);
+        const int slot = call->positional++;
+        return form->parameters[slot].name
+                   ? parse_slot(input, start, call, slot, &form->parameters[slot])
+                   : REFUSE(input, start, "too many arguments; %s takes %s%s", form->name,
+                            list_parameters(form).text,
+                            form->convert ? " (the last by name, in place of the first)" : "");
     }
     call->named = true;
-    for (*slot = 0; form->parameters[*slot].name; ++*slot) {
-        if (strcmp(form->parameters[*slot].name, name.text) == 0) {
-            return scan_symbol(input, '=') ? MERCER_OK : UNEXPECTED(input, "'='");
-        }
+    int slot = 0;
+    while (form->parameters[slot].name && strcmp(form->parameters[slot].name, name.text) != 0) {
+        slot++;
     }
-    return REFUSE(input, start, "unknown parameter '%s'; %s takes %s", name.text, form->name,
-                  list_parameters(form).text);
+    const bool alternative =
+        call->term && form->convert && strcmp(form->alternative.name, name.text) == 0;
+    if (!alternative && !form->parameters[slot].name) {
+        return REFUSE(input, start, "unknown parameter '%s'; %s takes %s", name.text, form->name,
+                      list_parameters(form).text);
+    }
+    if (!scan_symbol(input, '=')) {
+        return UNEXPECTED(input, "'='");
+    }
+    return alternative ? parse_slot(input, start, call, 0, &form->alternative)
+                       : parse_slot(input, start, call, slot, &form->parameters[slot]);
 }
 
 static mercer_status parse_given(scanner *input, arguments *call) {
@@ -111,15 +148,7 @@ static mercer_status parse_given(scanner *input, arguments *call) {
         return MERCER_OK;
     }
     do {
-        const char *start = input->at;
-        int slot = 0;
-        TRY(parse_slot(input, call, &slot));
-        const parameter *which = &call->form->parameters[slot];
-        if (call->given[slot]) {
-            return REFUSE(input, start, "%s is given twice", which->name);
-        }
-        call->given[slot] = true;
-        TRY(parse_value(input, which, &call->values[slot]));
+        TRY(parse_argument(input, call));
     } while (scan_symbol(input, ','));
     return scan_symbol(input, ')') ? MERCER_OK : UNEXPECTED(input, "',' or ')'");
 }
@@ -143,7 +172,7 @@ mercer_status parse_kernel_call(scanner *input, kernel_term *term) {
     TRY(parse_form(input, KERNEL_KINDS, "kernel", &found));
     const kernel_kind *kind = KERNEL_KINDS[found];
     *term = (kernel_term){TERM_OPERAND, kind, kind, .traits = kind->traits};
-    TRY(parse_arguments(input, start, &(arguments){kind, .values = term->values}));
+    TRY(parse_arguments(input, start, &(arguments){kind, .values = term->values, .term = term}));
     term->traits &= kind->forfeits ? ~kind->forfeits(term->values) : ~0U;
     return MERCER_OK;
 }

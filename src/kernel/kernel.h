@@ -52,6 +52,7 @@ typedef struct kernel_term {
     const struct kernel_kind *kind;  /* what the spec names; NULL for a factor or an operator */
     const struct kernel_kind *curve; /* what evaluates an operand: linear for a map */
     double values[MOST_PARAMETERS];  /* a missing width is NaN until resolved */
+    double alternative;              /* what the spec gave in place of the first value, or 0 */
     unsigned traits;
     int span; /* the terms in the expression that ends here */
     int64_t inputs;

@@ -99,6 +99,10 @@ const char *name_multiple(const feature_namer *job, double factor, const char *n
 typedef struct kernel_kind {
     const char *name;
     parameter parameters[MOST_PARAMETERS + 1]; /* in positional order, ended by one with no name */
+    /* Optional: another name, and another way to give the first parameter. Neither is printed. */
+    const char *alias;
+    parameter alternative;
+    double (*convert)(double alternative);
     unsigned traits;
     unsigned (*forfeits)(const double *values); /* optional: traits that these parameters lose */
     /* Optional: makes the term's `table`, once it has every parameter. */

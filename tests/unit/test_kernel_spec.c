@@ -22,6 +22,8 @@ static void specs_print_in_full_and_parse_back(void **state) {
     (void)state;
     static const char *const cases[][2] = {
         {"rbf(2)", "rbf(gamma=2)"},
+        {"gaussian(2) + Gaussian(length=0.25) * rbf(length=2)",
+         "rbf(gamma=2) + rbf(gamma=8) * rbf(gamma=0.125)"},
         {" RBF ( Gamma = +.5e1 )\n", "rbf(gamma=5)"},
         {"rbf(0.30000000000000004)", "rbf(gamma=0.30000000000000004)"},
         {"2 * rbf()+linear", "2*rbf(gamma=1) + linear"},
@@ -74,6 +76,12 @@ static void wrong_specs_name_their_place_and_cause(void **state) {
         {"poly(sigma=1)", "unknown parameter 'sigma'; poly takes degree, gamma, coef0"},
         {"linear(1)", "linear takes no parameters"},
         {"poly(1, 2, 3, 4)", "too many arguments"},
+        {"gaussian(1, length=2)", "gamma and length say the same thing"},
+        {"rbf(length=2, gamma=1)", "gamma and length say the same thing"},
+        {"rbf(length=0)", "length must be positive"},
+        {"rbf(length=1e-200)", "makes gamma too large"},
+        {"rbf(sigma=1)", "rbf takes gamma, length"},
+        {"periodic", "needs a value for period"},
         {"rbf(1, gamma=1)", "gamma is given twice"},
         {"sigmoid(gamma=0,5)", "gamma must be positive"},
         {"sigmoid(gamma=1,5)", "decimals take a point"},

@@ -10,9 +10,16 @@ void decay_shape(const kernel_term *term, const kernel_tile *pairs) {
     apply_curve(pairs, (tile_shape){CURVE_DECAY, .scale = pairs->unit * term->values[0]});
 }
 
+static double gamma_of(double length) {
+    return 1 / (2 * length * length);
+}
+
 const kernel_kind rbf_kind = {
     .name = "rbf",
     .parameters = {{"gamma", NAN, WIDTH(WIDTH_RATE)}},
+    .alias = "gaussian",
+    .alternative = {"length", NAN, WIDTH(WIDTH_LENGTH)},
+    .convert = gamma_of,
     .traits = TRAITS_OF_DISTANCE | TRAIT_SMOOTH | TRAIT_FORMAT_1,
     .measure = MEASURES_SQUARES,
     .value = decay_value,

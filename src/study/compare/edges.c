@@ -41,9 +41,12 @@ static mercer_status include_candidate(mercer_context *context, const mercer_com
     for (int t = 0; request->kernel_count && t < parsed.term_count; t++) {
         const kernel_term *term = &parsed.terms[t];
         for (int i = 0; term->kind && i < MOST_PARAMETERS; i++) {
-            const parameter *which = &term->kind->parameters[i];
+            const bool restated = i == 0 && term->alternative != 0;
+            const parameter *which =
+                restated ? &term->kind->alternative : &term->kind->parameters[i];
             if (which->tuned) {
-                include(around++, which->name, which->whole, term->values[i], level);
+                include(around++, which->name, which->whole,
+                        restated ? term->alternative : term->values[i], level);
             }
         }
     }
