@@ -87,7 +87,7 @@ mercer_status model_collapse(mercer_context *context, pool *owner, mercer_model 
     const matrix *support = &model->support;
     const int64_t p = kernel_dimension(&model->kernel);
     const int64_t size = checked_product(model->coefficients.functions, p);
-    const bool sparse = support->offsets && kernel_is_linear(&model->kernel);
+    const bool sparse = kernel_has_sparse_features(&model->kernel, support);
     const int64_t stored =
         sparse ? 8 * support->offsets[support->rows] : checked_product(support->rows, p);
     if (model->feature_weights || p == 0 || !kernel_is_dot_product(&model->kernel) ||

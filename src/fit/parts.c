@@ -125,6 +125,7 @@ static mercer_status take_points(mercer_context *context, pool *scratch, const m
     TRY(encoder_learn(context, &model->memory, data, positions, data->rows, MERCER_SCALE_NONE, true,
                       &model->columns));
     model->columns.seen = NULL; /* training saw more than the support vectors */
+    TRY(kernel_bind(context, &model->memory, data, &model->columns, &model->kernel));
     matrix points;
     TRY(encoder_apply(context, scratch, &model->columns, data, &points));
     TRY(kernel_check_domain(context, &model->kernel, &points));

@@ -106,6 +106,34 @@ static mercer_status parse_slot(scanner *input, const char *start, arguments *ca
                         which->name, own->name, value < own->least ? "small" : "large");
 }
 
+static bool names_view(const char *name) {
+    return strcmp(name, "on") == 0 || strcmp(name, "scale") == 0 || strcmp(name, "matrix") == 0;
+}
+
+static mercer_status parse_view(scanner *input, const char *start, const char *name,
+                                kernel_term *term) {
+    if (term->kind->measure == MEASURES_GIVEN) {
+        return REFUSE(input, start, "%s has no inputs, so it does not take '%s'", term->kind->name,
+                      name);
+    }
+    if (!term->view) {
+        ALLOCATE(input->context, input->owner, term->view, 1);
+    }
+    term->traits &= ~(unsigned)TRAIT_FORMAT_1;
+    column_view *view = term->view;
+    const bool on = strcmp(name, "on") == 0;
+    number_table *table = strcmp(name, "scale") == 0 ? &view->scale : &view->matrix;
+    if (on ? view->on != NULL : table->values != NULL) {
+        return REFUSE(input, start, "%s is given twice", name);
+    }
+    if (on || table == &view->matrix) {
+        return on ? parse_columns(input, view) : parse_matrix(input, table);
+    }
+    return scan_symbol(input, '[')
+               ? parse_row(input, ']', table)
+               : UNEXPECTED(input, "a list with a number for each column, such as [1, 0.5]");
+}
+
 static mercer_status parse_argument(scanner *input, arguments *call) {
     const kernel_kind *form = call->form;
     const char *start = input->at;
@@ -132,12 +160,17 @@ static mercer_status parse_argument(scanner *input, arguments *call) {
     }
     const bool alternative =
         call->term && form->convert && strcmp(form->alternative.name, name.text) == 0;
-    if (!alternative && !form->parameters[slot].name) {
-        return REFUSE(input, start, "unknown parameter '%s'; %s takes %s", name.text, form->name,
-                      list_parameters(form).text);
+    const bool view = call->term && names_view(name.text);
+    if (!view && !alternative && !form->parameters[slot].name) {
+        return REFUSE(input, start, "unknown parameter '%s'; %s takes %s%s", name.text, form->name,
+                      list_parameters(form).text,
+                      call->term ? " (every kernel takes on, scale and matrix)" : "");
     }
     if (!scan_symbol(input, '=')) {
         return UNEXPECTED(input, "'='");
+    }
+    if (view) {
+        return parse_view(input, start, name.text, call->term);
     }
     return alternative ? parse_slot(input, start, call, 0, &form->alternative)
                        : parse_slot(input, start, call, slot, &form->parameters[slot]);
@@ -177,54 +210,15 @@ mercer_status parse_kernel_call(scanner *input, kernel_term *term) {
     return MERCER_OK;
 }
 
-/* Appends numbers that commas separate. */
-static mercer_status parse_numbers(scanner *input, double *values, int64_t *count) {
-    do {
-        TRY(scan_number(input, &values[*count]));
-        ++*count;
-    } while (scan_symbol(input, ','));
-    return MERCER_OK;
-}
-
-static mercer_status parse_matrix(scanner *input, double *values, map_transform *transform) {
-    if (!scan_symbol(input, '[')) {
-        return UNEXPECTED(input, "a list of rows, such as [[1, 0], [0, 1]]");
-    }
-    int64_t count = 0;
-    do {
-        const char *start = input->at;
-        if (!scan_symbol(input, '[')) {
-            return UNEXPECTED(input, "a row, such as [1, 0]");
-        }
-        TRY(parse_numbers(input, values, &count));
-        if (!scan_symbol(input, ']')) {
-            return UNEXPECTED(input, "',' or ']'");
-        }
-        transform->columns = transform->rows++ ? transform->columns : count;
-        if (count != transform->rows * transform->columns) {
-            return REFUSE(input, start,
-                          "row %lld of the matrix should have %lld numbers, like row 1",
-                          (long long)transform->rows, (long long)transform->columns);
-        }
-    } while (scan_symbol(input, ','));
-    return scan_symbol(input, ']') ? MERCER_OK : UNEXPECTED(input, "',' or ']'");
-}
-
-/* The bracketed numbers of scale or matrix. */
+/* The bracketed numbers of the transforms scale and matrix. */
 static mercer_status parse_table(scanner *input, map_transform *transform) {
     if (!scan_symbol(input, '(')) {
         return UNEXPECTED(input, "'(' and the transform's numbers");
     }
-    /* Every number but the last takes at least a digit and a comma. */
-    double *values = NULL;
-    ALLOCATE_RAW(input->context, input->owner, values, (int64_t)strcspn(input->at, ")") / 2 + 1);
-    transform->values = values;
-    if (transform->kind == TRANSFORM_MATRIX) {
-        TRY(parse_matrix(input, values, transform));
-    } else {
-        transform->rows = 1;
-        TRY(parse_numbers(input, values, &transform->columns));
+    if (transform->kind == TRANSFORM_SCALE) {
+        return parse_row(input, ')', &transform->table);
     }
+    TRY(parse_matrix(input, &transform->table));
     return scan_symbol(input, ')') ? MERCER_OK : UNEXPECTED(input, "')'");
 }
 

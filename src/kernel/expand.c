@@ -73,10 +73,18 @@ typedef struct expansion {
     int64_t longest; /* bytes that any candidate fits in */
 } expansion;
 
+/* A brace in a column's quoted name opens no list. */
+static const char *find_list(const char *text) {
+    while (text && (text = strpbrk(text, "{\"'")) && *text != '{') {
+        text = quoted_end(text);
+    }
+    return text;
+}
+
 static mercer_status find_lists(scanner *input, expansion *result) {
     *result = (expansion){NULL, input->spec, 1, (int64_t)strlen(input->spec) + 1};
     candidate_list **link = &result->lists;
-    for (const char *start; (start = strchr(result->after, '{'));) {
+    for (const char *start; (start = find_list(result->after));) {
         candidate_list *list = NULL;
         ALLOCATE(input->context, input->owner, list, 1);
         *list = (candidate_list){.before = result->after, .start = start};

@@ -1,6 +1,8 @@
 /* Runs rows through a map. */
 #include "kernel/map.h"
 
+#include <string.h>
+
 /* Rows between polls hold about this many features. */
 enum { FEATURES_PER_POLL = 8192 };
 
@@ -10,6 +12,16 @@ static const double *dense_row(const matrix *points, int64_t row, double *buffer
         return buffer;
     }
     return points->values + matrix_start(points, row);
+}
+
+static mercer_status viewed_row(mercer_context *context, view_reader *reader,
+                                const kernel_term *term, int64_t row, double *point) {
+    TRY(view_read(context, reader, term, row));
+    memset(point, 0, (size_t)term->inputs * sizeof *point);
+    for (int64_t k = 0; k < reader->count; k++) {
+        point[reader->entries[k].place] = reader->entries[k].value;
+    }
+    return MERCER_OK;
 }
 
 /* Returns whether all were finite: zero times anything else is NaN. */
@@ -32,14 +44,18 @@ mercer_status map_rows(mercer_context *context, const kernel_term *term, const s
     const int64_t widest = map_widest(&plan);
     double *point = NULL;
     double *buffers[2] = {NULL};
-    ALLOCATE_RAW(context, scratch, point, points->columns);
+    const bool viewed = from_inputs && term->view;
+    view_reader reader;
+    TRY(viewed ? view_open(context, scratch, term, 1, points, &reader) : MERCER_OK);
+    ALLOCATE_RAW(context, scratch, point, viewed ? term->inputs : points->columns);
     ALLOCATE_RAW(context, scratch, buffers[0], widest + 1);
     ALLOCATE_RAW(context, scratch, buffers[1], widest + 1);
     const int64_t rows_per_poll = FEATURES_PER_POLL / (widest + points->columns + 1) + 1;
     for (int64_t i = 0; i < chosen->count; i++) {
         TRY(i % rows_per_poll ? MERCER_OK : context_poll(context));
         const int64_t row = selected_row(chosen, i);
-        const double *values = dense_row(points, row, point);
+        TRY(viewed ? viewed_row(context, &reader, term, row, point) : MERCER_OK);
+        const double *values = viewed ? point : dense_row(points, row, point);
         values = from_inputs ? term->kind->features(&plan, values, buffers[1]) : values;
         for (int64_t j = 0; from_inputs && plan.factors && j < plan.count; j++) {
             buffers[1][j] *= plan.factors[j];

@@ -2,7 +2,7 @@
 #ifndef MERCER_KERNEL_KERNEL_H
 #define MERCER_KERNEL_KERNEL_H
 
-#include "data/matrix.h"
+#include "data/encoder.h"
 
 /* The stated limits. */
 enum {
@@ -54,13 +54,14 @@ typedef struct kernel_term {
     double values[MOST_PARAMETERS];  /* a missing width is NaN until resolved */
     double alternative;              /* what the spec gave in place of the first value, or 0 */
     unsigned traits;
-    int span; /* the terms in the expression that ends here */
-    int64_t inputs;
-    int block;               /* of the lifted points, which it reads */
-    int64_t columns;         /* in that block */
-    const void *table;       /* the kind's own */
-    const double *drawn;     /* its random weights */
-    struct feature_map *map; /* for an explicit map, or any kernel under a transform */
+    int span;                 /* the terms in the expression that ends here */
+    struct column_view *view; /* NULL without on, scale or matrix */
+    int64_t inputs;           /* the features that it sees */
+    int block;                /* of the lifted points, which it reads */
+    int64_t columns;          /* in that block */
+    const void *table;        /* the kind's own */
+    const double *drawn;      /* its random weights */
+    struct feature_map *map;  /* for an explicit map, or any kernel under a transform */
 } kernel_term;
 
 typedef struct kernel_function {
@@ -99,6 +100,16 @@ typedef struct kernel_spread {
 mercer_status kernel_parse(mercer_context *context, pool *owner, const char *spec,
                            kernel_function *result);
 
+/* Finds the columns that each term's on, scale and matrix speak of. It comes before any use of a
+ * parsed kernel on points. Given the `data` that it learned from, it may add to the columns that
+ * the encoder keeps. */
+mercer_status kernel_bind(mercer_context *context, pool *owner, const mercer_data *data,
+                          encoder *learned, kernel_function *parsed);
+
+/* kernel_resolve, with each missing width from what its term sees of the chosen rows of `data`. */
+mercer_status kernel_learn(mercer_context *context, pool *owner, const mercer_data *data,
+                           const selection *chosen, kernel_function *parsed);
+
 /* Fills in missing widths, sizes the maps and draws their random numbers. */
 mercer_status kernel_resolve(mercer_context *context, pool *owner, const kernel_spread *spread,
                              kernel_function *parsed);
@@ -126,7 +137,12 @@ static inline bool kernel_has_map(const kernel_function *kernel) {
 /* Whether it is the dot product of the lifted points; and that of the points themselves. */
 bool kernel_is_dot_product(const kernel_function *kernel);
 static inline bool kernel_is_linear(const kernel_function *kernel) {
-    return kernel_is_dot_product(kernel) && !kernel->has_map;
+    return kernel_is_dot_product(kernel) && !kernel->has_map && !kernel->terms->view;
+}
+
+/* Whether these points, once lifted, are its features and are sparse. */
+static inline bool kernel_has_sparse_features(const kernel_function *kernel, const matrix *points) {
+    return points->offsets && kernel->keeps_sparse && kernel_is_dot_product(kernel);
 }
 
 static inline bool kernel_is_definite(const kernel_function *kernel) {
@@ -179,6 +195,10 @@ mercer_status kernel_base(mercer_context *context, pool *owner, const kernel_fun
  * base's features. Writes kernel_dimension(kernel) values a row; the arrays must not overlap. */
 mercer_status kernel_transform(mercer_context *context, const kernel_function *kernel, int64_t rows,
                                const double *base_features, double *features);
+
+/* Under `linear` with on, scale or matrix: the weights on the points' features that give the same
+ * function as these weights on the term's. */
+void kernel_input_weights(const kernel_function *kernel, const double *weights, double *result);
 
 /* Names each feature, such as "x1^2*x2", from the names of the inputs. */
 mercer_status kernel_feature_names(mercer_context *context, pool *owner,

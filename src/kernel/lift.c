@@ -3,26 +3,9 @@
 
 enum { ROWS_PER_POLL = 256 };
 
-typedef struct view_entry {
-    int64_t place;
-    double value;
-} view_entry;
-
-/* Lists a row's stored values, and returns their count. */
-static int64_t view_row(const matrix *points, int64_t row, view_entry *entries) {
-    const int64_t first = matrix_start(points, row);
-    const int64_t count = matrix_end(points, row) - first;
-    for (int64_t i = 0; i < count; i++) {
-        entries[i] = (view_entry){points->offsets ? points->indices[first + i] : i,
-                                  matrix_value(points, first + i)};
-    }
-    return count;
-}
-
 typedef struct lifting {
     const kernel_function *kernel;
-    const matrix *points;
-    view_entry *entries; /* room for one row */
+    view_reader reader;
     /* The lifted points. If they are sparse, a first pass has only offsets, and counts. */
     int64_t *offsets;
     int32_t *indices;
@@ -42,12 +25,12 @@ static void put(const lifting *job, int64_t row, int64_t column, double value) {
     *end += value != 0;
 }
 
-static mercer_status lift_block(mercer_context *context, const lifting *job,
-                                const kernel_term *term, int64_t row) {
-    (void)context;
+static mercer_status lift_block(mercer_context *context, lifting *job, const kernel_term *term,
+                                int64_t row) {
     const int64_t first = job->kernel->starts[term->block];
-    const int64_t count = view_row(job->points, row, job->entries);
-    for (const view_entry *entry = job->entries; entry < job->entries + count; entry++) {
+    TRY(view_read(context, &job->reader, term, row));
+    for (int64_t k = 0; k < job->reader.count; k++) {
+        const view_entry *entry = &job->reader.entries[k];
         if (term->curve->embed) {
             double pair[2];
             term->curve->embed(term, entry->value, pair);
@@ -61,7 +44,7 @@ static mercer_status lift_block(mercer_context *context, const lifting *job,
 }
 
 /* Writes every block but those of maps, each from the first term that reads it. */
-static mercer_status lift_rows(mercer_context *context, const lifting *job) {
+static mercer_status lift_rows(mercer_context *context, lifting *job) {
     const kernel_function *kernel = job->kernel;
     const kernel_term *readers[KERNEL_MOST_TERMS + 1] = {NULL};
     for (const kernel_term *term = last_term(kernel); term >= kernel->terms; term--) {
@@ -69,7 +52,7 @@ static mercer_status lift_rows(mercer_context *context, const lifting *job) {
             readers[term->block] = term;
         }
     }
-    for (int64_t row = 0; row < job->points->rows; row++) {
+    for (int64_t row = 0; row < job->reader.points->rows; row++) {
         TRY(row % ROWS_PER_POLL ? MERCER_OK : context_poll(context));
         if (job->offsets) {
             job->offsets[row + 1] = job->offsets[row];
@@ -89,8 +72,8 @@ mercer_status kernel_lift(mercer_context *context, pool *owner, const kernel_fun
     }
     TRY(kernel_check_inputs(context, kernel, points));
     RECYCLED_SCRATCH(context, scratch);
-    lifting job = {kernel, .points = points};
-    ALLOCATE_RAW(context, scratch, job.entries, points->columns);
+    lifting job = {.kernel = kernel};
+    TRY(view_open(context, scratch, kernel->terms, kernel->term_count, points, &job.reader));
     int64_t count = checked_product(points->rows, kernel->lifted);
     if (points->offsets && kernel->keeps_sparse) {
         ALLOCATE(context, owner, job.offsets, points->rows + 1);

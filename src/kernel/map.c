@@ -62,18 +62,18 @@ static mercer_status size_transform(mercer_context *context, map_transform *tran
                         (long long)*count, (long long)inputs);
         }
     } else if (transform->kind == TRANSFORM_MATRIX) {
-        *count = transform->rows;
-        if (transform->columns != inputs) {
+        *count = transform->table.rows;
+        if (transform->table.columns != inputs) {
             return FAIL(context, MERCER_ERROR_INPUT,
                         "matrix has %lld columns, but its map has %lld features; give one column "
                         "for each",
-                        (long long)transform->columns, (long long)inputs);
+                        (long long)transform->table.columns, (long long)inputs);
         }
-    } else if (transform->columns > 1 && transform->columns != inputs) {
+    } else if (transform->table.columns > 1 && transform->table.columns != inputs) {
         return FAIL(context, MERCER_ERROR_INPUT,
                     "scale has %lld numbers, but its map has %lld features; give one for each, or "
                     "one for all",
-                    (long long)transform->columns, (long long)inputs);
+                    (long long)transform->table.columns, (long long)inputs);
     }
     return admit_count(context, TRANSFORM_FORMS[transform->kind]->name, *count, NULL);
 }
@@ -85,7 +85,8 @@ static int64_t needed_before(const map_transform *step) {
 
 mercer_status map_size(mercer_context *context, kernel_term *term) {
     if (term->kind->univariate && term->inputs != 1) {
-        return FAIL(context, MERCER_ERROR_INPUT, "%s takes one input, but the data has %lld",
+        return FAIL(context, MERCER_ERROR_INPUT,
+                    "%s takes one input, but the data has %lld; choose one, as in on=[1]",
                     term->kind->name, (long long)term->inputs);
     }
     TRY(basis_admit(context, term));
@@ -129,7 +130,7 @@ int64_t map_attach(kernel_term *term, const double *drawn) {
     for (int i = 0; i < term->map->transform_count; i++) {
         map_transform *step = &term->map->transforms[i];
         if (step->kind == TRANSFORM_ROTATE) {
-            step->values = drawn ? drawn + count : NULL;
+            step->reflections = drawn ? drawn + count : NULL;
             count += step->inputs * (step->inputs + 1) / 2;
         }
     }
@@ -159,7 +160,7 @@ static void draw_reflection(random_stream *stream, int64_t length, double *vecto
  * take O(p^2) to draw, where factoring a Gaussian matrix takes O(p^3). */
 static mercer_status draw_rotation(mercer_context *context, const map_transform *rotation) {
     random_stream stream = seeded_stream(rotation->argument, "rotate");
-    double *vectors = (double *)rotation->values;
+    double *vectors = (double *)rotation->reflections;
     for (int64_t length = rotation->inputs; length > 0; length--) {
         TRY(context_poll(context));
         draw_reflection(&stream, length, vectors);

@@ -2,7 +2,7 @@
 #ifndef MERCER_KERNEL_MAP_H
 #define MERCER_KERNEL_MAP_H
 
-#include "kernel/kind.h"
+#include "kernel/view.h"
 
 typedef enum transform_kind {
     TRANSFORM_SCALE,
@@ -16,18 +16,18 @@ extern const kernel_kind *const TRANSFORM_FORMS[];
 
 typedef struct map_transform {
     transform_kind kind;
-    double argument; /* the seed of rotate, or the p of first */
-    /* For scale and matrix: `rows` by `columns` numbers from the spec. For a rotation of p
-     * features: the vectors v of p reflections I - vv', of lengths p, p - 1, ..., 1. */
-    const double *values;
-    int64_t rows, columns;
+    double argument;    /* the seed of rotate, or the p of first */
+    number_table table; /* for scale and matrix */
+    /* For a rotation of p features: the vectors v of p reflections I - vv', of lengths p, p - 1,
+     * ..., 1. */
+    const double *reflections;
     /* Once sized: the features before it, and how many leading ones matter after it. What a later
      * first(p) would drop is never computed. */
     int64_t inputs, needed;
 } map_transform;
 
 static inline double scale_factor(const map_transform *scale, int64_t feature) {
-    return scale->values[scale->columns > 1 ? feature : 0];
+    return scale->table.values[scale->table.columns > 1 ? feature : 0];
 }
 
 typedef struct feature_map {

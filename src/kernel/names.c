@@ -20,6 +20,7 @@ mercer_status kernel_feature_names(mercer_context *context, pool *owner,
     const kernel_kind *kind = term->kind;
     feature_namer job = {context, owner, .inputs = input_names};
     TRY(basis_prepare(context, owner, term, &job.plan));
+    TRY(term->view ? view_names(&job, kernel->inputs) : MERCER_OK);
     ALLOCATE(context, owner, *names, map_widest(&job.plan));
     for (long long i = 0; i < job.plan.count; i++) {
         REQUIRE_MEMORY((*names)[i] = kind->feature_name ? kind->feature_name(&job, i)

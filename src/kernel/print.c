@@ -25,34 +25,80 @@ static void put_numbers(printer *output, const double *values, int64_t count) {
     }
 }
 
+static void put_matrix(printer *output, const number_table *table) {
+    for (int64_t row = 0; row < table->rows; row++) {
+        put(output, row ? "], [" : "[[");
+        put_numbers(output, table->values + row * table->columns, table->columns);
+    }
+    put(output, "]]");
+}
+
 static void put_transform(printer *output, const map_transform *transform) {
     put(output, " | ");
     put(output, TRANSFORM_FORMS[transform->kind]->name);
     put(output, transform->kind == TRANSFORM_ROTATE ? "(seed=" : "(");
     if (transform->kind == TRANSFORM_MATRIX) {
-        for (int64_t row = 0; row < transform->rows; row++) {
-            put(output, row ? "], [" : "[[");
-            put_numbers(output, transform->values + row * transform->columns, transform->columns);
-        }
-        put(output, "]]");
+        put_matrix(output, &transform->table);
     } else if (transform->kind == TRANSFORM_SCALE) {
-        put_numbers(output, transform->values, transform->columns);
+        put_numbers(output, transform->table.values, transform->table.columns);
     } else {
         put_numbers(output, &transform->argument, 1);
     }
     put(output, ")");
 }
 
-static void put_call(printer *output, const kernel_term *term) {
-    const parameter *parameters = term->kind->parameters;
-    put(output, term->kind->name);
-    for (int i = 0; parameters[i].name; i++) {
-        put(output, i ? ", " : "(");
-        put(output, parameters[i].name);
-        put(output, "=");
-        put(output, number_format(term->values[i]).text);
+static void put_column(printer *output, column_choice choice) {
+    if (!choice.name) {
+        put(output, number_format((double)choice.number).text);
+        return;
     }
-    put(output, parameters[0].name ? ")" : "");
+    const bool quoted = !*choice.name || choice.name[bare_name_length(choice.name)];
+    put(output, quoted ? "\"" : "");
+    for (const char *at = choice.name; *at; at++) {
+        put(output, *at == '"' ? "\"\"" : (const char[]){*at, '\0'});
+    }
+    put(output, quoted ? "\"" : "");
+}
+
+/* Starts an argument, and counts it. */
+static void put_name(printer *output, const char *name, int *count) {
+    put(output, (*count)++ ? ", " : "(");
+    put(output, name);
+    put(output, "=");
+}
+
+static void put_view(printer *output, const column_view *view, int *count) {
+    if (view->on) {
+        put_name(output, "on", count);
+        for (int64_t i = 0; i < view->on_count; i++) {
+            put(output, i ? ", " : "[");
+            put_column(output, view->on[i]);
+        }
+        put(output, "]");
+    }
+    if (view->scale.values) {
+        put_name(output, "scale", count);
+        put(output, "[");
+        put_numbers(output, view->scale.values, view->scale.columns);
+        put(output, "]");
+    }
+    if (view->matrix.values) {
+        put_name(output, "matrix", count);
+        put_matrix(output, &view->matrix);
+    }
+}
+
+static void put_call(printer *output, const kernel_term *term) {
+    int count = 0;
+    put(output, term->kind->name);
+    for (int i = 0; term->kind->parameters[i].name; i++) {
+        put_name(output, term->kind->parameters[i].name, &count);
+        put_numbers(output, &term->values[i], 1);
+    }
+    if (term->view) {
+        put_view(output, term->view, &count);
+    }
+    put(output, count ? ")" : "");
     for (int i = 0; term->map && i < term->map->transform_count; i++) {
         put_transform(output, &term->map->transforms[i]);
     }

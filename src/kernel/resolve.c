@@ -1,4 +1,5 @@
 /* Fits a parsed kernel to its data: widths, sizes, random numbers and tables. */
+#include "data/share.h"
 #include "kernel/spec.h"
 
 #include <string.h>
@@ -53,7 +54,7 @@ static mercer_status choose_width(mercer_context *context, const kernel_spread *
 enum { FEWEST_SPARSE_COLUMNS = 24 };
 
 static bool has_own_block(const kernel_term *term) {
-    return term_reads_points(term) && (term->map || term->curve->embed);
+    return term_reads_points(term) && (term->map || term->view || term->curve->embed);
 }
 
 /* Lays out the lifted points, and counts the random numbers. */
@@ -65,7 +66,9 @@ static mercer_status size_terms(mercer_context *context, pool *owner, int64_t in
     }
     bool any_own = false;
     bool any_shared = false;
+    bool any_unmixed = false;
     for (const kernel_term *term = kernel->terms; term <= last_term(kernel); term++) {
+        any_unmixed |= term_reads_points(term) && !(term->view && term->view->mixing);
         any_own |= has_own_block(term);
         any_shared |= term_reads_points(term) && !has_own_block(term);
     }
@@ -77,7 +80,7 @@ static mercer_status size_terms(mercer_context *context, pool *owner, int64_t in
     kernel->drawn_count = 0;
     starts[1] = inputs;
     for (kernel_term *term = kernel->terms; term <= last_term(kernel); term++) {
-        term->inputs = inputs;
+        term->inputs = term->view ? term->view->outputs : inputs;
         term->columns = term->curve && term->curve->embed ? 2 * term->inputs : term->inputs;
         if (term->map) {
             TRY(map_size(context, term));
@@ -90,7 +93,7 @@ static mercer_status size_terms(mercer_context *context, pool *owner, int64_t in
     }
     kernel->lifted = starts[kernel->block_count];
     kernel->keeps_sparse =
-        !any_own || (!kernel->has_map && kernel->lifted >= FEWEST_SPARSE_COLUMNS);
+        !any_own || (any_unmixed && !kernel->has_map && kernel->lifted >= FEWEST_SPARSE_COLUMNS);
     if (kernel->lifted > INT32_MAX) {
         return FAIL(context, MERCER_ERROR_INPUT,
                     "the kernel's terms read %lld columns in all, past the limit of %d",
@@ -129,6 +132,44 @@ mercer_status kernel_resolve(mercer_context *context, pool *owner, const kernel_
         TRY(choose_width(context, spread, &parsed->terms[i]));
     }
     return finish(context, owner, NULL, parsed);
+}
+
+static mercer_status find_spread(mercer_context *context, pool *owner, const mercer_data *data,
+                                 const selection *chosen, kernel_spread *spread) {
+    const int64_t columns = chosen->points->columns;
+    double *moments = NULL;
+    ALLOCATE(context, owner, moments, 2 * columns);
+    *spread = (kernel_spread){columns, moments, moments + columns};
+    return data_moments(context, owner, data, chosen, moments, moments + columns);
+}
+
+/* What a term sees of the points is what `linear` with the same view would lift them to. */
+static mercer_status choose_viewed_width(mercer_context *context, const mercer_data *data,
+                                         selection chosen, kernel_term *term) {
+    SCRATCH(scratch);
+    kernel_term plain = {TERM_OPERAND, term->kind, &linear_kind, .view = term->view};
+    kernel_function alone = {&plain, .term_count = 1};
+    matrix seen;
+    kernel_spread spread;
+    TRY(size_terms(context, scratch, chosen.points->columns, &alone));
+    TRY(kernel_lift(context, scratch, &alone, chosen.points, &seen));
+    chosen.points = &seen;
+    TRY(find_spread(context, scratch, data, &chosen, &spread));
+    return choose_width(context, &spread, term);
+}
+
+mercer_status kernel_learn(mercer_context *context, pool *owner, const mercer_data *data,
+                           const selection *chosen, kernel_function *parsed) {
+    for (kernel_term *term = parsed->terms; term <= last_term(parsed); term++) {
+        if (term->view && missing_width(term) >= 0) {
+            TRY(choose_viewed_width(context, data, *chosen, term));
+        }
+    }
+    SCRATCH(scratch);
+    kernel_spread spread = {.columns = chosen->points->columns};
+    TRY(kernel_needs_spread(parsed) ? find_spread(context, scratch, data, chosen, &spread)
+                                    : MERCER_OK);
+    return kernel_resolve(context, owner, &spread, parsed);
 }
 
 mercer_status kernel_restore(mercer_context *context, pool *owner, int64_t inputs,

@@ -91,6 +91,24 @@ bool scan_name(scanner *input, scanned_name *name) {
     return true;
 }
 
+size_t bare_name_length(const char *text) {
+    size_t length = 0;
+    while (is_letter(text[length]) ||
+           (length > 0 && (is_digit(text[length]) || text[length] == '.'))) {
+        length++;
+    }
+    return length;
+}
+
+const char *quoted_end(const char *text) {
+    const char *end = text;
+    while (end && *end == *text) {
+        end = strchr(end + 1, *text);
+        end = end ? end + 1 : NULL;
+    }
+    return end;
+}
+
 bool scan_sees_number(const scanner *input) {
     const char *digits = input->at + (*input->at == '-' || *input->at == '+');
     return is_digit(digits[*digits == '.']);

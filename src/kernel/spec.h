@@ -39,6 +39,18 @@ bool scan_name(scanner *input, scanned_name *name);
 bool scan_sees_number(const scanner *input);
 mercer_status scan_number(scanner *input, double *value);
 
+/* The length of the name at `text`, if that needs no quotes; or 0. */
+size_t bare_name_length(const char *text);
+/* Just past the quoted text that opens at `text`, in which a doubled quote stands for one; or NULL
+ * if it is not closed. */
+const char *quoted_end(const char *text);
+
+/* lists.c. Numbers that commas separate, up to and with the `closing` symbol; a list of such rows;
+ * and a list of columns. */
+mercer_status parse_row(scanner *input, char closing, number_table *table);
+mercer_status parse_matrix(scanner *input, number_table *table);
+mercer_status parse_columns(scanner *input, column_view *view);
+
 /* Each parses one name with its arguments. */
 mercer_status parse_kernel_call(scanner *input, kernel_term *term);
 mercer_status parse_transform_call(scanner *input, map_transform *transform);

@@ -1,6 +1,6 @@
 /* What the other layers may ask about a kernel, beyond its declared traits. */
 #include "base/number.h"
-#include "kernel/kind.h"
+#include "kernel/view.h"
 
 bool kernel_is_dot_product(const kernel_function *kernel) {
     return kernel->term_count == 1 && kernel->terms->curve == &linear_kind;
@@ -28,26 +28,33 @@ double kernel_length_scale(const kernel_function *kernel, int block, double summ
     return longest;
 }
 
-mercer_status kernel_check_domain(mercer_context *context, const kernel_function *kernel,
-                                  const matrix *points) {
-    const char *name = NULL;
-    for (const kernel_term *term = kernel->terms; term < kernel->terms + kernel->term_count;
-         term++) {
-        name = term->kind && !(term->traits & TRAIT_SIGNED) ? term->kind->name : name;
-    }
-    for (int64_t row = 0; name && row < points->rows; row++) {
-        const int64_t first = matrix_start(points, row);
-        const int64_t end = matrix_end(points, row);
-        for (int64_t at = first; at < end; at++) {
-            if (matrix_value(points, at) < 0) {
+static mercer_status refuse_negatives(mercer_context *context, const kernel_term *term,
+                                      const matrix *points) {
+    RECYCLED_SCRATCH(context, scratch);
+    view_reader reader;
+    TRY(view_open(context, scratch, term, 1, points, &reader));
+    for (int64_t row = 0; row < points->rows; row++) {
+        TRY(view_read(context, &reader, term, row));
+        for (const view_entry *entry = reader.entries; entry < reader.entries + reader.count;
+             entry++) {
+            if (entry->value < 0) {
                 return FAIL(context, MERCER_ERROR_INPUT,
                             "%s needs values that are not negative, but row %lld has %s in "
-                            "feature %lld (after any scaling); use counts, or another kernel",
-                            name, (long long)(points->rows_before + row) + 1,
-                            number_format(matrix_value(points, at)).text,
-                            (long long)(points->offsets ? points->indices[at] : at - first) + 1);
+                            "feature %lld%s (after any scaling); use counts, or another kernel",
+                            term->kind->name, (long long)(points->rows_before + row) + 1,
+                            number_format(entry->value).text, (long long)entry->place + 1,
+                            term->view ? " of those that it sees" : "");
             }
         }
+    }
+    return MERCER_OK;
+}
+
+mercer_status kernel_check_domain(mercer_context *context, const kernel_function *kernel,
+                                  const matrix *points) {
+    for (const kernel_term *term = kernel->terms; term <= last_term(kernel); term++) {
+        TRY(term->kind && !(term->traits & TRAIT_SIGNED) ? refuse_negatives(context, term, points)
+                                                         : MERCER_OK);
     }
     return MERCER_OK;
 }

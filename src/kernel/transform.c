@@ -19,7 +19,7 @@ static double dot_in_lanes(const double *a, const double *b, int64_t length) {
 }
 
 static void rotate(const map_transform *rotation, double *values) {
-    const double *vector = rotation->values;
+    const double *vector = rotation->reflections;
     for (int64_t length = rotation->inputs; length > 0; length--) {
         const double along = dot_in_lanes(vector, values, length);
 #pragma omp simd
@@ -37,7 +37,7 @@ static void apply_step(const map_transform *step, const double *from, double *to
         rotate(step, to);
     } else if (step->kind == TRANSFORM_MATRIX) {
         for (int64_t i = 0; i < step->needed; i++) {
-            to[i] = dot_in_lanes(step->values + i * step->columns, from, step->columns);
+            to[i] = dot_in_lanes(step->table.values + i * step->inputs, from, step->inputs);
         }
     } else {
         for (int64_t i = 0; i < step->needed; i++) {

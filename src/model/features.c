@@ -101,13 +101,25 @@ mercer_status mercer_model_weights(mercer_context *context, const mercer_model *
     *features = NULL;
     SCRATCH(keep);
     mercer_features table;
-    TRY(lay_out(context, keep, &model->columns, &model->kernel, model->coefficients.functions,
-                false, &table));
+    SCRATCH(scratch);
+    const kernel_function *kernel = &model->kernel;
+    const int64_t functions = model->coefficients.functions;
+    const int64_t p = kernel_dimension(kernel);
+    /* Under `linear` they are weights on the inputs, whatever its on, scale and matrix. */
+    const bool on_inputs = kernel_is_dot_product(kernel) && !kernel_has_map(kernel);
+    TRY(lay_out(context, keep, &model->columns, on_inputs ? NULL : kernel, functions, false,
+                &table));
+    double *own = table.values;
+    if (on_inputs && !kernel_is_linear(kernel)) {
+        ALLOCATE_RAW(context, scratch, own, functions * p);
+    }
     if (model->feature_weights) {
-        memcpy(table.values, model->feature_weights,
-               (size_t)(table.view.rows * table.view.columns) * sizeof(double));
+        memcpy(own, model->feature_weights, (size_t)(functions * p) * sizeof *own);
     } else {
-        TRY(model_sum_features(context, model, table.values));
+        TRY(model_sum_features(context, model, own));
+    }
+    for (int64_t f = 0; own != table.values && f < functions; f++) {
+        kernel_input_weights(kernel, own + f * p, table.values + f * kernel->inputs);
     }
     return hand_over(context, keep, &table, features);
 }

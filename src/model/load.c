@@ -164,6 +164,8 @@ static mercer_status read_model(const reader *from, stored_model *stored) {
     const bool precomputed = kernel_is_precomputed(&model->kernel);
     model->support.columns = precomputed ? 0 : model->columns.features;
     TRY(blame_file(from,
+                   kernel_bind(from->context, from->owner, NULL, &model->columns, &model->kernel)));
+    TRY(blame_file(from,
                    kernel_restore(from->context, from->owner, model->columns.features,
                                   model->kernel.drawn, model->kernel.drawn_count, &model->kernel)));
     const char *fault = format_find_fault(stored);

@@ -124,9 +124,8 @@ int64_t mercer_model_coefficients(const mercer_model *model, int64_t function, i
 }
 
 /* A linear kernel's features are the points, which may be sparse and very wide. */
-static void sum_sparse_points(const mercer_model *model, double *weights) {
+static void sum_sparse_points(const mercer_model *model, const matrix *points, double *weights) {
     const gram_coefficients *all = &model->coefficients;
-    const matrix *points = &model->support;
     memset(weights, 0, (size_t)(all->functions * points->columns) * sizeof *weights);
     for (int64_t f = 0; f < all->functions; f++, weights += points->columns) {
         for (int64_t entry = all->offsets[f]; entry < all->offsets[f + 1]; entry++) {
@@ -140,11 +139,13 @@ static void sum_sparse_points(const mercer_model *model, double *weights) {
 
 mercer_status model_sum_features(mercer_context *context, const mercer_model *model,
                                  double *weights) {
-    if (model->support.offsets && kernel_is_linear(&model->kernel)) {
-        sum_sparse_points(model, weights);
+    SCRATCH(scratch);
+    if (kernel_has_sparse_features(&model->kernel, &model->support)) {
+        matrix lifted;
+        TRY(kernel_lift(context, scratch, &model->kernel, &model->support, &lifted));
+        sum_sparse_points(model, &lifted, weights);
         return MERCER_OK;
     }
-    SCRATCH(scratch);
     const gram_coefficients *all = &model->coefficients;
     const int64_t p = kernel_dimension(&model->kernel);
     const int64_t batch = MAX(1, (1 << 20) / p);

@@ -19,11 +19,12 @@ static double sparse_dot(const matrix *points, int64_t row, const double *weight
     return sum;
 }
 
+/* `sparse` holds the features of the points, or is NULL to list them here. */
 static mercer_status from_weights(mercer_context *context, pool *scratch, const mercer_model *model,
-                                  const selection *points, double *functions) {
+                                  const selection *points, const selection *sparse,
+                                  double *functions) {
     const int64_t count = model->coefficients.functions;
     const int64_t p = kernel_dimension(&model->kernel);
-    const bool sparse = points->points->offsets && kernel_is_linear(&model->kernel);
     double *features = NULL;
     if (!sparse) {
         ALLOCATE_RAW(context, scratch, features, checked_product(points->count, p));
@@ -33,23 +34,11 @@ static mercer_status from_weights(mercer_context *context, pool *scratch, const 
         for (int64_t f = 0; f < count; f++) {
             const double *weights = model->feature_weights + f * p;
             functions[i * count + f] +=
-                sparse ? sparse_dot(points->points, selected_row(points, i), weights)
+                sparse ? sparse_dot(sparse->points, selected_row(sparse, i), weights)
                        : dot_product(features + i * p, weights, p);
         }
     }
     return MERCER_OK;
-}
-
-static mercer_status from_support(mercer_context *context, pool *scratch, const mercer_model *model,
-                                  const selection *points, const selection *lifted,
-                                  double *functions) {
-    matrix made;
-    if (!lifted) {
-        TRY(kernel_lift(context, scratch, &model->kernel, points->points, &made));
-    }
-    return gram_evaluate(context, model->gram, model->expansion,
-                         &(gram_queries){.chosen = lifted ? *lifted : select_all(&made)},
-                         functions);
 }
 
 mercer_status model_functions(mercer_context *context, const mercer_model *model,
@@ -59,9 +48,15 @@ mercer_status model_functions(mercer_context *context, const mercer_model *model
         memcpy(functions + i * count, model->intercepts, (size_t)count * sizeof *functions);
     }
     RECYCLED_SCRATCH(context, scratch);
+    if (model->feature_weights && !kernel_has_sparse_features(&model->kernel, points->points)) {
+        return from_weights(context, scratch, model, points, NULL, functions);
+    }
+    matrix made;
+    TRY(lifted ? MERCER_OK : kernel_lift(context, scratch, &model->kernel, points->points, &made));
+    const gram_queries queries = {.chosen = lifted ? *lifted : select_all(&made)};
     return model->feature_weights
-               ? from_weights(context, scratch, model, points, functions)
-               : from_support(context, scratch, model, points, lifted, functions);
+               ? from_weights(context, scratch, model, points, &queries.chosen, functions)
+               : gram_evaluate(context, model->gram, model->expansion, &queries, functions);
 }
 
 static mercer_status predict_batch(mercer_context *context, pool *scratch,
@@ -112,11 +107,12 @@ static mercer_status check_request(mercer_context *context, const mercer_model *
 /* A row takes room for its features, its functions, and the sums of those that a thread keeps. */
 static int64_t batch_rows(const mercer_context *context, const mercer_model *model) {
     const int64_t width = model->coefficients.functions;
-    const bool stays_sparse = model->columns.sparse && model->kernel.keeps_sparse;
-    const int64_t features = model->feature_weights && !kernel_is_linear(&model->kernel)
-                                 ? kernel_dimension(&model->kernel)
-                             : stays_sparse ? BATCH_STEP
-                                            : model->kernel.lifted;
+    const kernel_function *kernel = &model->kernel;
+    const bool stays_sparse = model->columns.sparse && kernel->keeps_sparse &&
+                              (!model->feature_weights || kernel_is_dot_product(kernel));
+    const int64_t made = model->feature_weights ? kernel_dimension(kernel) : kernel->lifted;
+    const int64_t features =
+        stays_sparse ? BATCH_STEP : MAX(made, model->columns.sparse ? 0 : kernel->inputs);
     const int64_t step = features > BATCH_VALUES / 8 ? 1 : BATCH_STEP * context->options.threads;
     const int64_t values = MIN(BATCH_VALUES, context->options.memory / 64);
     const int64_t wanted = round_up(values / MAX(width, features) + 1, step);

@@ -3,19 +3,6 @@
 #include "data/share.h"
 #include "model/settings.h"
 
-static mercer_status resolve_kernel(mercer_context *context, pool *keep, pool *scratch,
-                                    const mercer_data *data, const selection *chosen,
-                                    kernel_function *kernel) {
-    const int64_t columns = chosen->points->columns;
-    double *moments = NULL;
-    ALLOCATE(context, scratch, moments, 2 * columns);
-    if (kernel_needs_spread(kernel)) {
-        TRY(data_moments(context, scratch, data, chosen, moments, moments + columns));
-    }
-    return kernel_resolve(context, keep, &(kernel_spread){columns, moments, moments + columns},
-                          kernel);
-}
-
 static mercer_status weighted_rows(mercer_context *context, pool *owner, const mercer_data *data,
                                    selection *chosen) {
     int64_t *rows = NULL;
@@ -50,10 +37,11 @@ static mercer_status learn_kernel(mercer_context *context, pool *keep, pool *scr
     }
     TRY(encoder_learn(context, keep, data, chosen->rows, chosen->count, scale, !precomputed,
                       &result->columns));
+    TRY(kernel_bind(context, keep, data, &result->columns, kernel));
     TRY(encoder_apply(context, scratch, &result->columns, data, &result->points));
     TRY(precomputed ? check_precomputed(context, &result->points)
                     : kernel_check_domain(context, kernel, &result->points));
-    return resolve_kernel(context, keep, scratch, data, chosen, kernel);
+    return kernel_learn(context, keep, data, chosen, kernel);
 }
 
 mercer_status space_learn(mercer_context *context, pool *keep, pool *scratch, const char *spec,

@@ -1,7 +1,9 @@
 /* Warns where the best candidate lies at the end of a list that the caller fixed. */
 #include "base/number.h"
-#include "kernel/kind.h"
+#include "kernel/view.h"
 #include "study/compare/comparison.h"
+
+#include <string.h>
 
 /* A number that a list may run over: the best's value, the range of its family's values, and that
  * of the candidates level with it. */
@@ -12,6 +14,7 @@ typedef struct surroundings {
     double lowest_level, highest_level;
 } surroundings;
 
+/* Apart from scales, each of which takes two bytes of the spec. */
 enum { MOST_NUMBERS = 2 + KERNEL_MOST_TERMS * MOST_PARAMETERS };
 
 /* The first call for each number is the best's. */
@@ -49,6 +52,9 @@ static mercer_status include_candidate(mercer_context *context, const mercer_com
                         restated ? term->alternative : term->values[i], level);
             }
         }
+        for (int64_t j = 0; term->view && j < term->view->scale.columns; j++) {
+            include(around++, "scale", 0, fabs(term->view->scale.values[j]), level);
+        }
     }
     include(around, "nu", 0, entry->options.nu, level);
     return MERCER_OK;
@@ -57,7 +63,8 @@ static mercer_status include_candidate(mercer_context *context, const mercer_com
 mercer_status edges_warn(mercer_context *context, pool *scratch, const mercer_comparison *study) {
     const candidate *best = study->candidates[study->best];
     surroundings *around = NULL;
-    ALLOCATE(context, scratch, around, MOST_NUMBERS + 1);
+    ALLOCATE(context, scratch, around,
+             MOST_NUMBERS + (int64_t)strlen(best->options.kernel) / 2 + 1);
     TRY(include_candidate(context, study, best, around));
     for (int64_t i = 0; i < study->count; i++) {
         if (study->candidates[i]->family == best->family) {

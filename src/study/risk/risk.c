@@ -91,7 +91,7 @@ static mercer_status enter_kernel(study *job, int64_t index) {
     space known;
     TRY(space_learn(context, scratch, scratch, job->specs[index], MERCER_SCALE_NONE, setting->data,
                     setting->rows, setting->count, &known));
-    TRY(risk_setting_admit(context, scratch, setting, &known.kernel));
+    TRY(risk_setting_admit(context, scratch, setting, &known));
     const char *name = pool_text(context, job->keep, known.kernel.spec);
     REQUIRE_MEMORY(name);
     for (int64_t l = 0; l < setting->options.lambda_count; l++) {

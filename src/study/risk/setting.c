@@ -110,7 +110,19 @@ static mercer_status find_base(mercer_context *context, pool *owner, risk_settin
 }
 
 mercer_status risk_setting_admit(mercer_context *context, pool *scratch,
-                                 const risk_setting *setting, const kernel_function *kernel) {
+                                 const risk_setting *setting, const space *known) {
+    const kernel_function *kernel = &known->kernel;
+    /* Test points are encoded once, as the first candidate's are. */
+    const encoder *own = &known->columns;
+    const encoder *first = &setting->first.columns;
+    if (own->kept &&
+        (own->features != first->features ||
+         memcmp(own->kept, first->kept, (size_t)own->features * sizeof *own->kept) != 0)) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "on very wide sparse data, candidates must name the same empty columns; leave "
+                    "those out of 'on' and 'scale', or measure %.200s alone",
+                    kernel->spec);
+    }
     if (kernel_is_precomputed(kernel) != kernel_is_precomputed(&setting->first.kernel)) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "precomputed reads the data as kernel values, so no other kernel can join it");

@@ -47,7 +47,7 @@ mercer_status risk_setting_make(mercer_context *context, pool *owner, const merc
 
 /* Refuses a kernel that cannot face the setting. */
 mercer_status risk_setting_admit(mercer_context *context, pool *scratch,
-                                 const risk_setting *setting, const kernel_function *kernel);
+                                 const risk_setting *setting, const space *known);
 
 /* The truth at some points, or NULL unless it is a callback or beta. */
 mercer_status risk_truth_at(mercer_context *context, pool *owner, const risk_setting *setting,
