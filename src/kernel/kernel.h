@@ -90,7 +90,7 @@ static inline const kernel_term *last_term(const kernel_function *kernel) {
     return &kernel->terms[kernel->term_count - 1];
 }
 
-/* How widely the points vary, from which missing widths follow. */
+/* How widely the points vary, from which missing widths follow. Without means, none varies. */
 typedef struct kernel_spread {
     int64_t columns;
     const double *means, *variances;

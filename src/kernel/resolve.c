@@ -36,7 +36,7 @@ static mercer_status choose_width(mercer_context *context, const kernel_spread *
         return MERCER_OK;
     }
     double total = 0;
-    for (int64_t j = 0; j < spread->columns; j++) {
+    for (int64_t j = 0; spread->means && j < spread->columns; j++) {
         total += column_spread(term->kind->measure, spread->means[j], spread->variances[j]);
     }
     total = total == 0 ? 1 : total;
