@@ -60,7 +60,7 @@ static void check_network(trial *t) {
     void *lanes = new_array(t, 0, 0, 0, 0);
     const tile values = {new_array(t, 0, 0, 0, 0), t->height, t->width};
     const tile_network network = {
-        1 + t->variant / 2, t->variant % 2, t->variant / 2 * 0.25, -2, rows, lanes};
+        1 + t->variant / 2, t->variant % 2, 0.25 * (t->variant >> 1), -2, rows, lanes};
     static long double expected[MOST_VALUES];
     for (int at = 0; at < t->height * t->width; at++) {
         const long double a = norms[0][at / t->width % 4];

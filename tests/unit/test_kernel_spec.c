@@ -190,6 +190,26 @@ static const char *expand_joined(const char *spec) {
     return joined;
 }
 
+static void views_print_in_full(void **state) {
+    (void)state;
+    const mercer_column described[] = {{.name = "a"}, {.name = "it's \"{b}\""}, {.name = "c.1"}};
+    encoder learned = {3, 3, 1, .described = described};
+    const char *spec = "RBF(2, Scale=[1,0], on=['it''s \"{b}\"',3]) + "
+                       "linear(matrix=[[1,2]],on=[c.1,'a'])|scale(2)";
+    for (int pass = 0; pass < 2; pass++) {
+        kernel_function kernel;
+        expect_ok(kernel_parse(context, &memory, spec, &kernel));
+        expect_ok(kernel_bind(context, &memory, NULL, &learned, &kernel));
+        expect_ok(kernel_resolve(context, &memory, &(kernel_spread){.columns = 3}, &kernel));
+        spec = kernel.spec;
+        assert_string_equal(spec, "rbf(gamma=2, on=[\"it's \"\"{b}\"\"\", 3], scale=[1, 0]) + "
+                                  "linear(on=[c.1, a], matrix=[[1, 2]]) | scale(2)");
+        assert_int_equal(kernel.lifted, 2);
+    }
+    assert_string_equal(expand_joined("rbf(on=['{1}', {1,2}])"),
+                        "rbf(on=['{1}', 1]);rbf(on=['{1}', 2]);");
+}
+
 static void candidates_expand_in_written_order(void **state) {
     (void)state;
     assert_string_equal(expand_joined("rbf"), "rbf;");
@@ -258,6 +278,7 @@ int main(void) {
                                        KERNEL_TEST(limits_are_refused_by_name),
                                        KERNEL_TEST(missing_widths_follow_the_spread),
                                        KERNEL_TEST(a_decimal_comma_locale_changes_nothing),
+                                       KERNEL_TEST(views_print_in_full),
                                        KERNEL_TEST(candidates_expand_in_written_order),
                                        KERNEL_TEST(wrong_candidate_lists_are_refused),
                                        KERNEL_TEST(random_specs_fail_cleanly_or_round_trip)};
