@@ -1,14 +1,18 @@
-"""Writes sample models of the current format, with what they print, into a new folder.
+"""Writes each sample model that is missing, with what it prints, into the folder of its format.
 
-python tests/models/make_samples.py build/bin/mercer tests/models/format-2
+python tests/models/make_samples.py build/bin/mercer
 """
 
 import json
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
-INPUTS = Path(__file__).parent / "inputs"
+from safetensors import safe_open
+
+MODELS = Path(__file__).parent
+INPUTS = MODELS / "inputs"
 
 # name: data, fit's options, predict's options
 SAMPLES = {
@@ -20,17 +24,35 @@ SAMPLES = {
     "sparse": ("sparse.svm", "--loss epsilon --nu 0.5 --kernel laplacian", ""),
     "wide": ("wide.svm", "--loss one-class", "--scores"),
     "precomputed": ("kernel.csv", "--kernel precomputed --target y", "--scores"),
+    "curves": (
+        "table.csv",
+        "--target length,width --scale standard --kernel rq*periodic(3)+nngp(2,1)+ntk",
+        "--std",
+    ),
+    "views": (
+        "table.csv",
+        "--target kind --kernel rbf(on=['colour',3],scale=[0.5,2])+poly(on=[4,3],matrix=[[1,-2]])",
+        "--scores",
+    ),
+    "wide-view": ("wide.svm", "--kernel laplacian(on=[2362822,7,404353])+linear", ""),
 }
 
 
-def main(binary, folder):
+def main(binary):
     def run(*arguments):
         return subprocess.run([binary, *arguments], check=True, stdout=subprocess.PIPE).stdout
 
-    Path(folder).mkdir()  # old samples are never rewritten
     for name, (data, fit_options, predict_options) in SAMPLES.items():
-        model = Path(folder, f"{name}.safetensors")
-        run("fit", INPUTS / data, "-o", model, *fit_options.split())
+        if any(MODELS.glob(f"format-*/{name}.safetensors")):
+            continue  # old samples are never rewritten
+        with tempfile.TemporaryDirectory() as folder:
+            made = Path(folder, "model")
+            run("fit", INPUTS / data, "-o", made, *fit_options.split())
+            with safe_open(made, "numpy") as opened:
+                version = opened.metadata()["format_version"]
+            model = MODELS / f"format-{version}" / f"{name}.safetensors"
+            model.parent.mkdir(exist_ok=True)
+            model.write_bytes(made.read_bytes())
         record = {
             "data": data,
             "options": predict_options.split(),
