@@ -206,7 +206,7 @@ typedef enum mercer_task {
 } mercer_task;
 
 typedef enum mercer_scale {
-    /* Standard for a table, except under an explicit map, chi2, tanimoto or precomputed. */
+    /* Standard for a table, except under a map, periodic, chi2, tanimoto or precomputed. */
     MERCER_SCALE_AUTO = 0,
     MERCER_SCALE_NONE = 1,
     MERCER_SCALE_STANDARD = 2, /* weighted mean 0 and variance 1 */
