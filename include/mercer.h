@@ -359,8 +359,8 @@ MERCER_API mercer_status mercer_predict(mercer_context *context, const mercer_mo
                                         const mercer_prediction *prediction);
 
 /* Measures what mercer_predict gave for `data` against its targets, under its weights. `metric` is
- * accuracy, balanced-accuracy, auc (needs scores), log-loss (needs probabilities), mse, mae or r2.
- */
+ * accuracy, balanced-accuracy, auc (needs scores), log-loss (needs probabilities), mse, mae, r2 or
+ * poisson-deviance. */
 MERCER_API mercer_status mercer_evaluate(mercer_context *context, const mercer_model *model,
                                          const mercer_data *data,
                                          const mercer_prediction *prediction, const char *metric,

@@ -34,7 +34,8 @@ static void add_flags(parser *line, compare_flags *flags) {
          .text = &flags->output},
         {"plot", 0, "FILE", "draw the scores, as .png, .svg or .pdf", .text = &flags->plot},
         {"metric", 0, "NAME",
-         "accuracy (default), balanced-accuracy, auc or log-loss; mse (default), mae or r2",
+         "accuracy (default), balanced-accuracy, auc or log-loss; mse (default), mae, r2 or "
+         "poisson-deviance (default for poisson)",
          .text = &flags->metric},
         {"folds", 0, "K|loo", "how many folds (default 5), or leave one out",
          .text = &flags->folds},

@@ -64,8 +64,8 @@ static chart lay_out(const ranking *result) {
         least = fmin(least, result->candidates[i].score);
         most = fmax(most, result->candidates[i].score);
     }
-    table.errors =
-        text_equal(metric, "mse") || text_equal(metric, "mae") || text_equal(metric, "log-loss");
+    static const char *const errors[] = {"mse", "mae", "log-loss", "poisson-deviance"};
+    table.errors = text_find(metric, errors, COUNT_OF(errors)) >= 0;
     table.wide = table.errors && least > 0 && most > WIDE_RANGE * least;
     find_strengths(&table);
     return table;

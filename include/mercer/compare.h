@@ -22,7 +22,7 @@ typedef struct mercer_compare_options {
     /* One array or neither. With neither, C is searched. */
     int64_t strength_count;
     const double *C, *lambda;
-    const char *metric; /* see mercer_evaluate; NULL: accuracy or mse */
+    const char *metric; /* see mercer_evaluate; NULL: the first fit's loss decides */
 
     /* How many folds to draw from the context's seed, stratified by class; 0: five. Each fold
      * learns its own encoding, scaling and missing widths. MERCER_LEAVE_ONE_OUT instead holds

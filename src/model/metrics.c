@@ -40,6 +40,12 @@ static double absolute_error(double y, double f) {
     return fabs(y - f);
 }
 
+/* A mean that is not positive, which another loss may predict, counts as barely so. */
+static double poisson_deviance(double y, double f) {
+    const double mean = f > 0 ? f : DBL_EPSILON;
+    return 2 * ((y == 0 ? 0 : y * log(y / mean)) - y + mean);
+}
+
 static mercer_status balanced_accuracy(mercer_context *context, const predictions *made,
                                        double *value) {
     SCRATCH(scratch);
@@ -149,11 +155,13 @@ static mercer_status r2(mercer_context *context, const predictions *made, double
 static const metric_kind METRICS[] = {
     {"accuracy", MERCER_TASK_CLASSIFY, READS_VALUES, false, .of_row = is_right},
     {"balanced-accuracy", MERCER_TASK_CLASSIFY, READS_VALUES, false, .of_all = balanced_accuracy},
-    {"auc", MERCER_TASK_CLASSIFY, READS_SCORES, false, .of_all = auc},
+    {"auc", MERCER_TASK_CLASSIFY, READS_SCORES, false, .of_all = auc, .needs = "two classes"},
     {"log-loss", MERCER_TASK_CLASSIFY, READS_PROBABILITIES, true, .of_row = log_loss},
     {"mse", MERCER_TASK_REGRESS, READS_VALUES, true, .of_row = squared_error},
     {"mae", MERCER_TASK_REGRESS, READS_VALUES, true, .of_row = absolute_error},
-    {"r2", MERCER_TASK_REGRESS, READS_VALUES, false, .of_all = r2},
+    {"r2", MERCER_TASK_REGRESS, READS_VALUES, false, .of_all = r2, .needs = "targets that vary"},
+    {"poisson-deviance", MERCER_TASK_REGRESS, READS_VALUES, true, .of_row = poisson_deviance,
+     .needs = "targets that are not negative"},
 };
 
 mercer_status metric_find(mercer_context *context, const char *name, mercer_task task,

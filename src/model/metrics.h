@@ -26,6 +26,7 @@ typedef struct metric_kind {
      * the prediction or the probability of that class. Any other metric has `of_all`. */
     double (*of_row)(double y, double f);
     mercer_status (*of_all)(mercer_context *context, const predictions *made, double *value);
+    const char *needs; /* NULL, or what the rows must have for it to be defined */
 } metric_kind;
 
 /* Finds a metric that suits the task. A NULL name gives accuracy or mse. */

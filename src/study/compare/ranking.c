@@ -91,7 +91,7 @@ static mercer_status report(mercer_context *context, pool *scratch,
         return FAIL(context, best->failure_status, "no candidate could be scored; %s", failure);
     }
     const int64_t defined = estimate_of(best->parts, NULL, study->part_count).count;
-    const char *needs = study->task == MERCER_TASK_CLASSIFY ? "two classes" : "targets that vary";
+    const char *needs = study->metric->needs ? study->metric->needs : "some weight";
     if (isnan(best->score)) {
         return FAIL(context, MERCER_ERROR_INPUT,
                     "%s needs %s among the rows that are held out together; use fewer folds, or "
