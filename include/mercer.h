@@ -218,11 +218,12 @@ typedef enum mercer_scale {
 typedef struct mercer_fit_options {
     size_t size;
     const char *kernel; /* a spec, such as "2*rbf(gamma=1) + linear"; NULL: "rbf" */
-    /* hinge, squared-hinge, logistic, squared, epsilon, huber, quantile or one-class;
+    /* hinge, squared-hinge, logistic, squared, epsilon, huber, quantile, poisson or one-class;
      * NULL: hinge to classify and squared to regress */
     const char *loss;
     /* NULL or "auto" picks by estimated time within the memory budget, and never approximates. The
-     * squared and logistic losses take "direct" or "cg", and the squared loss "gd". */
+     * smooth losses (squared, logistic, poisson) take "direct" or "cg", and the squared loss "gd".
+     */
     const char *solver;
     mercer_task task;
     mercer_scale scale;
@@ -232,7 +233,7 @@ typedef struct mercer_fit_options {
     double nu;         /* selects nu-SVC under hinge and nu-SVR under epsilon; one-class: 0.5 */
     double delta;      /* where the Huber loss turns linear; default 1 */
     double quantile;   /* default 0.5 */
-    double tolerance;  /* relative residual (squared, logistic: 1e-8) or KKT gap (others: 1e-3) */
+    double tolerance;  /* relative residual (smooth losses: 1e-8) or KKT gap (others: 1e-3) */
     double time_limit; /* seconds, after which the model so far is returned, not converged */
     /* Factors on the loss of the named classes. They leave n, scaling and widths as they are. */
     int64_t class_weight_count;
@@ -244,7 +245,7 @@ typedef struct mercer_fit_options {
     /* LIBSVM's and scikit-learn's prediction rules, stored with the model. */
     bool ties_to_first_class; /* break tied votes by class order, not by summed scores */
     bool predict_by_score;    /* predict from scores even if the model has probabilities */
-    /* A Nystrom model, under the squared or logistic loss: the best f on this many training rows,
+    /* A Nystrom model, under a smooth loss: the best f on this many training rows,
      * or fewer where some depend on the rest. 0: the exact fit. */
     int64_t centers;
     const char *center_choice; /* NULL or "uniform"; or "pivoted", which spreads them out */
@@ -343,7 +344,7 @@ typedef struct mercer_prediction {
     double *values;
     /* score_count a row. With more than two classes, one for each class: under the hinge losses its
      * votes, plus its summed scores squeezed into (-1/3, 1/3). Otherwise the same as `functions`.
-     */
+     * Under the poisson loss a value is the exponential of its score. */
     double *scores;
     double *functions;     /* function_count a row: each f(x) */
     double *probabilities; /* class_count a row; needs a model with probabilities */

@@ -109,7 +109,7 @@ class KernelClassifier(Classifier, GeneralMachine):
 
 
 class KernelRegressor(MultiOutputMixin, RegressorMixin, GeneralMachine):  # type: ignore[misc]
-    """Regression of one or more targets under the squared, epsilon, Huber or quantile loss.
+    """Regression of one or more targets: the squared, epsilon, Huber, quantile or Poisson loss.
 
     The parameters follow KernelClassifier's. `lam=0` gives the minimum-norm interpolant."""
 
@@ -119,7 +119,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, GeneralMachine):  # type
         self,
         kernel: Any = "rbf",
         *,
-        loss: Literal["squared", "epsilon", "huber", "quantile"] = "squared",
+        loss: Literal["squared", "epsilon", "huber", "quantile", "poisson"] = "squared",
         C: float | None = None,
         lam: float | None = None,
         epsilon: float | None = None,
