@@ -24,6 +24,7 @@ SAMPLES = {
     "sparse": ("sparse.svm", "--loss epsilon --nu 0.5 --kernel laplacian", ""),
     "wide": ("wide.svm", "--loss one-class", "--scores"),
     "precomputed": ("kernel.csv", "--kernel precomputed --target y", "--scores"),
+    "poisson": ("table.csv", "--target width --loss poisson --centers 5", "--scores"),
     "curves": (
         "table.csv",
         "--target length,width --scale standard --kernel rq*periodic(3)+nngp(2,1)+ntk",
