@@ -15,7 +15,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 VENV := build/venv
 PIP := $(VENV)/bin/pip --quiet --disable-pip-version-check
 CONFIGURE = cmake --log-level=WARNING $(CMAKE_FLAGS) --preset
-RACE_TESTS := planted_race test_team test_threads test_linalg test_ranks test_risk
+RACE_TESTS := planted_race test_team test_threads test_linalg test_ranks test_backends test_risk
 C_FILES = $(shell find bench cli examples include mpi src tests -name '*.[ch]')
 
 # Tests run side by side, and the idle threads of scikit-learn and NumPy would spin. A sanitiser's

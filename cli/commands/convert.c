@@ -51,7 +51,7 @@ static const char *check_columns(const mercer_model *model) {
     mercer_column column = {.size = sizeof column};
     for (int64_t j = 0; summary_of(model).table && mercer_model_column(model, j, &column); j++) {
         if (column.kind != MERCER_COLUMN_NUMBER) {
-            return text_format("\n  column %s holds %s, and LIBSVM reads only numbers",
+            return text_format("; column %s holds %s, and LIBSVM reads only numbers",
                                column.name ? column.name : format_decimal((double)j + 1).text,
                                column.kind == MERCER_COLUMN_DATE ? "dates" : "categories");
         }
@@ -63,7 +63,7 @@ static const char *take_labels(const mercer_summary *summary, svm_model *svm) {
     double labels[MOST_LABELS];
     for (int64_t c = 0; c < summary->class_count; c++) {
         if (!parse_decimal(summary->classes[c], &labels[c]) || !is_svm_label(labels[c])) {
-            return text_format("\n  it has the label '%s', and LIBSVM's are 32-bit integers",
+            return text_format("; it has the label '%s', and LIBSVM's are 32-bit integers",
                                text_excerpt(summary->classes[c]));
         }
     }
@@ -78,13 +78,13 @@ static const char *take_type(const mercer_summary *summary, svm_model *svm) {
         svm->type++;
     }
     if (svm->type == TYPE_COUNT) {
-        return text_format("\n  its loss is %s, and LIBSVM has only hinge, epsilon and one-class",
+        return text_format("; its loss is %s, and LIBSVM has only hinge, epsilon and one-class",
                            summary->loss);
     }
     if (svm->type != ONE_CLASS && !isnan(summary->nu)) {
         svm->type = svm->type == C_SVC ? NU_SVC : NU_SVR;
     }
-    return summary->target_count > 1 ? "\n  it has several targets, and LIBSVM's models have one"
+    return summary->target_count > 1 ? "; it has several targets, and LIBSVM's models have one"
                                      : "";
 }
 
@@ -92,7 +92,7 @@ static const char *take_kernel(const mercer_summary *summary, svm_model *svm) {
     if (kernel_from_spec(summary->kernel, &svm->kernel)) {
         return "";
     }
-    return text_format("\n  its kernel is %s, and LIBSVM has only linear, poly, rbf, sigmoid and "
+    return text_format("; its kernel is %s, and LIBSVM has only linear, poly, rbf, sigmoid and "
                        "precomputed, each alone",
                        text_excerpt(summary->kernel));
 }
@@ -134,9 +134,9 @@ static void to_libsvm(const session *run, const source *file, const char *path) 
         take_labels(&summary, &svm), check_columns(model),
         summary.scale == MERCER_SCALE_NONE
             ? ""
-            : "\n  it scales its inputs; use svm-scale on the data, and fit with --scale none");
+            : "; it scales its inputs; use svm-scale on the data, and fit with --scale none");
     if (*obstacles) {
-        fail("LIBSVM's format cannot hold %s:%s", file->name, obstacles);
+        fail("LIBSVM's format cannot hold %s:%s", file->name, obstacles + strlen(";"));
     }
     warn_of_export(&summary);
     svm_export(model, NULL, &svm);

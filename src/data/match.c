@@ -154,11 +154,13 @@ static bool warn_of_indices(mercer_context *context, const encoding *lined_up) {
             const int64_t feature = encoding_feature(lined_up, column);
             if ((feature < 0 || (learned->seen && !learned->seen[feature])) &&
                 data_value(data, at) != 0) {
-                context_warn(context, MERCER_WARNING_DATA,
-                             "row %lld is the first with an index never seen in training (%lld); "
-                             "such values count in distances, against zeros in the training rows",
-                             (long long)(data->rows_before + row) + 1,
-                             (long long)column + lined_up->index_step + learned->first_index);
+                context_warn(
+                    context, MERCER_WARNING_DATA,
+                    "row %lld is the first with an index never seen in training (%lld); "
+                    "such values count in distances, against zeros in the training rows, unless "
+                    "a term has on, scale or matrix",
+                    (long long)(data->rows_before + row) + 1,
+                    (long long)column + lined_up->index_step + learned->first_index);
                 return true;
             }
         }

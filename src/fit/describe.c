@@ -61,7 +61,7 @@ static void report_rank(mercer_context *context, const ridge_solution *solution,
     } else if (!interpolates && solution->rank >= 0) {
         context_warn(context, MERCER_WARNING_MODEL,
                      "no exact fit: at a condition number of %.3g, rounding leaves a residual; use "
-                     "a lambda above 0, or a narrower kernel",
+                     "{lambda} above 0, or a narrower kernel",
                      solution->condition);
     }
 }

@@ -156,15 +156,17 @@ static mercer_status check_target(mercer_context *context, const mercer_data *da
                         (long long)(data->rows_before + row) + 1, data->labels[row]);
         }
     }
-    for (int64_t at = 0; chosen->loss->link && at < data->rows * data->target_count; at++) {
+    for (int64_t at = 0; chosen->loss->allows && at < data->rows * data->target_count; at++) {
         const int64_t row = at / data->target_count;
         const double y = data_target(data, row, at % data->target_count);
-        if (!isnan(y) && isnan(chosen->loss->link(y))) {
+        if (!isnan(y) && !chosen->loss->allows(y)) {
             return FAIL(context, MERCER_ERROR_INPUT,
-                        "the %s loss needs targets that are %s, but row %lld has %s; correct it, "
+                        "the %s loss needs targets that are %s, but row %lld has %s in target "
+                        "%lld; correct it, "
                         "or use another loss",
                         chosen->loss->name, chosen->loss->domain,
-                        (long long)(data->rows_before + row) + 1, number_format(y).text);
+                        (long long)(data->rows_before + row) + 1, number_format(y).text,
+                        (long long)(at % data->target_count) + 1);
         }
     }
     return MERCER_OK;
@@ -198,19 +200,20 @@ typedef struct number_option {
 
 static mercer_status resolve_number(mercer_context *context, const number_option *p,
                                     const loss_function *loss) {
+    const message_text name = context_spell(context, p->name);
     const bool used = !p->users || p->users(loss);
     if (!isnan(p->given) && !used) {
         return FAIL(context, MERCER_ERROR_OPTION,
-                    "%s has no meaning in this fit, with the %s loss; it is for {loss} %s", p->name,
-                    loss->name, loss_list(p->users).text);
+                    "%s has no meaning in this fit, with the %s loss; it is for {loss} %s",
+                    name.text, loss->name, loss_list(p->users).text);
     }
     if (!isnan(p->given) && p->replaced) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "%s has no meaning in this fit, with the %s loss, as nu takes its place",
-                    p->name, loss->name);
+                    name.text, loss->name);
     }
     if (!isnan(p->given) && !(p->in_range && isfinite(p->given))) {
-        return FAIL(context, MERCER_ERROR_OPTION, "%s must be %s, not %s", p->name,
+        return FAIL(context, MERCER_ERROR_OPTION, "%s must be %s, not %s", name.text,
                     context_spell(context, p->range).text, number_format(p->given).text);
     }
     *p->result = !used || p->replaced ? NAN : isnan(p->given) ? p->fallback : p->given;
@@ -233,7 +236,7 @@ static mercer_status resolve_numbers(mercer_context *context, const mercer_fit_o
     const char *const positive = "finite and above 0";
     const number_option others[] = {
         {"C", o->C, NAN, NULL, !has_strength(result), o->C > 0, positive, &result->C},
-        {"lambda", o->lambda, NAN, NULL, !has_strength(result),
+        {"{lambda}", o->lambda, NAN, NULL, !has_strength(result),
          o->lambda > 0 || (o->lambda == 0 && loss->quadratic),
          loss->quadratic ? "finite and at least 0" : "above 0 (0 needs {loss=squared})",
          &result->lambda},
@@ -242,17 +245,17 @@ static mercer_status resolve_numbers(mercer_context *context, const mercer_fit_o
         {"delta", o->delta, 1, takes_delta, false, o->delta > 0, positive, &own->delta},
         {"quantile", o->quantile, 0.5, takes_quantile, false, o->quantile > 0 && o->quantile < 1,
          "between 0 and 1", &own->quantile},
-        {"the tolerance", o->tolerance, loss_is_dual(loss) ? 1e-3 : 1e-8, NULL, false,
+        {"the tolerance ({tolerance})", o->tolerance, loss_is_dual(loss) ? 1e-3 : 1e-8, NULL, false,
          o->tolerance > 0, positive, &result->tolerance},
-        {"the time limit", o->time_limit, NAN, NULL, false, o->time_limit > 0, positive,
-         &(double){0}},
+        {"the time limit ({time_limit})", o->time_limit, NAN, NULL, false, o->time_limit > 0,
+         positive, &(double){0}},
     };
     for (int i = 0; i < COUNT_OF(others); i++) {
         TRY(resolve_number(context, &others[i], loss));
     }
     if (!isnan(o->C) && !isnan(o->lambda)) {
         return FAIL(context, MERCER_ERROR_OPTION,
-                    "give C or lambda, not both: they are one number, C = 1/(n lambda)");
+                    "give C or {lambda}, not both: they are one number, C = 1/(n lambda)");
     }
     return MERCER_OK;
 }
@@ -271,7 +274,7 @@ static mercer_status resolve_solver(mercer_context *context, const char *name, s
     }
     if (solver == SOLVER_CG && result->lambda == 0) {
         return FAIL(context, MERCER_ERROR_OPTION,
-                    "the cg solver needs a lambda above 0; use direct or gd to interpolate");
+                    "the cg solver needs {lambda} above 0; use direct or gd to interpolate");
     }
     result->solver = solver;
     return MERCER_OK;
@@ -294,13 +297,13 @@ static mercer_status resolve_centres(mercer_context *context, const mercer_fit_o
         fault = "give the centres themselves, or their number and choice, not both";
     } else if (result->centers < 0 ||
                (result->centers == 0 && (options->center_data || options->center_choice))) {
-        fault = "the number of centres ({centers}) must be at least 1";
+        fault = "give the number of centres ({centers}), which must be at least 1";
     } else if (result->centers > 0 && loss_is_dual(result->loss)) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "centres are for {loss} %s; the other losses are fitted exactly",
                     loss_list(loss_is_smooth).text);
     } else if (result->centers > 0 && (result->lambda == 0 || result->solver == SOLVER_GD)) {
-        fault = "a fit on centres needs a lambda above 0, and a solver other than gd";
+        fault = "a fit on centres needs {lambda} above 0, and a solver other than gd";
     }
     return fault ? FAIL(context, MERCER_ERROR_OPTION, "%s", context_spell(context, fault).text)
                  : MERCER_OK;

@@ -53,9 +53,10 @@ static mercer_status centre_targets(mercer_context *context, pool *owner, shared
     const double mean = loss->link ? mean_target(problem, 0) : 0;
     const double level = loss->link ? loss->link(mean) : 0;
     if (!isfinite(level) && problem->rows.intercept) {
-        return FAIL(context, MERCER_ERROR_INPUT,
-                    "every target is %g, so the %s loss has no best intercept; check the target",
-                    mean, loss->name);
+        return FAIL(
+            context, MERCER_ERROR_INPUT,
+            "target %lld is always %g, so the %s loss has no best intercept; check the target",
+            (long long)work->first + 1, mean, loss->name);
     }
     problem->offset = problem->rows.intercept ? level : 0;
     work->means[0] += problem->offset;

@@ -86,7 +86,7 @@ static int64_t needed_before(const map_transform *step) {
 mercer_status map_size(mercer_context *context, kernel_term *term) {
     if (term->kind->univariate && term->inputs != 1) {
         return FAIL(context, MERCER_ERROR_INPUT,
-                    "%s takes one input, but the data has %lld; choose one, as in on=[1]",
+                    "%s takes one input, but has %lld; choose one numeric column, as in on=[1]",
                     term->kind->name, (long long)term->inputs);
     }
     TRY(basis_admit(context, term));

@@ -50,11 +50,28 @@ static mercer_status refuse_negatives(mercer_context *context, const kernel_term
     return MERCER_OK;
 }
 
+/* Of the columns that a model lacks, points keep only norms, from which no embedding follows. */
+static mercer_status refuse_unknown_columns(mercer_context *context, const kernel_term *term,
+                                            const matrix *points) {
+    for (int64_t row = 0; points->outside && row < points->rows; row++) {
+        if (points->outside[row].magnitudes != 0) {
+            return FAIL(context, MERCER_ERROR_INPUT,
+                        "row %lld has an index never seen in training, which %s cannot measure; "
+                        "list the kernel's columns with on=[...]",
+                        (long long)(points->rows_before + row) + 1, term->kind->name);
+        }
+    }
+    return MERCER_OK;
+}
+
 mercer_status kernel_check_domain(mercer_context *context, const kernel_function *kernel,
                                   const matrix *points) {
     for (const kernel_term *term = kernel->terms; term <= last_term(kernel); term++) {
         TRY(term->kind && !(term->traits & TRAIT_SIGNED) ? refuse_negatives(context, term, points)
                                                          : MERCER_OK);
+        TRY(term->kind && term->kind->embed && !term->view
+                ? refuse_unknown_columns(context, term, points)
+                : MERCER_OK);
     }
     return MERCER_OK;
 }

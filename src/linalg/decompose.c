@@ -96,8 +96,8 @@ static mercer_status decompose(lapack_call call) {
     if (squares * (double)order * (double)order > INT_MAX ||
         MAX(call.a.rows, call.a.columns) > INT_MAX) {
         return FAIL(context, MERCER_ERROR_INPUT,
-                    "a %lld by %lld matrix is past the limit of LAPACK's decompositions; use a "
-                    "lambda above 0, or fewer rows",
+                    "a %lld by %lld matrix is past the limit of LAPACK's decompositions; use "
+                    "{lambda} above 0, or fewer rows",
                     (long long)call.a.rows, (long long)call.a.columns);
     }
     SCRATCH(scratch);

@@ -39,7 +39,7 @@ typedef struct joint_loss {
 
 typedef struct loss_function {
     const char *name;
-    int format; /* the first version of the model file that knows it */
+    int format; /* the first version of the model file that knows it: 2 for a new loss */
     mercer_task task;
     bool also_classifies; /* by regressing each class onto -1 and 1 */
     unsigned options;     /* TAKES_ flags */
@@ -47,9 +47,11 @@ typedef struct loss_function {
     const char *metric; /* by which to compare fits; NULL: the task's usual one */
     double (*value)(const loss_parameters *given, double y, double f);
 
-    /* NULL, or from a prediction to f, and back. A target is valid unless its link is NaN. */
+    /* NULL, or from a prediction to f, and back. */
     double (*link)(double prediction), (*inverse_link)(double f);
-    const char *domain; /* the valid targets, in words */
+    /* NULL, or which targets it takes; and those in words. */
+    bool (*allows)(double y);
+    const char *domain;
 
     /* Either it is smooth, and has these derivatives in f. The curvature changes by at most a
      * factor of exp(2 d) when f moves by d, which Newton's method relies on. */

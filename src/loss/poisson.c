@@ -18,6 +18,10 @@ static double curvature(const loss_parameters *given, double y, double f) {
     return exp(f);
 }
 
+static bool allows(double y) {
+    return y >= 0;
+}
+
 const loss_function poisson_loss = {.name = "poisson",
                                     .format = 2,
                                     .task = MERCER_TASK_REGRESS,
@@ -25,6 +29,7 @@ const loss_function poisson_loss = {.name = "poisson",
                                     .value = value,
                                     .link = log,
                                     .inverse_link = exp,
+                                    .allows = allows,
                                     .domain = "zero or positive",
                                     .slope = slope,
                                     .curvature = curvature};

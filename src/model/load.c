@@ -16,8 +16,8 @@ typedef struct reader {
 
 static mercer_status damaged(const reader *from, const char *what, const char *name) {
     return FAIL(from->context, MERCER_ERROR_INPUT,
-                "%s is a damaged model: %s%s; copy it again, or fit it again", from->source, what,
-                name);
+                "%s is a damaged model: %s%s; %s, or fit it again", from->source, what, name,
+                from->metadata ? "upgrade mercer if a newer one wrote it" : "copy it again");
 }
 
 /* A spec or kernel that is refused is the file's fault, not the caller's. */

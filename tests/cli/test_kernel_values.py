@@ -130,3 +130,14 @@ def test_compare_names_the_parameter_at_the_edge(mercer, spec, name):
     result = mercer("compare", data, "--kernel", spec, "--loss", "squared", "-C", 100)
     direction = "smaller" if "alpha" in name else "larger"
     assert f"the best {name}, lies on the edge of the given range; try {direction}" in result.stderr
+
+
+@pytest.mark.parametrize("last", [3, 3_000_000])
+def test_periodic_refuses_an_index_that_it_cannot_measure(mercer, last):
+    train = mercer.write("train.svm", f"1 1:1 {last}:1\n2 1:2 {last}:0.5\n3 1:0.3 {last}:2\n")
+    test = mercer.write("test.svm", f"1 1:1 {last}:1\n1 1:1 {last}:1 {last + 1}:1.5\n")
+    mercer.fit(train, "--loss", "squared", "--kernel", "periodic(3)")
+    assert "row 2 has an index never seen" in mercer.error("predict", "model", test)
+    mercer.fit(train, "--loss", "squared", "--kernel", f"periodic(3, on=[1, {last}])")
+    first, second = mercer.predict(test)
+    assert first == second

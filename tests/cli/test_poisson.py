@@ -114,7 +114,7 @@ def test_compare_ranks_by_deviance(mercer):
     ("y", "flags", "words", "status"),
     [
         ([1, -2, 3], "", "zero or positive, but row 2 has -2", 1),
-        ([0, 0, 0], "", "every target is 0", 1),
+        ([0, 0, 0], "", "target 1 is always 0", 1),
         ([0, 1, 2], "--lambda 0", "0 needs --loss squared", 2),
         ([0, 1, 2], "--task classify", "cannot classify", 2),
     ],
@@ -127,3 +127,16 @@ def test_bad_requests_name_the_cause(mercer, y, flags, words, status):
 def test_a_mean_beyond_float64_is_an_error(mercer):
     mercer.fit(mercer.table(x=[1, 2, 3], y=[1, 5, 20]), *POISSON, "--kernel", "linear")
     assert "overflows" in mercer.error("predict", "model", mercer.table("far.csv", x=[1e4]))
+
+
+def test_deviance_refuses_negative_targets(mercer):
+    data = mercer.table(x=np.arange(20), y=-1.5 - np.arange(20))
+    message = mercer.error("compare", data, *RBF, "-C", 1, "--metric", "poisson-deviance")
+    assert "needs targets that are not negative; use another metric" in message
+
+
+def test_convert_lists_its_obstacles_on_one_line(mercer):
+    mercer.fit(mercer.table(x=[1, 2, 3], y=[1, 5, 20]), "--loss", "poisson")
+    message = mercer.error("convert", "model", "model.txt")
+    assert "model: its loss is poisson" in message and "; it scales" in message
+    assert "\\n" not in message

@@ -203,6 +203,9 @@ static void slopes_match_differences(void **state) {
 }
 
 static void check_features(const kernel_kind *kind) {
+    if ((kind->traits & TRAIT_FEATURES) && !(kind->dimension && kind->features)) {
+        fail_msg("%s: TRAIT_FEATURES needs `dimension` and `features`", kind->name);
+    }
     for (int s = 0; s < COUNT_OF(SETTINGS); s++) {
         const trial t = make_trial(kind, SETTINGS[s], NARROW);
         const int64_t p = kernel_dimension(&t.kernel);
@@ -327,7 +330,9 @@ static void specs_parse_back_and_know_their_format(void **state) {
         assert_memory_equal(again.terms->values, kernel.terms->values, sizeof again.terms->values);
         const bool listed =
             strstr(first_format, pool_format(context, &memory, " %s ", (*kind)->name));
-        assert_int_equal(kernel_format_version(&kernel), listed ? 1 : 2);
+        if (kernel_format_version(&kernel) != (listed ? 1 : 2)) {
+            fail_msg("%s: TRAIT_FORMAT_1 is for the kinds of the first release", (*kind)->name);
+        }
     }
 }
 

@@ -30,9 +30,13 @@ static void test_entries_are_complete(void **state) {
     EACH_LOSS(loss) {
         assert_ptr_equal(loss_find(loss->name), loss);
         assert_non_null(strstr(loss_list(NULL).text, loss->name));
-        assert_in_range(loss->format, 1, FORMAT_VERSION);
+        const bool released =
+            strstr(" hinge squared-hinge logistic squared epsilon huber quantile one-class ",
+                   pool_format(context, &memory, " %s ", loss->name));
+        expect_close(loss, "the format", loss->format, released ? 1 : FORMAT_VERSION, 0);
+        assert_true(loss->quadratic || !loss->also_classifies);
         assert_true(!loss->slope == !loss->curvature && !loss->slope != !loss->box);
-        assert_true(!loss->link == !loss->inverse_link && !loss->link == !loss->domain);
+        assert_true(!loss->link == !loss->inverse_link && !loss->allows == !loss->domain);
         assert_true(loss->box ? !loss->link && !loss->joint : !loss->ridge && !loss->nu);
         assert_int_equal(!!loss->joint, loss->slope && loss->task == MERCER_TASK_CLASSIFY);
         const metric_kind *metric = NULL;
@@ -58,7 +62,9 @@ static void test_traits_match_the_values(void **state) {
             for (int i = 0; i < COUNT_OF(flags); i++) {
                 read |= loss->value(&changed[i], y, f) != value ? flags[i] : 0;
             }
+            assert_true(!loss->allows || loss->allows(y));
             if (loss->link) {
+                assert_true(!isnan(loss->link(f)) || (loss->allows && !loss->allows(f)));
                 expect_close(loss, "the link", loss->link(loss->inverse_link(f)), f, 1e-12);
                 expect_close(loss, "the slope at the target", loss->slope(&GIVEN, y, loss->link(y)),
                              0, 1e-12);

@@ -146,7 +146,7 @@ static mercer_status find_extremes(mercer_context *context, const selection *cho
         if (!isfinite(found.size)) {
             return FAIL(context, MERCER_ERROR_NUMERIC,
                         "the kernel overflows at row %lld; scale the data ({scale=standard}), or "
-                        "lower the kernel's degree or gamma",
+                        "lower the kernel's parameters",
                         (long long)row + 1);
         }
         squares += found.error * found.error;

@@ -53,7 +53,7 @@ static mercer_status of_kernel(mercer_context *context, pool *owner, const ridge
                                const double *v, double *values, spectrum *result) {
     const int64_t n = problem->points.count;
     TRY(memory_admit(context, 24.0 * n * n, "an eigendecomposition of the kernel matrix",
-                     "use a lambda above 0 or fewer rows"));
+                     "use {lambda} above 0 or fewer rows"));
     dense a;
     TRY(gram_triangle(context, owner, problem->gram, &problem->points, &a));
     result->out_of_time = !a.values;

@@ -92,6 +92,10 @@ static mercer_status report(mercer_context *context, pool *scratch,
     }
     const int64_t defined = estimate_of(best->parts, NULL, study->part_count).count;
     const char *needs = study->metric->needs ? study->metric->needs : "some weight";
+    if (isnan(best->score) && study->metric->of_row) {
+        return FAIL(context, MERCER_ERROR_INPUT, "%s needs %s; use another metric",
+                    study->metric->name, needs);
+    }
     if (isnan(best->score)) {
         return FAIL(context, MERCER_ERROR_INPUT,
                     "%s needs %s among the rows that are held out together; use fewer folds, or "
@@ -122,10 +126,11 @@ static mercer_status report(mercer_context *context, pool *scratch,
                      unconverged, (long long)study->count);
     }
     if (truncated) {
-        context_warn(context, MERCER_WARNING_MODEL,
-                     "%lld of the %lld candidates have too small a lambda for their rank-deficient "
-                     "kernel, so their figures describe the truncated fit",
-                     truncated, (long long)study->count);
+        context_warn(
+            context, MERCER_WARNING_MODEL,
+            "%lld of the %lld candidates have too small a {lambda} for their rank-deficient "
+            "kernel, so their figures describe the truncated fit",
+            truncated, (long long)study->count);
     }
     return MERCER_OK;
 }

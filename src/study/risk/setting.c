@@ -16,7 +16,7 @@ static mercer_status check_numbers(mercer_context *context, const mercer_risk_op
     }
     for (int64_t i = 0; i < options->lambda_count; i++) {
         if (!(options->lambdas[i] >= 0 && isfinite(options->lambdas[i]))) {
-            return FAIL(context, MERCER_ERROR_OPTION, "lambda must be 0 or more, not %s",
+            return FAIL(context, MERCER_ERROR_OPTION, "{lambda} must be 0 or more, not %s",
                         number_format(options->lambdas[i]).text);
         }
     }
