@@ -36,7 +36,7 @@ static mercer_status solve(mercer_context *context, pool *owner, const fit_job *
                            const mercer_model *warm, fitted_function *functions,
                            mercer_model *model) {
     TRY(context_stage(context, "fitting"));
-    method taken;
+    method taken = {0};
     TRY(loss_is_dual(model->chosen.loss)
             ? fit_duals(context, job, warm, functions, &taken)
             : fit_smooth(context, owner, job, functions, model, &taken));

@@ -175,24 +175,24 @@ static mercer_status prepare(mercer_context *context, pool *owner, const fit_job
     return MERCER_OK;
 }
 
-/* The cache serves positive penalties, on the rows that it first saw. */
+/* The cache serves positive penalties, on the rows that it first saw, if one solve covers all the
+ * functions. */
 static mercer_status find_work(mercer_context *context, pool *scratch, const fit_job *job,
-                               int64_t groups, shared_work **works) {
-    fit_cache *cache = isfinite(job->base.chosen.C) ? job->cache : NULL;
+                               int64_t first, int64_t end, shared_work **work) {
+    const bool whole = end - first == model_function_count(&job->base);
+    fit_cache *cache = whole && isfinite(job->base.chosen.C) ? job->cache : NULL;
     if (cache && cache->work && cache->work->job.rows == job->rows) {
-        *works = cache->work;
+        *work = cache->work;
+        (*work)->problem.rows.penalty = 1 / job->base.chosen.C;
         return MERCER_OK;
     }
     const bool keep = cache && !cache->work;
-    const int64_t size = model_function_count(&job->base) / groups;
     pool *owner = keep ? &cache->memory : scratch;
-    ALLOCATE(context, owner, *works, groups);
-    for (int64_t g = 0; g < groups; g++) {
-        (*works)[g] = (shared_work){.first = g * size, .end = (g + 1) * size};
-        TRY(prepare(context, owner, job, *works + g));
-    }
+    ALLOCATE(context, owner, *work, 1);
+    **work = (shared_work){.first = first, .end = end};
+    TRY(prepare(context, owner, job, *work));
     if (keep) {
-        cache->work = *works;
+        cache->work = *work;
     }
     return MERCER_OK;
 }
@@ -222,11 +222,12 @@ static mercer_status solve(mercer_context *context, pool *scratch, const shared_
 }
 
 static mercer_status solve_group(mercer_context *context, pool *owner, const fit_job *job,
-                                 shared_work *work, fitted_function *functions, mercer_model *model,
-                                 method *taken) {
+                                 int64_t first, int64_t end, fitted_function *functions,
+                                 mercer_model *model, method *taken) {
     SCRATCH(scratch);
     ridge_solution solution;
-    work->problem.rows.penalty = 1 / job->base.chosen.C;
+    shared_work *work = NULL;
+    TRY(find_work(context, scratch, job, first, end, &work));
     TRY(solve(context, scratch, work, &solution));
     /* Conjugate gradients fail on a matrix that is indefinite, or singular in float64. */
     if (!(solution.gap <= work->problem.rows.tolerance) &&
@@ -240,15 +241,14 @@ static mercer_status solve_group(mercer_context *context, pool *owner, const fit
     return smooth_describe(context, owner, work, &solution, functions, model);
 }
 
-/* Targets share one solve only if they have the same curvature. */
+/* Targets share one solve only if they have the same curvature. Otherwise they take turns, and each
+ * has the whole memory budget. */
 mercer_status fit_smooth(mercer_context *context, pool *owner, const fit_job *job,
                          fitted_function *functions, mercer_model *model, method *taken) {
-    SCRATCH(scratch);
-    const int64_t groups = model->chosen.loss->quadratic ? 1 : model->target_count;
-    shared_work *works = NULL;
-    TRY(find_work(context, scratch, job, groups, &works));
-    for (int64_t g = 0; g < groups; g++) {
-        TRY(solve_group(context, owner, job, &works[g], functions, model, taken));
+    const int64_t count = model->coefficients.functions;
+    const int64_t step = model->chosen.loss->quadratic || model->chosen.loss->joint ? count : 1;
+    for (int64_t first = 0; first < count; first += step) {
+        TRY(solve_group(context, owner, job, first, first + step, functions, model, taken));
     }
     return MERCER_OK;
 }

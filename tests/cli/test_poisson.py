@@ -140,3 +140,14 @@ def test_convert_lists_its_obstacles_on_one_line(mercer):
     message = mercer.error("convert", "model", "model.txt")
     assert "model: its loss is poisson" in message and "; it scales" in message
     assert "\\n" not in message
+
+
+@pytest.mark.parametrize("flags", [(), ("--centers", 30)])
+def test_several_targets_are_each_fitted_as_if_alone(mercer, flags):
+    x, y = counts(500)
+    data = mercer.table(**columns(x), a=y, b=100 * y[::-1])
+    mercer.fit(data, *POISSON, *RBF, *flags, "--target", "a,b")
+    together = outputs(mercer, x[:20])
+    for j, (target, other) in enumerate(["ab", "ba"]):
+        mercer.fit(data, *POISSON, *RBF, *flags, "--target", target, "--ignore", other)
+        np.testing.assert_allclose(together[:, j], outputs(mercer, x[:20])[:, 0], rtol=1e-12)
