@@ -1,4 +1,4 @@
-/* The data are the kernel values. They are taken for definite, and model/precomputed.c warns where
+/* The data are the kernel values. They are taken for definite, and model/definite.c warns where
  * they plainly are not. */
 #include "kernel/kind.h"
 
