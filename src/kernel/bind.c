@@ -17,6 +17,29 @@ static int64_t column_width(const mercer_column *described, int64_t column) {
     return category ? described[column].category_count : 1;
 }
 
+/* The functions of ctype.h follow the host program's locale, and specs must not. */
+static int fold(char letter) {
+    return letter == ' ' ? '_' : letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+/* The only column whose name differs just in letter case, or in spaces for underscores; or -1. */
+static int64_t find_similar(const encoder *learned, const char *name) {
+    int64_t found = -1;
+    int64_t count = 0;
+    for (int64_t column = 0; learned->described && column < learned->columns; column++) {
+        const char *own = learned->described[column].name;
+        size_t i = 0;
+        while (own && own[i] && fold(own[i]) == fold(name[i])) {
+            i++;
+        }
+        if (own && !own[i] && !name[i]) {
+            found = column;
+            count++;
+        }
+    }
+    return count == 1 ? found : -1;
+}
+
 /* A column with no name goes by the one that encoder_feature_names gives it. Returns -1 if there is
  * none. Names tend to come in the data's order, so the search starts after the last. */
 static int64_t find_name(const encoder *learned, const char *name, int64_t last) {
@@ -34,7 +57,9 @@ static int64_t find_name(const encoder *learned, const char *name, int64_t last)
     }
     const int64_t column = number - learned->first_index;
     const bool valid = digits > 0 && !name[1 + digits] && column >= 0 && column < learned->columns;
-    return valid && !(learned->described && learned->described[column].name) ? column : -1;
+    return valid && !(learned->described && learned->described[column].name)
+               ? column
+               : find_similar(learned, name);
 }
 
 static mercer_status refuse_name(const binder *job, const kernel_term *term, const char *name) {

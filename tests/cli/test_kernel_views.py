@@ -226,7 +226,7 @@ def test_chi2_needs_only_its_own_columns_to_be_counts(mercer):
     ("spec", "status", "words"),
     [
         ("rbf(on=[y])", 1, "names 'y', which is not an input column; use 'a', 'b'"),
-        ("rbf(on=[A])", 1, "names 'A'"),
+        ("rbf(on=[ab])", 1, "names 'ab'"),
         ("rbf(on=[6])", 1, "column 6, but the data has 5 input columns"),
         ("rbf(on=[b, 2])", 1, "lists column 2 twice"),
         ("rbf(scale=[1, 2])", 1, "has 2 numbers, but the data has 5 columns"),
@@ -267,3 +267,11 @@ def test_only_new_specs_need_the_second_format(mercer, spec, version):
 def test_libsvm_cannot_hold_them(mercer, spec):
     mercer.fit(svm(mercer, "data.svm", as_rows(X, range(1, 6)), Y > 1), "--kernel", spec)
     assert "kernel" in mercer.error("convert", "model", "out.model")
+
+
+def test_names_may_differ_in_letter_case_and_spaces(mercer):
+    data = mercer.table(**{"Net Pay": [1, 5, 2, 7], "age": [4, 3, 9, 1]}, y=[0.5, 1, 4, 2])
+    norms = [
+        mercer.fit(data, "--kernel", f"rbf(on=[{name}])")["norm"] for name in ("net_pay", 1, 2)
+    ]
+    assert norms[0] == norms[1] != norms[2]
