@@ -35,7 +35,7 @@ static mercer_status reduce(mercer_context *context, const gram_operator *gram,
     mercer_context *partition = ((const over_ranks *)gram)->partition;
     mercer_context *others = partition && context ? context : partition;
     TRY(job->inputs ? ranks_check_values(others, job->inputs, job->input_count) : MERCER_OK);
-    if (job->work.run) {
+    if (context && job->work.run) { /* gram_total has neither */
         const bool together = context->together;
         context->together = false;
         const mercer_status status = job->work.run(job->work.argument);

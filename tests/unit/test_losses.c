@@ -4,7 +4,7 @@
 #include "model/format.h"
 #include "model/metrics.h"
 
-#define EACH_LOSS(loss) for (const loss_function *const *at = LOSSES, *loss; ((loss) = *at); at++)
+#define FOR_EACH_LOSS for (const loss_function *const *at = LOSSES, *loss; (loss = *at); at++)
 
 enum { DRAWS = 200, ROWS = 150, CLASSES = 4 };
 static const loss_parameters GIVEN = {.epsilon = 0.3, .nu = NAN, .delta = 0.7, .quantile = 0.2};
@@ -27,7 +27,7 @@ static double target_at(const loss_function *loss, double score) {
 
 static void test_entries_are_complete(void **state) {
     (void)state;
-    EACH_LOSS(loss) {
+    FOR_EACH_LOSS {
         assert_ptr_equal(loss_find(loss->name), loss);
         assert_non_null(strstr(loss_list(NULL).text, loss->name));
         const bool released =
@@ -50,7 +50,7 @@ static void test_traits_match_the_values(void **state) {
     const unsigned flags[] = {TAKES_EPSILON, TAKES_DELTA, TAKES_QUANTILE};
     loss_parameters changed[] = {GIVEN, GIVEN, GIVEN};
     changed[0].epsilon = changed[1].delta = changed[2].quantile = 0.5;
-    EACH_LOSS(loss) {
+    FOR_EACH_LOSS {
         random_stream stream = {1};
         unsigned read = 0;
         bool quadratic = true;
@@ -77,7 +77,7 @@ static void test_traits_match_the_values(void **state) {
 
 static void test_derivatives_match_differences(void **state) {
     (void)state;
-    EACH_LOSS(loss) {
+    FOR_EACH_LOSS {
         random_stream stream = {2};
         for (int draw = 0; loss->slope && draw < DRAWS; draw++) {
             const double y = target_at(loss, random_normal(&stream));
@@ -94,12 +94,12 @@ static void test_derivatives_match_differences(void **state) {
 
 static void test_joint_derivatives_match_differences(void **state) {
     (void)state;
-    EACH_LOSS(loss) {
+    FOR_EACH_LOSS {
         const joint_loss *joint = loss->joint;
         for (int moved = 0; joint && moved < CLASSES; moved++) {
             /* The point, and a step each way. */
             double cells[CLASSES][3] = {{0.3, 0.3, 0.3}, {-1, -1, -1}, {2, 2, 2}, {0, 0, 0}};
-            double d[CLASSES][3];
+            double d[CLASSES][3] = {{0}};
             cells[moved][1] += STEP;
             cells[moved][2] -= STEP;
             const dense values = dense_of(*cells, CLASSES, 3);
@@ -126,7 +126,7 @@ static double dual_value(const loss_function *loss, double y, double f, double c
 
 static void test_boxes_are_dual_to_the_values(void **state) {
     (void)state;
-    EACH_LOSS(loss) {
+    FOR_EACH_LOSS {
         random_stream stream = {3};
         for (int draw = 0; loss->box && draw < DRAWS; draw++) {
             const double y = target_at(loss, random_normal(&stream));
@@ -164,7 +164,7 @@ static mercer_model *fit_and_reload(const mercer_data *data, const mercer_fit_op
  * A smooth loss has the same optimum on centres, when every row is one. */
 static void test_fits_are_optimal(void **state) {
     (void)state;
-    EACH_LOSS(loss) {
+    FOR_EACH_LOSS {
         random_stream stream = {4};
         double x[ROWS][2];
         double y[ROWS];
