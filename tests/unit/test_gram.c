@@ -270,8 +270,9 @@ static bool compare_operators(const kernel_function *kernel, const matrix *point
         compare_products(&c, &scratch, &packed);
         compare_symmetric_product(&c);
     }
+    const bool has_single = gram_single(gram) != NULL;
     pool_release(&scratch);
-    return gram_single(gram) != NULL;
+    return has_single;
 }
 
 /* Returns how many of the comparisons reached float32. */
