@@ -114,9 +114,7 @@ static mercer_status refuse_missing(mercer_context *context, const mercer_data *
 }
 
 static mercer_status put_rows(mercer_context *context, const encoding *lined_up, int64_t first,
-                              int64_t count, writer *shared) {
-    writer own = *shared; /* which no store can alias, so that it stays in registers */
-    writer *out = &own;
+                              int64_t count, writer *out) {
     const encoder *learned = lined_up->learned;
     const mercer_data *data = lined_up->data;
     const bool table = learned->described && !data->offsets;
@@ -142,7 +140,6 @@ static mercer_status put_rows(mercer_context *context, const encoding *lined_up,
         }
         TRY(row % ROWS_BETWEEN_POLLS ? MERCER_OK : context_poll(context));
     }
-    shared->next = out->next;
     return MERCER_OK;
 }
 
