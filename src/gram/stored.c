@@ -19,41 +19,38 @@ double gram_store_bytes(const gram_operator *gram, int64_t count, bool square) {
     return (double)count * width * real_size(gram->traits.single);
 }
 
-/* Sets `values` to NULL if the time runs out.  */
+static int64_t row_width(int64_t place, int64_t count, bool square) {
+    return square ? count : MIN((place / BAND + 1) * BAND, count);
+}
+
+/* Writes row after row, each of its row_width. `triangle` has no values if the time runs out. */
 static mercer_status fill(mercer_context *context, pool *owner, const gram_operator *gram,
-                          const selection *points, bool square, void **values, void **rows) {
+                          const selection *points, bool square, dense *triangle) {
     const int64_t n = points->count;
-    const bool single = gram->traits.single;
     void *next = pool_raw(context, owner, (int64_t)gram_store_bytes(gram, n, square), 1);
-    REQUIRE_MEMORY(*values = next);
+    REQUIRE_MEMORY(next);
+    *triangle = dense_of(next, n, n);
+    triangle->single = gram->traits.single;
     SCRATCH(scratch);
     gram_queries queries;
     TRY(gram_bind(context, scratch, gram, points, &queries));
     for (int64_t first = 0; first < n; first += BAND) {
         if (first > 0 && context_expired(context)) {
-            *values = NULL;
+            triangle->values = NULL;
             break;
         }
-        const int64_t end = queries.chosen.count = MIN(first + BAND, n);
-        const selection band = select_part(points, first, end - first);
-        TRY(gram_block(context, gram, &band, &queries, next, square ? n : end));
-        for (int64_t i = first; i < end; i++) {
-            rows[i] = next;
-            next = real_at(single, next, square ? n : end);
-        }
+        const int64_t width = row_width(first, n, square);
+        const selection band = select_part(points, first, MIN(BAND, n - first));
+        queries.chosen.count = first + band.count;
+        TRY(gram_block(context, gram, &band, &queries, next, width));
+        next = real_at(triangle->single, next, band.count * width);
     }
     return MERCER_OK;
 }
 
 mercer_status gram_triangle(mercer_context *context, pool *owner, const gram_operator *gram,
                             const selection *points, dense *triangle) {
-    void *values = NULL;
-    void **rows = NULL;
-    ALLOCATE_RAW(context, owner, rows, points->count);
-    TRY(fill(context, owner, gram, points, true, &values, rows));
-    *triangle = dense_of(values, points->count, points->count);
-    triangle->single = gram->traits.single;
-    return MERCER_OK;
+    return fill(context, owner, gram, points, true, triangle);
 }
 
 static tile look_up(const tile_plan *plan, const panel *queries, const tile_sources *sources,
@@ -108,17 +105,22 @@ mercer_status gram_store(mercer_context *context, pool *owner, const selection *
                          const gram_operator **gram) {
     const gram_operator *inner = *gram;
     stored *made = NULL;
-    void *values = NULL;
+    dense triangle;
     ALLOCATE(context, owner, made, 1);
     ALLOCATE(context, owner, made->places, points->points->rows);
     ALLOCATE_RAW(context, owner, made->rows, points->count);
-    TRY(fill(context, owner, inner, points, square, &values, made->rows));
+    TRY(fill(context, owner, inner, points, square, &triangle));
+    if (!triangle.values) {
+        return MERCER_OK;
+    }
+    void *next = triangle.values;
     for (int64_t i = 0; i < points->count; i++) {
         made->places[selected_row(points, i)] = i;
+        made->rows[i] = next;
+        next = real_at(triangle.single, next, row_width(i, points->count, square));
     }
     made->points = *points;
-    made->square = dense_of(square ? values : NULL, points->count, points->count);
-    made->square.single = inner->traits.single;
+    made->square = square ? triangle : (dense){0};
     made->plan = (tile_plan){.gram = {&STORED, inner, inner->kernel, NULL, inner->traits},
                              .routines = tile_routines_chosen(inner->traits.single),
                              .make_tile = look_up,
@@ -126,6 +128,6 @@ mercer_status gram_store(mercer_context *context, pool *owner, const selection *
     made->plan.gram.traits.cost = GRAM_LOOKUP_COST;
     made->plan.gram.traits.least_batch = DENSE_BATCH;
     made->plan.gram.traits.batch_step = BATCH_STEP;
-    *gram = values ? &made->plan.gram : inner;
+    *gram = &made->plan.gram;
     return MERCER_OK;
 }

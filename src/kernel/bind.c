@@ -1,4 +1,5 @@
 /* Lines up each term's view with the columns of the data. */
+#include "kernel/spec.h"
 #include "kernel/view.h"
 
 #include <stdio.h>
@@ -17,9 +18,8 @@ static int64_t column_width(const mercer_column *described, int64_t column) {
     return category ? described[column].category_count : 1;
 }
 
-/* The functions of ctype.h follow the host program's locale, and specs must not. */
 static int fold(char letter) {
-    return letter == ' ' ? '_' : letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+    return letter == ' ' ? '_' : lower_case(letter);
 }
 
 /* The only column whose name differs just in letter case, or in spaces for underscores; or -1. */

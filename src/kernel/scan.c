@@ -63,13 +63,8 @@ bool scan_symbol(scanner *input, char symbol) {
     return true;
 }
 
-/* The functions of ctype.h follow the host program's locale, and specs must not. */
 static bool is_digit(char symbol) {
     return symbol >= '0' && symbol <= '9';
-}
-
-static char lower_case(char symbol) {
-    return (char)(symbol >= 'A' && symbol <= 'Z' ? symbol - 'A' + 'a' : symbol);
 }
 
 static bool is_letter(char symbol) {

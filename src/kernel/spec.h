@@ -58,4 +58,9 @@ mercer_status parse_transform_call(scanner *input, map_transform *transform);
 /* Sets `kernel->spec`, which parses back to the same program, bit for bit. */
 mercer_status kernel_print(mercer_context *context, pool *owner, kernel_function *kernel);
 
+/* The functions of ctype.h follow the host program's locale, and specs must not. */
+static inline char lower_case(char symbol) {
+    return (char)(symbol >= 'A' && symbol <= 'Z' ? symbol - 'A' + 'a' : symbol);
+}
+
 #endif

@@ -23,6 +23,9 @@ enum { MANY_CLASSES = 8, SMALL_CLASS = 400 };
 /* Storing a matrix must make its values this much quicker for SMO, and for products; and more so
  * for products if it takes over LARGE bytes. */
 static const double SMO_GAIN = 2.6, PRODUCT_GAIN = 2.8, GAIN_IF_LARGE = 8, LARGE = 3e8;
+/* The error that float32 may leave. SMO's closing check repairs about the tolerance. A Newton step
+ * must shrink the residual many times over, to repay its float64 gradient. */
+static const double SMO_ERROR = 2, STEP_ERROR_ON_ROWS = 3e-3, STEP_ERROR_ON_CENTRES = 3e-2;
 /* Data of so few rows is solved nearly exactly, so that small examples give their textbook answers
  * whatever the order of the rows. MERCER_POLISH=0 stops that, so that small tests stop as large
  * fits do. */
@@ -89,32 +92,30 @@ method choose_method(const mercer_context *context, const problem_shape *problem
         return (method){METHOD_DESCENT, basis, 0, INFINITY};
     }
     const bool is_ridge = problem->loss->quadratic && !problem->on_centres;
-    const double direct = !is_ridge || wanted == SOLVER_CG ? INFINITY
-                          : wanted == SOLVER_DIRECT || problem->penalty == 0
-                              ? 0
-                              : direct_cost(context, problem, features);
-    if (direct == 0) {
-        const method_kind kind = problem->penalty == 0 || features >= n ? METHOD_SPECTRAL
-                                 : features                             ? METHOD_QR
-                                                                        : METHOD_CHOLESKY;
-        return (method){kind, basis, 0, INFINITY};
+    double direct = INFINITY;
+    if (is_ridge && wanted != SOLVER_CG) {
+        const bool required = wanted == SOLVER_DIRECT || problem->penalty == 0;
+        direct = required ? 0 : direct_cost(context, problem, features);
     }
-    const bool small =
-        !is_ridge && n * (problem->loss->quadratic ? 1 : problem->functions) <= FEW_FOR_NEWTON;
-    return (method){wanted == SOLVER_DIRECT || (wanted == SOLVER_AUTO && small) ? METHOD_NEWTON
-                                                                                : METHOD_NEWTON_CG,
-                    problem->on_centres                ? ON_CENTRES
-                    : features <= MOST_NEWTON_FEATURES ? basis
-                                                       : ON_ROWS,
-                    0, direct};
+    if (direct == 0) {
+        const bool spectral = problem->penalty == 0 || features >= n;
+        const method_kind by_triangle = features ? METHOD_QR : METHOD_CHOLESKY;
+        return (method){spectral ? METHOD_SPECTRAL : by_triangle, basis, 0, INFINITY};
+    }
+    const int64_t coupled = problem->loss->quadratic ? 1 : problem->functions;
+    const bool small = !is_ridge && n * coupled <= FEW_FOR_NEWTON;
+    const bool in_full = wanted == SOLVER_DIRECT || (wanted == SOLVER_AUTO && small);
+    const method_basis exact = features <= MOST_NEWTON_FEATURES ? basis : ON_ROWS;
+    return (method){in_full ? METHOD_NEWTON : METHOD_NEWTON_CG,
+                    problem->on_centres ? ON_CENTRES : exact, 0, direct};
 }
 
-/* SMO's closing check repairs an error of about the tolerance.  Each round of
- * refinement must shrink the residual many times over, to repay its float64 gradient. */
 bool choose_single(method_kind kind, method_basis basis, double error) {
-    return kind != METHOD_NEWTON && error <= (kind == METHOD_SMO    ? 2
-                                              : basis == ON_CENTRES ? 3e-2
-                                                                    : 3e-3);
+    if (kind == METHOD_SMO) {
+        return error <= SMO_ERROR;
+    }
+    return kind == METHOD_NEWTON_CG &&
+           error <= (basis == ON_CENTRES ? STEP_ERROR_ON_CENTRES : STEP_ERROR_ON_ROWS);
 }
 
 double choose_storage(const gram_operator *gram, int64_t n, int64_t vectors, double room) {
