@@ -64,6 +64,14 @@ typedef struct fitted_function {
     unsigned path; /* PATH_ flags */
 } fitted_function;
 
+/* Reads options of any version. `given` may be NULL. */
+mercer_status fit_options_read(mercer_context *context, const mercer_fit_options *given,
+                               mercer_fit_options *options);
+
+/* Checks the options against each other and against the data's target. */
+mercer_status settings_resolve(mercer_context *context, const mercer_fit_options *options,
+                               const mercer_data *data, settings *result);
+
 /* Prepares a job on the rows that have a target. What the model must keep goes in `keep`. The data
  * has passed data_check. */
 mercer_status fit_prepare(mercer_context *context, pool *keep, pool *scratch,

@@ -1,12 +1,11 @@
-#include "model/settings.h"
-
+/* Checks a fit's options, and fills in their defaults. */
 #include "base/number.h"
 #include "base/sized.h"
 #include "data/share.h"
+#include "fit/fit.h"
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 /* A target of integers with at most this many values is taken for classes. */
 enum { MOST_GUESSED_CLASSES = 20 };
@@ -34,15 +33,6 @@ mercer_status fit_options_read(mercer_context *context, const mercer_fit_options
     TRY(read_sized(context, "mercer_fit_options", options, given));
     options->kernel = options->kernel ? options->kernel : "rbf";
     return MERCER_OK;
-}
-
-int find_name(const char *const *names, int count, const char *name) {
-    for (int i = 0; name && i < count; i++) {
-        if (strcasecmp(names[i], name) == 0) {
-            return i;
-        }
-    }
-    return -1;
 }
 
 /* A target's distinct values, as far as one more than would be taken for classes. */
@@ -346,26 +336,4 @@ mercer_status settings_resolve(mercer_context *context, const mercer_fit_options
     TRY(resolve_centres(context, options, result));
     TRY(check_switches(context, options, result));
     return check_target(context, data, result);
-}
-
-mercer_status settings_scale(mercer_context *context, mercer_scale wanted, const mercer_data *data,
-                             const kernel_function *kernel, mercer_scale *scale) {
-    const bool precomputed = kernel_is_precomputed(kernel);
-    if ((unsigned)wanted > MERCER_SCALE_MINMAX) {
-        return FAIL(context, MERCER_ERROR_OPTION, "unknown scaling %d", wanted);
-    }
-    if (precomputed && wanted > MERCER_SCALE_NONE) {
-        return FAIL(context, MERCER_ERROR_OPTION, "a precomputed kernel cannot be scaled");
-    }
-    const bool as_given = !data->described || !kernel_suits_scaling(kernel);
-    *scale = wanted ? wanted : as_given ? MERCER_SCALE_NONE : MERCER_SCALE_STANDARD;
-    return MERCER_OK;
-}
-
-void settings_set_strength(settings *chosen, double C, double lambda, double n) {
-    if (!has_strength(chosen)) {
-        return;
-    }
-    chosen->C = !isnan(C) ? C : !isnan(lambda) ? 1 / (n * lambda) : 1;
-    chosen->lambda = !isnan(lambda) ? lambda : 1 / (n * chosen->C);
 }

@@ -2,7 +2,6 @@
 #ifndef MERCER_MODEL_SETTINGS_H
 #define MERCER_MODEL_SETTINGS_H
 
-#include "data/data.h"
 #include "solver/choose.h"
 
 /* A number that does not apply is NaN. */
@@ -18,17 +17,6 @@ typedef struct settings {
     bool pivot_centers;
     bool intercept, probability, ties_to_first_class, predict_by_score;
 } settings;
-
-/* Reads options of any version. `given` may be NULL. */
-mercer_status fit_options_read(mercer_context *context, const mercer_fit_options *given,
-                               mercer_fit_options *options);
-
-/* Checks the options against each other and against the data's target. */
-mercer_status settings_resolve(mercer_context *context, const mercer_fit_options *options,
-                               const mercer_data *data, settings *result);
-
-mercer_status settings_scale(mercer_context *context, mercer_scale wanted, const mercer_data *data,
-                             const kernel_function *kernel, mercer_scale *scale);
 
 /* Given one of C and lambda, or neither, sets both for a total weight of n. */
 void settings_set_strength(settings *chosen, double C, double lambda, double n);

@@ -1,7 +1,21 @@
 #include "model/space.h"
 
 #include "data/share.h"
-#include "model/settings.h"
+
+static mercer_status choose_scale(mercer_context *context, mercer_scale wanted,
+                                  const mercer_data *data, const kernel_function *kernel,
+                                  mercer_scale *scale) {
+    const bool precomputed = kernel_is_precomputed(kernel);
+    if ((unsigned)wanted > MERCER_SCALE_MINMAX) {
+        return FAIL(context, MERCER_ERROR_OPTION, "unknown scaling %d", wanted);
+    }
+    if (precomputed && wanted > MERCER_SCALE_NONE) {
+        return FAIL(context, MERCER_ERROR_OPTION, "a precomputed kernel cannot be scaled");
+    }
+    const bool as_given = !data->described || !kernel_suits_scaling(kernel);
+    *scale = wanted ? wanted : as_given ? MERCER_SCALE_NONE : MERCER_SCALE_STANDARD;
+    return MERCER_OK;
+}
 
 static mercer_status weighted_rows(mercer_context *context, pool *owner, const mercer_data *data,
                                    selection *chosen) {
@@ -21,7 +35,7 @@ static mercer_status learn_kernel(mercer_context *context, pool *keep, pool *scr
                                   selection *chosen, space *result) {
     kernel_function *kernel = &result->kernel;
     TRY(kernel_parse(context, keep, spec, kernel));
-    TRY(settings_scale(context, scale, data, kernel, &scale));
+    TRY(choose_scale(context, scale, data, kernel, &scale));
     if (!chosen->rows) {
         chosen->count = data->rows;
         TRY(data->weights ? weighted_rows(context, scratch, data, chosen) : MERCER_OK);
