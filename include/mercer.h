@@ -217,7 +217,9 @@ typedef enum mercer_scale {
  */
 typedef struct mercer_fit_options {
     size_t size;
-    const char *kernel; /* a spec, such as "2*rbf(gamma=1) + linear"; NULL: "rbf" */
+    /* A spec, such as "2*rbf(gamma=1) + linear", in which `learn` may stand for a number. "auto"
+     * learns a kernel for a table, and chooses whatever else is left unset. NULL: "rbf". */
+    const char *kernel;
     /* hinge, squared-hinge, logistic, squared, epsilon, huber, quantile, poisson or one-class;
      * NULL: hinge to classify and squared to regress */
     const char *loss;
@@ -254,6 +256,7 @@ typedef struct mercer_fit_options {
     /* SMO steps for each function, after which the model so far is returned, not converged.
      * 0: a limit that only a badly scaled problem meets. */
     int64_t iteration_limit;
+    bool learn_C; /* from the data. C or lambda, if given, is where it starts */
 } mercer_fit_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */
@@ -312,6 +315,9 @@ typedef struct mercer_summary {
     /* How the solver went about it, such as "smo on rows, float32", for people and tests. The words
      * may change between releases. It is not saved, so it is NULL except from mercer_fit. */
     const char *path;
+    /* The most likely deviation of a target of weight 1 about f, where mercer_model_evidence applies.
+     * With several targets, their root mean square. */
+    double noise;
 } mercer_summary;
 
 MERCER_API void mercer_model_summary(const mercer_model *model, mercer_summary *summary);
@@ -377,6 +383,7 @@ MERCER_API mercer_status mercer_gram(mercer_context *context, const char *kernel
                                      double *values);
 
 #include "mercer/compare.h"
+#include "mercer/evidence.h"
 #include "mercer/features.h"
 #include "mercer/parts.h"
 #include "mercer/risk.h"
