@@ -16,6 +16,7 @@ LAYERS = [
     "gram",
     "solver",
     "model",
+    "learn",
     "fit",
     "study",
 ]

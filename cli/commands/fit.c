@@ -69,6 +69,7 @@ int command_fit(int argc, const char **argv) {
     }
     mercer_fit_options options = fit_flags_resolve(&flags);
     options.kernel = flags.kernels.count > 0 ? flags.kernels.items[0] : NULL;
+    options.learn_C = option_learns(&flags.C) | option_learns(&flags.lambda);
     options.C = option_number("-C", flags.C);
     options.lambda = option_number("--lambda", flags.lambda);
     check_model_path(&run, path);

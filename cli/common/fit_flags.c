@@ -7,14 +7,14 @@
 void fit_flags_add(parser *line, fit_flags *flags) {
     const option options[] = {
         {"kernel", 0, "SPEC",
-         "such as linear, 'poly(degree=2)', 'matern(nu=2.5)' or '2*rbf(gamma=1) + linear' "
-         "(default rbf)",
+         "auto learns one for a table; or such as linear, 'poly(degree=2)', 'matern(scale=learn)' "
+         "or '2*rbf(gamma=1) + linear' (default rbf)",
          .list = &flags->kernels},
         {"loss", 0, "NAME",
          "hinge (default to classify), squared-hinge, logistic, squared (default to regress), "
          "epsilon, huber, quantile, poisson or one-class",
          .text = &flags->loss},
-        {NULL, 'C', "C", "cost of errors, 1/(n lambda) (default 1)", .text = &flags->C},
+        {NULL, 'C', "C", "cost of errors, 1/(n lambda), or learn (default 1)", .text = &flags->C},
         {"lambda", 0, "L", "penalty, instead of -C; 0 interpolates under the squared loss",
          .text = &flags->lambda},
         {"task", 0, "TASK", "classify or regress (default: by the loss, or else the target)",
@@ -92,6 +92,20 @@ mercer_fit_options fit_flags_resolve(const fit_flags *flags) {
         parse_class_weights(flags->class_weight, &options);
     }
     return options;
+}
+
+bool option_learns(const char **text) {
+    const size_t word = strlen("learn");
+    if (!*text || strncasecmp(*text, "learn", word) != 0) {
+        return false;
+    }
+    const char *rest = *text + word;
+    const int length = (int)strlen(rest);
+    const bool starts = length > 2 && rest[0] == '(' && rest[length - 1] == ')';
+    if (length == 0 || starts) {
+        *text = starts ? text_format("%.*s", length - 2, rest + 1) : NULL;
+    }
+    return length == 0 || starts;
 }
 
 data_request fit_flags_request(const fit_flags *flags, const data_flags *data, const char *path) {

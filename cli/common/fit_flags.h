@@ -22,4 +22,7 @@ mercer_fit_options fit_flags_resolve(const fit_flags *flags);
 /* How to read training data for these flags. */
 data_request fit_flags_request(const fit_flags *flags, const data_flags *data, const char *path);
 
+/* Whether an option says `learn` or `learn(START)`. If so, leaves it the start, or NULL. */
+bool option_learns(const char **text);
+
 #endif

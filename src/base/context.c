@@ -1,6 +1,7 @@
 #include "base/context.h"
 
 #include "base/machine.h"
+#include "base/pool.h"
 #include "base/ranks.h"
 #include "base/sized.h"
 
@@ -215,4 +216,10 @@ void context_record_overrun(mercer_context *context, const char *step, double se
         atomic_store(&root->overrun_seconds, seconds);
         atomic_store(&root->overrun_step, step);
     }
+}
+
+mercer_status context_join(mercer_context *context, mercer_context *worker, mercer_status status) {
+    pool_release_spares(worker);
+    return status != MERCER_OK && worker->error[0] ? FAIL(context, status, "%s", worker->error)
+                                                   : status;
 }

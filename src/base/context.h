@@ -86,6 +86,10 @@ static inline mercer_context context_worker(const mercer_context *context) {
         .options = context->options, .root = context->root, .together = context->together};
 }
 
+/* Ends the use of a worker on this thread. Returns `status`, and with a failure takes the
+ * worker's message. */
+mercer_status context_join(mercer_context *context, mercer_context *worker, mercer_status status);
+
 /* Names the stage and tells the progress callback. Workers leave the stage as it is. */
 mercer_status context_stage(mercer_context *context, const char *stage);
 

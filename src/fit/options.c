@@ -107,7 +107,9 @@ static mercer_status resolve_loss(mercer_context *context, const mercer_fit_opti
     }
     if (!options->loss) {
         result->task = wanted ? wanted : guess_task(context, data);
-        result->loss = loss_default(result->task);
+        const bool logistic = kernel_is_auto(options->kernel) && isnan(options->nu) &&
+                              result->task == MERCER_TASK_CLASSIFY;
+        result->loss = logistic ? loss_find("logistic") : loss_default(result->task);
         return MERCER_OK;
     }
     const loss_function *loss = result->loss = loss_find(options->loss);
@@ -316,6 +318,8 @@ static mercer_status check_switches(mercer_context *context, const mercer_fit_op
     } else if (options->iteration_limit < 0 ||
                (options->iteration_limit && !loss_is_dual(chosen->loss))) {
         fault = "an iteration limit must be at least 0, and is only for the losses that SMO fits";
+    } else if (options->learn_C && !has_strength(chosen)) {
+        fault = "C cannot be learned in this fit, as nu takes its place";
     } else if (!options->intercept && !isnan(chosen->parameters.nu)) {
         fault = "the nu formulations and one-class need their intercept; drop {intercept=false}";
     }
@@ -330,8 +334,12 @@ mercer_status settings_resolve(mercer_context *context, const mercer_fit_options
                          .ties_to_first_class = options->ties_to_first_class,
                          .predict_by_score = options->predict_by_score};
     TRY(resolve_loss(context, options, data, result));
-    result->probability = options->probability || result->loss->joint != NULL;
+    const bool automatic = kernel_is_auto(options->kernel);
+    result->probability = options->probability || result->loss->joint != NULL ||
+                          (automatic && result->task == MERCER_TASK_CLASSIFY);
     TRY(resolve_numbers(context, options, result));
+    result->learn_C = options->learn_C ||
+                      (automatic && has_strength(result) && isnan(options->C) && isnan(options->lambda));
     TRY(resolve_solver(context, options->solver, result));
     TRY(resolve_centres(context, options, result));
     TRY(check_switches(context, options, result));

@@ -1,7 +1,7 @@
 /* The stage before solving: which rows count, their classes and weights, and their kernel space. */
 #include "base/number.h"
 #include "data/share.h"
-#include "fit/fit.h"
+#include "fit/learning.h"
 
 #include <math.h>
 
@@ -174,6 +174,19 @@ static mercer_status tell_of_missing(mercer_context *context, pool *scratch, con
     return MERCER_OK;
 }
 
+static mercer_status find_learning(mercer_context *context, const char *spec,
+                                   const settings *chosen, bool *learns) {
+    SCRATCH(scratch);
+    kernel_function parsed = {.learns = true};
+    TRY(kernel_is_auto(spec) ? MERCER_OK : kernel_parse(context, scratch, spec, &parsed));
+    *learns = parsed.learns || chosen->learn_C;
+    return *learns && chosen->task == MERCER_TASK_NOVELTY
+               ? FAIL(context, MERCER_ERROR_OPTION,
+                      "learning needs a target, and the %s loss has none; give the kernel's numbers",
+                      chosen->loss->name)
+               : MERCER_OK;
+}
+
 /* The job has only its data and settings so far. */
 static mercer_status prepare(mercer_context *context, pool *keep, pool *scratch,
                              const mercer_fit_options *options, bool per_row_arrays, fit_job *job) {
@@ -181,6 +194,9 @@ static mercer_status prepare(mercer_context *context, pool *keep, pool *scratch,
     const settings *chosen = &job->base.chosen;
     mercer_model *base = &job->base;
     const bool classify = chosen->task == MERCER_TASK_CLASSIFY;
+    bool learns = false;
+    TRY(find_learning(context, options->kernel, chosen, &learns));
+    per_row_arrays |= learns;
     int64_t *used = NULL;
     double *weights = NULL;
     if (per_row_arrays) {
@@ -194,9 +210,11 @@ static mercer_status prepare(mercer_context *context, pool *keep, pool *scratch,
     TRY(data_ranks(context, data) ? check_share(context, job) : MERCER_OK);
     settings_set_strength(&base->chosen, chosen->C, chosen->lambda, base->result.total_weight);
 
+    mercer_fit_options resolved = *options;
+    TRY(learns ? fit_learn(context, scratch, job, &resolved) : MERCER_OK);
     space *learned = NULL;
     ALLOCATE(context, scratch, learned, 1);
-    TRY(space_learn(context, keep, scratch, options->kernel, options->scale, data, used, job->count,
+    TRY(space_learn(context, keep, scratch, resolved.kernel, resolved.scale, data, used, job->count,
                     learned));
     keep_weighted(job, used); /* a class of weight zero counts towards scaling, but is not fitted */
     job->kernel_space = learned;

@@ -37,6 +37,7 @@ typedef struct gram_backend {
     __typeof__(gram_block) *block;
     mercer_status (*apply)(mercer_context *context, const gram_operator *gram,
                            const gram_product *product);
+    __typeof__(gram_differentiate) *differentiate;
     __typeof__(gram_expand) *expand;
     __typeof__(gram_evaluate) *evaluate;
     /* With no back end for it, all the rows are here. `context` is NULL from gram_total. */

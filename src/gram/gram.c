@@ -112,6 +112,12 @@ mercer_status gram_multiply(mercer_context *context, const gram_operator *gram,
     return MERCER_OK;
 }
 
+mercer_status gram_differentiate(mercer_context *context, pool *owner, const gram_operator *gram,
+                                 const selection *points, dense weights, gram_gradient *result) {
+    FIND_CALL(gram, differentiate);
+    return gram->backend->differentiate(context, owner, gram, points, weights, result);
+}
+
 mercer_status gram_expand(mercer_context *context, pool *owner, const gram_operator *gram,
                           const selection *sources, const gram_coefficients *coefficients,
                           bool copy, const gram_expansion **result) {

@@ -127,6 +127,21 @@ double gram_symmetric_bytes(const gram_operator *gram, int64_t count, int64_t fu
 mercer_status gram_multiply(mercer_context *context, const gram_operator *gram,
                             const selection *points, dense vectors, dense results);
 
+/* ---- Gradients ------------------------------------------------------------------------------- */
+
+/* The gradient of the sum of weights[i][j] k(x_i, x_j) over some points, where the weights are
+ * symmetric and stored whole. It is taken in float64, a tile at a time, and has two parts. */
+typedef struct gram_gradient {
+    /* By term and parameter, for the curve's own parameters that the term learns. */
+    double (*parameters)[MOST_PARAMETERS];
+    /* By stored value of the points' matrix, in the blocks for which term_learns_points. Unless
+     * term_needs_zeros, only values other than 0 have theirs. */
+    double *entries;
+} gram_gradient;
+
+mercer_status gram_differentiate(mercer_context *context, pool *owner, const gram_operator *gram,
+                                 const selection *points, dense weights, gram_gradient *result);
+
 /* ---- Kernel expansions: functions that each use a few of the sources ------------------------- */
 
 typedef struct gram_coefficients {

@@ -109,10 +109,43 @@ static mercer_status refuse_matrix(const binder *job, const kernel_term *term, i
                 term->view->on ? "the columns in 'on' have" : "the data has", (long long)features);
 }
 
+static int64_t count_features(const column_view *view, const mercer_column *described) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < view->column_count; i++) {
+        count += column_width(described, view->columns[i]);
+    }
+    return count;
+}
+
+/* Gives a table that one `learn` stands for its numbers: a row, or a diagonal matrix. */
+static mercer_status fill_unknown(const binder *job, number_table *table, int64_t rows,
+                                  int64_t columns) {
+    if (!table->learns_whole || table->values) {
+        return MERCER_OK;
+    }
+    if (checked_product(rows, columns) > KERNEL_MOST_UNKNOWNS) {
+        return FAIL(job->context, MERCER_ERROR_INPUT,
+                    "learning %lld by %lld numbers is past the limit of %d; choose columns with "
+                    "on=[...], or learn %s",
+                    (long long)rows, (long long)columns, KERNEL_MOST_UNKNOWNS,
+                    rows > 1 ? "a scale" : "a width");
+    }
+    double *values = NULL;
+    ALLOCATE(job->context, job->owner, values, rows * columns);
+    for (int64_t j = 0; j < columns; j++) {
+        values[j % rows * columns + j] = isnan(table->start) ? 1 : table->start;
+    }
+    table->values = values;
+    table->rows = rows;
+    table->columns = columns;
+    return MERCER_OK;
+}
+
 static mercer_status choose_columns(const binder *job, const kernel_term *term) {
     const encoder *learned = job->learned;
     column_view *view = term->view;
     const int64_t count = view->column_count = view->on ? view->on_count : learned->columns;
+    TRY(fill_unknown(job, &view->scale, 1, count));
     if (view->scale.values && view->scale.columns != count) {
         return FAIL(
             job->context, MERCER_ERROR_INPUT,
@@ -186,26 +219,20 @@ static mercer_status keep_columns(const binder *job, const column_view *view) {
     return MERCER_OK;
 }
 
-static int64_t count_features(const column_view *view, const mercer_column *described) {
-    int64_t count = 0;
-    for (int64_t i = 0; i < view->column_count; i++) {
-        count += column_width(described, view->columns[i]);
-    }
-    return count;
-}
-
 /* The training rows, such as a fold's, may lack some of the data's categories. A matrix that was
  * written for them all loses those columns. */
 static mercer_status narrow_matrix(const binder *job, column_view *view, int64_t features) {
     const number_table whole = view->matrix;
     double *values = NULL;
     ALLOCATE_RAW(job->context, job->owner, values, whole.rows * features);
-    view->matrix = (number_table){values, whole.rows, features};
+    bool *learns = NULL;
+    ALLOCATE_RAW(job->context, job->owner, learns, whole.rows * features);
+    view->matrix = (number_table){values, whole.rows, features, .learns = learns};
     for (int64_t i = 0, first = 0; i < view->column_count; i++) {
         const int64_t column = view->columns[i];
         const mercer_column *all = &job->data->described[column];
         const char *const *learned = job->learned->described[column].categories;
-        for (int64_t c = 0; c < column_width(job->learned->described, column); c++, values++) {
+        for (int64_t c = 0; c < column_width(job->learned->described, column); c++, values++, learns++) {
             int64_t from = first;
             for (int64_t k = 0; all->kind == MERCER_COLUMN_CATEGORY && k < all->category_count;
                  k++) {
@@ -213,6 +240,7 @@ static mercer_status narrow_matrix(const binder *job, column_view *view, int64_t
             }
             for (int64_t row = 0; row < whole.rows; row++) {
                 values[row * features] = whole.values[row * whole.columns + from];
+                learns[row * features] = whole.learns[row * whole.columns + from];
             }
         }
         first += column_width(job->data->described, column);
@@ -247,11 +275,15 @@ static mercer_status place_features(const binder *job, const kernel_term *term,
     const int64_t features = count_features(view, learned->described);
     int32_t *places = NULL;
     double *factors = NULL;
+    int64_t *owners = NULL;
+    TRY(fill_unknown(job, &view->matrix, features, features));
+    ALLOCATE_RAW(job->context, job->owner, owners, features);
     ALLOCATE_RAW(job->context, job->owner, places, learned->features);
     ALLOCATE_RAW(job->context, job->owner, factors, features);
     memset(places, -1, (size_t)learned->features * sizeof *places);
     view->places = places;
     view->factors = factors;
+    view->owners = owners;
     int32_t place = 0;
     for (int64_t i = 0; i < view->column_count; i++) {
         const int64_t column = view->columns[i];
@@ -262,13 +294,14 @@ static mercer_status place_features(const binder *job, const kernel_term *term,
         const bool counts = factor != 0 || view->matrix.values;
         for (int64_t c = 0; counts && c < column_width(learned->described, column); c++, place++) {
             factors[place] = factor;
+            owners[place] = i;
             /* A damaged model file may have too few features, and is refused for that later. */
             if (factor != 0 && first >= 0 && first + c < learned->features) {
                 places[first + c] = place;
             }
         }
     }
-    view->outputs = place;
+    view->outputs = view->place_count = place;
     if (place == 0) {
         return FAIL(
             job->context, MERCER_ERROR_INPUT,

@@ -54,15 +54,38 @@ static mercer_status parse_form(scanner *input, const kernel_kind *const *forms,
         }
         list_name(&known, forms[*found]->name);
     }
+    if (kernel_is_auto(name.text)) {
+        return REFUSE(input, start, "auto stands alone, and works only in fit and compare");
+    }
     return REFUSE(input, start, "unknown %s '%s'; the %ss are %s", noun, name.text, noun,
                   known.text);
 }
 
+/* A plain `learn` starts from the default, or from 1 in place of a default that cannot be scaled.
+ * Under a width that is NaN. */
+static mercer_status parse_start(scanner *input, const parameter *which, double *value) {
+    const char *start = input->at;
+    TRY(scan_learn(input, value));
+    if (which->whole) {
+        return REFUSE(input, start,
+                      "%s is a whole number, so it cannot be learned; compare a list, such as "
+                      "{1, 2, 3}",
+                      which->name);
+    }
+    if (isnan(*value)) {
+        *value = which->fallback == 0 && which->least == 0 ? 1 : which->fallback;
+    }
+    return isnan(*value) && !which->width
+               ? REFUSE(input, start, "%s needs a starting value, as in %s=learn(12)", which->name,
+                        which->name)
+               : MERCER_OK;
+}
+
 static mercer_status parse_value(scanner *input, const parameter *which, double *value) {
     const char *start = input->at;
-    TRY(scan_number(input, value));
-    if (*value >= which->least && *value <= which->most &&
-        (!which->whole || *value == floor(*value))) {
+    TRY(scan_sees_learn(input) ? parse_start(input, which, value) : scan_number(input, value));
+    if (isnan(*value) || (*value >= which->least && *value <= which->most &&
+                          (!which->whole || *value == floor(*value)))) {
         return MERCER_OK;
     }
     if (which->whole) {
@@ -94,8 +117,11 @@ static mercer_status parse_slot(scanner *input, const char *start, arguments *ca
                             call->form->alternative.name);
     }
     call->given[slot] = which;
+    if (call->term && scan_sees_learn(input)) {
+        call->term->learns |= 1U << slot;
+    }
     TRY(parse_value(input, which, &call->values[slot]));
-    if (which == own) {
+    if (which == own || isnan(call->values[slot])) {
         return MERCER_OK;
     }
     call->term->alternative = call->values[slot];
@@ -123,23 +149,28 @@ static mercer_status parse_view(scanner *input, const char *start, const char *n
     column_view *view = term->view;
     const bool on = strcmp(name, "on") == 0;
     number_table *table = strcmp(name, "scale") == 0 ? &view->scale : &view->matrix;
-    if (on ? view->on != NULL : table->values != NULL) {
+    if (on ? view->on != NULL : table->values || table->learns_whole) {
         return REFUSE(input, start, "%s is given twice", name);
+    }
+    if (!on && scan_sees_learn(input)) {
+        table->learns_whole = true;
+        TRY(scan_learn(input, &table->start));
+        return table->start <= 0 ? REFUSE(input, start, "%s must start above 0", name) : MERCER_OK;
     }
     if (on || table == &view->matrix) {
         return on ? parse_columns(input, view) : parse_matrix(input, table);
     }
     return scan_symbol(input, '[')
                ? parse_row(input, ']', table)
-               : UNEXPECTED(input, "a list with a number for each column, such as [1, 0.5]");
+               : UNEXPECTED(input, "learn, or a list with a number for each column, such as [1, 0.5]");
 }
 
 static mercer_status parse_argument(scanner *input, arguments *call) {
     const kernel_kind *form = call->form;
     const char *start = input->at;
     scanned_name name;
-    if (!scan_name(input, &name)) {
-        if (!scan_sees_number(input)) {
+    if (scan_sees_learn(input) || !scan_name(input, &name)) {
+        if (!scan_sees_number(input) && !scan_sees_learn(input)) {
             return UNEXPECTED(input, "a number or name=number");
         }
         if (call->named) {

@@ -11,6 +11,7 @@ enum {
     KERNEL_MOST_TERMS = 64,      /* kernels and factors */
     KERNEL_MOST_TRANSFORMS = 16, /* on one map */
     KERNEL_MOST_DEGREE = 10000,
+    KERNEL_MOST_UNKNOWNS = 100000, /* in one scale or matrix that is learned */
     KERNEL_MOST_CANDIDATES = 10000,
     KERNEL_MOST_FEATURES = 1000000
 };
@@ -53,6 +54,7 @@ typedef struct kernel_term {
     const struct kernel_kind *curve; /* what evaluates an operand: linear for a map */
     double values[MOST_PARAMETERS];  /* a missing width is NaN until resolved */
     double alternative;              /* what the spec gave in place of the first value, or 0 */
+    unsigned learns;                 /* a bit for each of `values` that the spec left to `learn` */
     unsigned traits;
     int span;                 /* the terms in the expression that ends here */
     struct column_view *view; /* NULL without on, scale or matrix */
@@ -71,6 +73,7 @@ typedef struct kernel_function {
     unsigned traits;
     unsigned measures; /* a bit for each kernel_measure that a term needs */
     bool has_map;
+    bool learns;      /* whether the spec holds `learn`: see unknowns.h */
     const char *spec; /* once resolved: every parameter written out, so it parses to this kernel */
     int64_t inputs;   /* columns of the points, once resolved */
     int64_t lifted;   /* columns of the lifted points (kernel_lift) */
@@ -100,6 +103,9 @@ typedef struct kernel_spread {
 mercer_status kernel_parse(mercer_context *context, pool *owner, const char *spec,
                            kernel_function *result);
 
+/* Whether a spec asks for the recipe of fit/auto.c, and so is not for kernel_parse. */
+bool kernel_is_auto(const char *spec);
+
 /* Finds the columns that each term's on, scale and matrix speak of. It comes before any use of a
  * parsed kernel on points. Given the `data` that it learned from, it may add to the columns that
  * the encoder keeps. */
@@ -113,6 +119,9 @@ mercer_status kernel_learn(mercer_context *context, pool *owner, const mercer_da
 /* Fills in missing widths, sizes the maps and draws their random numbers. */
 mercer_status kernel_resolve(mercer_context *context, pool *owner, const kernel_spread *spread,
                              kernel_function *parsed);
+
+/* Redoes what follows from the numbers of a resolved kernel, but for its spec. */
+mercer_status kernel_refresh(mercer_context *context, pool *owner, kernel_function *kernel);
 
 /* Resolves a saved kernel, with its saved numbers in place of new draws. It fails if a width is
  * missing or the count is wrong, since the file may be crafted. */
@@ -199,6 +208,9 @@ mercer_status kernel_transform(mercer_context *context, const kernel_function *k
 /* Under `linear` with on, scale or matrix: the weights on the points' features that give the same
  * function as these weights on the term's. */
 void kernel_input_weights(const kernel_function *kernel, const double *weights, double *result);
+
+/* See mercer_model_relevance. */
+bool kernel_relevance(const kernel_function *kernel, int64_t columns, double *scales);
 
 /* Names each feature, such as "x1^2*x2", from the names of the inputs. */
 mercer_status kernel_feature_names(mercer_context *context, pool *owner,

@@ -40,6 +40,11 @@ typedef struct kernel_value {
     double value, slope;
 } kernel_value;
 
+/* The derivatives of k by |z|^2, and by each parameter other than a width. */
+typedef struct kernel_partials {
+    double by_norm, by_parameter[MOST_PARAMETERS];
+} kernel_partials;
+
 /* A tile of such pairs. */
 typedef struct kernel_tile {
     const tile_routines *routines;
@@ -67,6 +72,13 @@ apply_plain(const kernel_tile *pairs, const kernel_term *term,
         }
     }
 }
+
+/* Measures, their values, and room for their slopes. */
+typedef struct kernel_strip {
+    int count;
+    const double *measures, *values;
+    double *slopes;
+} kernel_strip;
 
 /* For one point against all the others: bounds on |x.z| and |z|^2, and the roundoffs in a sum. */
 typedef struct kernel_extent {
@@ -110,11 +122,17 @@ typedef struct kernel_kind {
 
     kernel_measure measure;
     /* Optional: two numbers that are measured in place of each input. 0 must give zeros, so that
-     * sparse points stay sparse. */
+     * sparse points stay sparse. They follow from the input over the first parameter. */
     void (*embed)(const kernel_term *term, double input, double pair[2]);
+    void (*embed_slopes)(const kernel_term *term, double input, double pair[2]);
     kernel_value (*value)(const kernel_term *term, kernel_pair pair); /* in plain C */
     /* The same on vectors, in place. Not needed where the value is a constant, or the measure. */
     void (*shape)(const kernel_term *term, const kernel_tile *pairs);
+    /* Optional: slopes from the values at hand, where that is quicker than `value`. */
+    void (*slopes)(const kernel_term *term, kernel_strip strip);
+    /* Needed where the curve reads the norms. Without it, a parameter other than a width is learned
+     * by differences. */
+    kernel_partials (*partials)(const kernel_term *term, kernel_pair pair);
     /* Optional: the multiplications that a value costs beyond those of an exponential. */
     double (*cost)(const kernel_term *term);
     /* Not needed for a constant, or a curve that falls from 1 over the distance of its width. */
@@ -143,6 +161,7 @@ extern const kernel_kind *const KERNEL_KINDS[]; /* ended by NULL */
 /* exp(-rate * measure), where the rate is the term's first parameter. */
 kernel_value decay_value(const kernel_term *term, kernel_pair pair);
 void decay_shape(const kernel_term *term, const kernel_tile *pairs);
+void decay_slopes(const kernel_term *term, kernel_strip strip);
 
 static inline bool term_reads_points(const kernel_term *term) {
     return term->curve && term->curve->measure != MEASURES_NOTHING;

@@ -5,19 +5,31 @@
 
 static mercer_status reserve_numbers(const scanner *input, number_table *table) {
     /* Every number but the last takes at least a digit and a comma. */
-    const size_t length = strspn(input->at, "0123456789.eE+-,[] \t\r\n");
+    const int64_t room = (int64_t)strcspn(input->at, "=|*") / 2 + 2;
     double *values = NULL;
-    ALLOCATE_RAW(input->context, input->owner, values, (int64_t)length / 2 + 2);
-    *table = (number_table){.values = values};
+    bool *learns = NULL;
+    ALLOCATE_RAW(input->context, input->owner, values, room);
+    ALLOCATE(input->context, input->owner, learns, room);
+    *table = (number_table){.values = values, .learns = learns};
+    return MERCER_OK;
+}
+
+static mercer_status parse_entry(scanner *input, const number_table *table, int64_t at) {
+    double *value = (double *)table->values + at;
+    if (!scan_sees_learn(input)) {
+        return scan_number(input, value);
+    }
+    ((bool *)table->learns)[at] = true;
+    TRY(scan_learn(input, value));
+    *value = isnan(*value) ? 1 : *value;
     return MERCER_OK;
 }
 
 static mercer_status append_row(scanner *input, const char *start, char closing,
                                 number_table *table) {
-    double *row = (double *)table->values + table->rows * table->columns;
     int64_t count = 0;
     do {
-        TRY(scan_number(input, &row[count++]));
+        TRY(parse_entry(input, table, table->rows * table->columns + count++));
     } while (scan_symbol(input, ','));
     if (!scan_symbol(input, closing)) {
         return UNEXPECTED(input, closing == ']' ? "',' or ']'" : "',' or ')'");

@@ -11,25 +11,44 @@ static double angle_between(double a, double c, double distance) {
                      along > noise * (a + c) ? sqrt(along) : 0);
 }
 
-kernel_value network_value(const kernel_term *term, kernel_pair pair, bool tangent) {
+/* The value, and its derivative as the pair and the bias move at these rates. The angle of parallel
+ * points has a cusp, where it counts as still. */
+static kernel_value follow(const kernel_term *term, kernel_pair pair, kernel_pair rate,
+                           double bias_rate, bool tangent) {
     const double bias = term->values[BIAS];
-    kernel_value sigma = {0, -0.5};
+    kernel_value sigma = {0, (rate.xx + rate.zz - rate.measure) / 2 + bias_rate};
     kernel_value theta = sigma;
     for (int layer = 0; layer < (int)term->values[DEPTH]; layer++) {
         pair.xx += bias;
         pair.zz += bias;
+        rate.xx += bias_rate;
+        rate.zz += bias_rate;
         const double q = pair.xx == pair.zz ? pair.xx : sqrt(pair.xx) * sqrt(pair.zz);
+        const double q_rate = q > 0 ? (rate.xx * pair.zz + pair.xx * rate.zz) / (2 * q) : 0;
         const double angle = angle_between(sqrt(pair.xx), sqrt(pair.zz), pair.measure);
         const double rest = 1 - angle / M_PI;
-        const double rest_slope = sigma.slope / (M_PI * q * sin(angle));
+        const double rest_rate = angle > 0 && angle < M_PI && q > 0
+                                     ? (sigma.slope - cos(angle) * q_rate) / (M_PI * q * sin(angle))
+                                     : 0;
         const double gain = q * (sin(angle) - angle * cos(angle)) / M_PI;
         theta.value = layer ? theta.value : q * cos(angle);
-        sigma = (kernel_value){q * cos(angle) + gain + bias, sigma.slope * rest};
+        sigma = (kernel_value){q * cos(angle) + gain + bias,
+                               sigma.slope * rest + q_rate * sin(angle) / M_PI + bias_rate};
         theta = (kernel_value){sigma.value + theta.value * rest,
-                               sigma.slope + theta.slope * rest + theta.value * rest_slope};
+                               sigma.slope + theta.slope * rest + theta.value * rest_rate};
         pair.measure -= 2 * gain;
     }
     return tangent ? theta : sigma;
+}
+
+kernel_value network_value(const kernel_term *term, kernel_pair pair, bool tangent) {
+    return follow(term, pair, (kernel_pair){.measure = 1}, 0, tangent);
+}
+
+kernel_partials network_partials(const kernel_term *term, kernel_pair pair, bool tangent) {
+    return (kernel_partials){
+        .by_norm = follow(term, pair, (kernel_pair){.zz = 1}, 0, tangent).slope,
+        .by_parameter[BIAS] = follow(term, pair, (kernel_pair){0}, 1, tangent).slope};
 }
 
 void network_shape(const kernel_term *term, const kernel_tile *pairs, bool tangent) {

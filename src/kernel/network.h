@@ -17,6 +17,7 @@
 
 /* Each is for Theta if `tangent`, and otherwise for Sigma. */
 kernel_value network_value(const kernel_term *term, kernel_pair pair, bool tangent);
+kernel_partials network_partials(const kernel_term *term, kernel_pair pair, bool tangent);
 void network_shape(const kernel_term *term, const kernel_tile *pairs, bool tangent);
 kernel_rounding network_rounding(const kernel_term *term, kernel_extent extent, bool tangent);
 double network_cost(const kernel_term *term);

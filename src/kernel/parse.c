@@ -2,7 +2,7 @@
  *
  *     sum     = product {"+" product}
  *     product = operand {"*" operand}
- *     operand = number | (call | "(" sum ")") {"|" call}
+ *     operand = number | "learn" | (call | "(" sum ")") {"|" call}
  */
 #include "kernel/spec.h"
 
@@ -43,7 +43,9 @@ static void push_operator(parser *state, term_role role) {
 static mercer_status parse_factor(parser *state) {
     const char *start = state->input.at;
     kernel_term term = {TERM_OPERAND, .curve = &factor_kind, .traits = factor_kind.traits};
-    TRY(scan_number(&state->input, term.values));
+    term.learns = scan_sees_learn(&state->input);
+    TRY((term.learns ? scan_learn : scan_number)(&state->input, term.values));
+    term.values[0] = isnan(term.values[0]) ? 1 : term.values[0];
     if (term.values[0] <= 0) {
         return REFUSE(&state->input, start, "a factor must be positive");
     }
@@ -98,7 +100,7 @@ static mercer_status parse_transform(parser *state) {
 }
 
 static mercer_status parse_operand(parser *state, bool *has_kernel) {
-    if (scan_sees_number(&state->input)) {
+    if (scan_sees_number(&state->input) || scan_sees_learn(&state->input)) {
         TRY(parse_factor(state));
     } else {
         *has_kernel = true;
@@ -147,6 +149,7 @@ mercer_status kernel_parse(mercer_context *context, pool *owner, const char *spe
                        pool_copy(context, owner, state.terms, state.count, sizeof *state.terms));
     result->term_count = state.count;
     result->depth = state.depth;
+    result->learns = state.input.learns;
     result->traits = state.count > 1 ? ~(unsigned)TRAIT_FEATURES : ~0U;
     for (const kernel_term *term = state.terms; term < state.terms + state.count; term++) {
         if (term->role == TERM_OPERAND) {

@@ -102,9 +102,9 @@ static mercer_status size_terms(mercer_context *context, pool *owner, int64_t in
     return MERCER_OK;
 }
 
-/* Draws the random numbers, unless `saved` has them, then builds the tables and the spec. */
-static mercer_status finish(mercer_context *context, pool *owner, const double *saved,
-                            kernel_function *kernel) {
+/* Draws the random numbers, unless `saved` has them, then builds the tables. */
+static mercer_status tabulate(mercer_context *context, pool *owner, const double *saved,
+                              kernel_function *kernel) {
     TRY(memory_admit(context, (double)kernel->drawn_count * sizeof(double),
                      "the kernel's random map", "use fewer features"));
     double *drawn = NULL;
@@ -122,7 +122,23 @@ static mercer_status finish(mercer_context *context, pool *owner, const double *
             TRY(term->kind->tabulate(context, owner, term));
         }
     }
+    return MERCER_OK;
+}
+
+static mercer_status finish(mercer_context *context, pool *owner, const double *saved,
+                            kernel_function *kernel) {
+    if (kernel->learns) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "learn works only in fit and compare; give a number here, such as the one in "
+                    "a fitted model's summary");
+    }
+    TRY(tabulate(context, owner, saved, kernel));
     return kernel_print(context, owner, kernel);
+}
+
+mercer_status kernel_refresh(mercer_context *context, pool *owner, kernel_function *kernel) {
+    TRY(size_terms(context, owner, kernel->inputs, kernel));
+    return tabulate(context, owner, NULL, kernel);
 }
 
 mercer_status kernel_resolve(mercer_context *context, pool *owner, const kernel_spread *spread,

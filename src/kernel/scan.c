@@ -10,7 +10,7 @@
 enum { QUOTED = 60 };
 
 mercer_status scan_begin(mercer_context *context, pool *owner, const char *spec, scanner *input) {
-    *input = (scanner){context, owner, spec, spec, false};
+    *input = (scanner){context, owner, spec, .at = spec};
     if (strnlen(spec, KERNEL_MOST_BYTES + 1) > KERNEL_MOST_BYTES) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "the kernel spec is past the limit on spec length, %d bytes",
@@ -120,4 +120,32 @@ mercer_status scan_number(scanner *input, double *value) {
     }
     scan_move(input, end);
     return MERCER_OK;
+}
+
+static bool sees_word(const scanner *input, const char *word, scanner *after) {
+    scanned_name name;
+    *after = *input;
+    return scan_name(after, &name) && strcmp(name.text, word) == 0;
+}
+
+bool scan_sees_learn(const scanner *input) {
+    return sees_word(input, "learn", &(scanner){0});
+}
+
+mercer_status scan_learn(scanner *input, double *start) {
+    (void)scan_name(input, &(scanned_name){{0}});
+    input->learns = true;
+    *start = NAN;
+    if (!scan_symbol(input, '(')) {
+        return MERCER_OK;
+    }
+    TRY(scan_number(input, start));
+    return scan_symbol(input, ')') ? MERCER_OK : UNEXPECTED(input, "')' after the starting value");
+}
+
+bool kernel_is_auto(const char *spec) {
+    scanner input = {0};
+    scanner after;
+    scan_move(&input, spec ? spec : "");
+    return sees_word(&input, "auto", &after) && !*after.at;
 }

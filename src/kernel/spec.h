@@ -13,6 +13,7 @@ typedef struct scanner {
     const char *spec;
     const char *at; /* the next token, never a space */
     bool expanding; /* whether candidate lists are allowed */
+    bool learns;    /* whether it has met `learn` */
 } scanner;
 
 /* In lower case. A longer name than this holds is cut, and then matches nothing. */
@@ -38,6 +39,10 @@ bool scan_name(scanner *input, scanned_name *name);
 
 bool scan_sees_number(const scanner *input);
 mercer_status scan_number(scanner *input, double *value);
+
+/* `learn`, for which `start` is NaN, or `learn(start)`. */
+bool scan_sees_learn(const scanner *input);
+mercer_status scan_learn(scanner *input, double *start);
 
 /* The length of the name at `text`, if that needs no quotes; or 0. */
 size_t bare_name_length(const char *text);

@@ -8,6 +8,11 @@
 typedef struct number_table {
     const double *values; /* row after row */
     int64_t rows, columns;
+    const bool *learns; /* NULL, or by value: whether the spec left it to `learn` */
+    /* Whether one `learn` stood for the whole table, which has no values until it is bound; and
+     * where its numbers start, or NaN. */
+    bool learns_whole;
+    double start;
 } number_table;
 
 typedef struct column_choice {
@@ -26,6 +31,8 @@ typedef struct column_view {
     int64_t column_count;
     const int32_t *places; /* by feature of the points: its place before any matrix, or -1 */
     const double *factors; /* by place */
+    const int64_t *owners; /* by place: its column's position in `columns` */
+    int64_t place_count;
     const double *mixing;  /* by place: that column of the matrix */
     int64_t outputs;       /* the features that the term sees */
 } column_view;

@@ -122,6 +122,9 @@ mercer_status linalg_solve_triangle(mercer_context *context, dense l, dense rows
 /* Replaces each row x of `rows` by inverse(l l') x. */
 mercer_status linalg_solve_cholesky(mercer_context *context, dense l, dense rows);
 
+/* Replaces the lower triangle l by that of inverse(l l'). It takes as much memory again. */
+mercer_status linalg_invert_cholesky(mercer_context *context, dense l);
+
 /* Replaces a symmetric matrix, given by its lower triangle, with its eigenvectors as rows, in
  * rising order of `values`. LAPACK's workspace is twice the matrix. Unless `out_of_time` is NULL,
  * it stops at the time limit, sets that to true, and leaves nothing of use. */

@@ -82,6 +82,7 @@ void mercer_model_summary(const mercer_model *model, mercer_summary *summary) {
         .predict_by_score = chosen->predict_by_score,
         .centers = chosen->centers > 0 ? chosen->centers : -1,
         .path = *result->path ? result->path : NULL,
+        .noise = model_noise(model),
     };
     copy_sized(summary, &full);
 }

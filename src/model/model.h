@@ -89,6 +89,10 @@ mercer_status model_sum_features(mercer_context *context, const mercer_model *mo
 mercer_status model_functions(mercer_context *context, const mercer_model *model,
                               const selection *points, const selection *lifted, double *functions);
 
+/* See mercer_model_evidence, and `noise` in mercer_summary. */
+mercer_status model_evidence(mercer_context *context, const mercer_model *model, double *evidence);
+double model_noise(const mercer_model *model);
+
 /* Fills the values, scores and probabilities of rows from `first`, given their functions. */
 mercer_status model_decide(mercer_context *context, const mercer_model *model,
                            const double *functions, int64_t first, int64_t count,

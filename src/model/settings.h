@@ -15,6 +15,7 @@ typedef struct settings {
     int64_t iteration_limit; /* or 0 */
     int64_t centers;         /* how many were asked for or given; 0 for an exact fit */
     bool pivot_centers;
+    bool learn_C; /* whether fit_prepare is to learn it */
     bool intercept, probability, ties_to_first_class, predict_by_score;
 } settings;
 

@@ -30,7 +30,7 @@ static mercer_status weighted_rows(mercer_context *context, pool *owner, const m
     return MERCER_OK;
 }
 
-static mercer_status learn_kernel(mercer_context *context, pool *keep, pool *scratch,
+mercer_status space_encode(mercer_context *context, pool *keep, pool *scratch,
                                   const char *spec, mercer_scale scale, const mercer_data *data,
                                   selection *chosen, space *result) {
     kernel_function *kernel = &result->kernel;
@@ -53,16 +53,16 @@ static mercer_status learn_kernel(mercer_context *context, pool *keep, pool *scr
                       &result->columns));
     TRY(kernel_bind(context, keep, data, &result->columns, kernel));
     TRY(encoder_apply(context, scratch, &result->columns, data, &result->points));
-    TRY(precomputed ? check_precomputed(context, &result->points)
-                    : kernel_check_domain(context, kernel, &result->points));
-    return kernel_learn(context, keep, data, chosen, kernel);
+    return precomputed ? check_precomputed(context, &result->points)
+                       : kernel_check_domain(context, kernel, &result->points);
 }
 
 mercer_status space_learn(mercer_context *context, pool *keep, pool *scratch, const char *spec,
                           mercer_scale scale, const mercer_data *data, const int64_t *rows,
                           int64_t count, space *result) {
     selection chosen = {&result->points, rows, count, 0};
-    TRY(learn_kernel(context, keep, scratch, spec, scale, data, &chosen, result));
+    TRY(space_encode(context, keep, scratch, spec, scale, data, &chosen, result));
+    TRY(kernel_learn(context, keep, data, &chosen, &result->kernel));
     TRY(kernel_lift(context, scratch, &result->kernel, &result->points, &result->lifted));
     chosen.points = &result->lifted;
     return gram_open(context, scratch, &result->kernel, &chosen, &result->gram);
@@ -71,7 +71,8 @@ mercer_status space_learn(mercer_context *context, pool *keep, pool *scratch, co
 mercer_status space_learn_map(mercer_context *context, pool *owner, const char *spec,
                               const mercer_data *data, space *result) {
     selection chosen = {.points = &result->points};
-    return learn_kernel(context, owner, owner, spec, MERCER_SCALE_NONE, data, &chosen, result);
+    TRY(space_encode(context, owner, owner, spec, MERCER_SCALE_NONE, data, &chosen, result));
+    return kernel_learn(context, owner, data, &chosen, &result->kernel);
 }
 
 mercer_status space_place(mercer_context *context, pool *owner, const space *known,

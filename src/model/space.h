@@ -22,7 +22,13 @@ mercer_status space_learn(mercer_context *context, pool *keep, pool *scratch, co
                           mercer_scale scale, const mercer_data *data, const int64_t *rows,
                           int64_t count, space *result);
 
-/* The same from every row, unscaled, but without `lifted` and `gram`, which features do not need.
+/* The first steps of that: `columns`, `points`, and the kernel bound but not resolved. `chosen`
+ * selects from those points, and is given its rows if it has none. */
+mercer_status space_encode(mercer_context *context, pool *keep, pool *scratch, const char *spec,
+                           mercer_scale scale, const mercer_data *data, selection *chosen,
+                           space *result);
+
+/* space_learn from every row, unscaled, but without `lifted` and `gram`, which features do not need.
  */
 mercer_status space_learn_map(mercer_context *context, pool *owner, const char *spec,
                               const mercer_data *data, space *result);

@@ -9,6 +9,7 @@
 #define SMALLEST_NORMAL (SINGLE ? FLT_MIN : DBL_MIN)
 
 #include "simd/tile_dense.h"
+#include "simd/tile_gradient.h"
 #include "simd/tile_shape.h"
 #include "simd/tile_smo.h"
 #include "simd/tile_sparse.h"
@@ -33,6 +34,7 @@ const tile_routines TABLE = {
     .accumulate = accumulate_tile,
     .accumulate_runs = accumulate_runs,
     .accumulate_across = accumulate_across,
+    .differentiate = differentiate,
     .multiply_triangle = multiply_triangle,
     .smo_step = smo_step,
     .smo_partner = smo_partner,

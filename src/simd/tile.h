@@ -83,6 +83,13 @@ typedef struct tile_runs {
     const void *coefficients;
 } tile_runs;
 
+/* One feature's entries among the sources of a strip, whose rows are each a whole panel wide. */
+typedef struct tile_feature {
+    const int32_t *rows;
+    const double *values;
+    int64_t count;
+} tile_feature;
+
 /* A function of t = scale * measure + offset. */
 typedef enum tile_curve {
     CURVE_DECAY,  /* exp(-t), for t >= 0 */
@@ -140,6 +147,10 @@ typedef struct tile_routines {
     void (*accumulate_runs)(const tile *values, const tile_runs *runs, double *sums);
     /* sums[row] += the tile's row times `coefficients`, which has one for each lane. */
     void (*accumulate_across)(const tile *values, const void *coefficients, double *sums);
+    /* For each lane z of `queries`, sums[lane] = the sum over a feature's entries x of the strip's
+     * weight times m'(x, z) - m'(0, z), where m' is the derivative of the measure by z. */
+    void (*differentiate)(tile_measure measure, const void *strip, const tile_feature *feature,
+                          const void *queries, void *sums);
     /* y += A x, for the part of a symmetric A that lies in these rows of its lower triangle, and in
      * their mirror image. */
     void (*multiply_triangle)(const void *triangle, int64_t stride, int64_t first, int64_t end,

@@ -1,6 +1,5 @@
 /* Runs a kernel's program on one tile. */
 #include "gram/tiles/panel.h"
-#include "kernel/kind.h"
 
 static const double ZERO_STARTS[TILE_HEIGHT] = {0};
 
@@ -124,7 +123,7 @@ static void look_up(const tile_job *job, const tile *out) {
     }
 }
 
-static void evaluate_term(const tile_job *job, const kernel_term *term, const tile *out) {
+static kernel_tile measure_term(const tile_job *job, const kernel_term *term, const tile *out) {
     const kernel_kind *curve = term->curve;
     double unit = 1;
     switch (curve->measure) {
@@ -151,10 +150,15 @@ static void evaluate_term(const tile_job *job, const kernel_term *term, const ti
         measure_from_norms(
             job, term, curve->measure == MEASURES_CHI2 ? MEASURE_CHI2 : MEASURE_MAGNITUDES, out);
     }
-    if (curve->shape) {
-        curve->shape(term, &(kernel_tile){job->plan->routines, *out, unit, row_halves(job, term),
-                                          lane_starts(job, term, PANEL_HALVES)});
-    }
+    return (kernel_tile){job->plan->routines, *out, unit,
+                         job->plan->looked_up ? NULL : row_halves(job, term),
+                         job->plan->looked_up ? NULL : lane_starts(job, term, PANEL_HALVES)};
+}
+
+kernel_tile panel_measure(const tile_plan *plan, const panel *queries, const tile_sources *sources,
+                          int64_t first, const kernel_term *term, const tile *out) {
+    return measure_term(&(tile_job){plan, queries, sources, first, plan->routines->single}, term,
+                        out);
 }
 
 static void combine(const tile_job *job, term_role role, const tile *into, const void *other) {
@@ -184,7 +188,10 @@ tile panel_evaluate(const tile_plan *plan, const panel *queries, const tile_sour
         } else {
             top.values = free_tile;
             free_tile += tile_bytes;
-            evaluate_term(&job, term, &top);
+            const kernel_tile pairs = measure_term(&job, term, &top);
+            if (term->curve->shape) {
+                term->curve->shape(term, &pairs);
+            }
         }
     }
     return top;

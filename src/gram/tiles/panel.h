@@ -3,6 +3,7 @@
 #define MERCER_GRAM_TILES_PANEL_H
 
 #include "gram/backend.h"
+#include "kernel/kind.h"
 
 struct panel;
 struct tile_sources;
@@ -168,6 +169,11 @@ void index_open(const tile_plan *plan, const tile_sources *sources, panel *made)
 void index_advance(const tile_plan *plan, const tile_sources *sources, const panel *made,
                    int64_t first);
 const void *index_dots(const tile_plan *plan, const panel *made, int64_t first);
+
+/* Fills `out` with what a term measures of those pairs, or with its values if it measures nothing.
+ */
+kernel_tile panel_measure(const tile_plan *plan, const panel *queries, const tile_sources *sources,
+                          int64_t first, const kernel_term *term, const tile *out);
 
 /* The make_tile that runs the kernel's program. */
 tile panel_evaluate(const tile_plan *plan, const panel *queries, const tile_sources *sources,

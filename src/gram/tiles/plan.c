@@ -120,7 +120,8 @@ static const gram_backend TILES = {.estimate = estimate_values,
                                    .bind = tiles_bind,
                                    .block = tiles_block,
                                    .apply = tiles_apply,
-                                   .expand = tiles_expand,
+                                   .differentiate = tiles_differentiate,
+.expand = tiles_expand,
                                    .evaluate = tiles_evaluate};
 
 static double largest_square(const selection *chosen, const double *centre) {

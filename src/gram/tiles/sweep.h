@@ -32,6 +32,7 @@ mercer_status sweep_run(mercer_context *context, const sweep *job);
 /* The calls of gram/backend.h, for any tile_plan. */
 __typeof__(gram_block) tiles_block;
 __typeof__(gram_run_product) tiles_apply;
+__typeof__(gram_differentiate) tiles_differentiate;
 __typeof__(gram_expand) tiles_expand;
 __typeof__(gram_evaluate) tiles_evaluate;
 

@@ -8,4 +8,5 @@ const kernel_kind chi2_kind = {
     .measure = MEASURES_CHI2,
     .value = decay_value,
     .shape = decay_shape,
+    .slopes = decay_slopes,
 };

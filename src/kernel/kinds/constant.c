@@ -21,11 +21,17 @@ static const char *feature_name(const feature_namer *job, long long feature) {
     return name_multiple(job, job->plan.term->values[feature], "1");
 }
 
+static kernel_partials partials(const kernel_term *term, kernel_pair pair) {
+    (void)pair;
+    return (kernel_partials){.by_parameter = {term->kind ? 2 * term->values[0] : 1}};
+}
+
 const kernel_kind constant_kind = {
     .name = "constant",
     .parameters = {{"c", 1, ANY_NUMBER}},
     .traits = TRAITS_OF_DISTANCE | TRAIT_SMOOTH | TRAIT_FEATURES | TRAIT_FORMAT_1,
     .value = value,
+    .partials = partials,
     .dimension = dimension,
     .features = features,
     .feature_name = feature_name,
@@ -35,4 +41,5 @@ const kernel_kind factor_kind = {
     .parameters = {{"factor", 1, POSITIVE}},
     .traits = TRAITS_OF_DISTANCE | TRAIT_SMOOTH | TRAIT_FORMAT_1,
     .value = value,
+    .partials = partials,
 };

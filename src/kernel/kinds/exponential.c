@@ -11,6 +11,14 @@ static void shape(const kernel_term *term, const kernel_tile *pairs) {
     apply_curve(pairs, (tile_shape){CURVE_MATERN, .scale = pairs->unit * term_rate(term)});
 }
 
+static void slopes(const kernel_term *term, kernel_strip strip) {
+    const double factor = -1 / (2 * term->values[0]);
+#pragma omp simd
+    for (int i = 0; i < strip.count; i++) {
+        strip.slopes[i] = factor * strip.values[i] / sqrt(strip.measures[i]);
+    }
+}
+
 const kernel_kind exponential_kind = {
     .name = "exponential",
     .parameters = {{"length", NAN, WIDTH(WIDTH_LENGTH)}},
@@ -18,4 +26,5 @@ const kernel_kind exponential_kind = {
     .measure = MEASURES_SQUARES,
     .value = value,
     .shape = shape,
+    .slopes = slopes,
 };

@@ -8,4 +8,5 @@ const kernel_kind laplacian_kind = {
     .measure = MEASURES_MAGNITUDES,
     .value = decay_value,
     .shape = decay_shape,
+    .slopes = decay_slopes,
 };

@@ -90,6 +90,7 @@ static void expand_about(const mixture *sum, double centre, double *coefficients
 static mercer_status tabulate(mercer_context *context, pool *owner, kernel_term *term) {
     const double nu = term->values[NU];
     const double length = term->values[LENGTH];
+    term->table = NULL;
     if (nu == 0.5 || nu == 1.5 || nu == 2.5) {
         return MERCER_OK;
     }
@@ -166,6 +167,26 @@ static unsigned forfeits(const double *values) {
     return values[NU] < 0.5 ? TRAIT_SINGLE : 0;
 }
 
+static void slopes(const kernel_term *term, kernel_strip strip) {
+    for (int i = 0; term->table && i < strip.count; i++) {
+        strip.slopes[i] = look_up(term, (kernel_pair){.measure = strip.measures[i]}).slope;
+    }
+    /* A closed form's slope is its value times -rate / 2, and a ratio of polynomials in s. */
+    static const double above[][2] = {{1, 0}, {1, 0}, {1, 1}};
+    static const double below[][3] = {{0, 1, 0}, {1, 1, 0}, {3, 3, 1}};
+    const int order = term->table ? 0 : (int)term->values[NU];
+    const int count = term->table ? 0 : strip.count;
+    const double rate = 2 * term->values[NU] * term_rate(term);
+    const double *a = above[order];
+    const double *b = below[order];
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        const double s = sqrt(rate * strip.measures[i]);
+        strip.slopes[i] =
+            -rate / 2 * strip.values[i] * (a[0] + a[1] * s) / (b[0] + s * (b[1] + s * b[2]));
+    }
+}
+
 const kernel_kind matern_kind = {
     .name = "matern",
     .parameters = {{"nu", 1.5, POSITIVE}, {"length", NAN, WIDTH(WIDTH_LENGTH)}},
@@ -175,4 +196,5 @@ const kernel_kind matern_kind = {
     .measure = MEASURES_SQUARES,
     .value = value,
     .shape = shape,
+    .slopes = slopes,
 };

@@ -13,6 +13,10 @@ static kernel_rounding rounding(const kernel_term *term, kernel_extent extent) {
     return network_rounding(term, extent, false);
 }
 
+static kernel_partials partials(const kernel_term *term, kernel_pair pair) {
+    return network_partials(term, pair, false);
+}
+
 const kernel_kind nngp_kind = {
     .name = "nngp",
     .parameters = {NETWORK_DEPTH, NETWORK_BIAS},
@@ -20,6 +24,7 @@ const kernel_kind nngp_kind = {
     .measure = MEASURES_SQUARES,
     .value = value,
     .shape = shape,
+    .partials = partials,
     .cost = network_cost,
     .rounding = rounding,
 };

@@ -14,6 +14,10 @@ static kernel_rounding rounding(const kernel_term *term, kernel_extent extent) {
     return network_rounding(term, extent, true);
 }
 
+static kernel_partials partials(const kernel_term *term, kernel_pair pair) {
+    return network_partials(term, pair, true);
+}
+
 const kernel_kind ntk_kind = {
     .name = "ntk",
     .parameters = {NETWORK_DEPTH, NETWORK_BIAS},
@@ -21,6 +25,7 @@ const kernel_kind ntk_kind = {
     .measure = MEASURES_SQUARES,
     .value = value,
     .shape = shape,
+    .partials = partials,
     .cost = network_cost,
     .rounding = rounding,
 };

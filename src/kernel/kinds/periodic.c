@@ -25,6 +25,17 @@ static void shape(const kernel_term *term, const kernel_tile *pairs) {
     apply_curve(pairs, (tile_shape){CURVE_DECAY, .scale = pairs->unit * half_rate(term)});
 }
 
+static void embed_slopes(const kernel_term *term, double input, double pair[2]) {
+    const double period = term->values[PERIOD];
+    const double angle = 2 * M_PI * (remainder(input, period) / period);
+    pair[0] = -2 * M_PI / period * sin(angle);
+    pair[1] = 2 * M_PI / period * cos(angle);
+}
+
+static void slopes(const kernel_term *term, kernel_strip strip) {
+    decay_slopes(&(kernel_term){.values = {half_rate(term)}}, strip);
+}
+
 const kernel_kind periodic_kind = {
     .name = "periodic",
     .parameters = {{"period", NAN, POSITIVE, .tuned = true}, {"length", 1, WIDTH(WIDTH_LENGTH)}},
@@ -34,4 +45,6 @@ const kernel_kind periodic_kind = {
     .embed = embed,
     .value = value,
     .shape = shape,
+    .slopes = slopes,
+    .embed_slopes = embed_slopes,
 };

@@ -55,6 +55,12 @@ static const char *feature_name(const feature_namer *job, long long feature) {
     return name_multiple(job, job->plan.factors[feature], monomial_name(job, feature));
 }
 
+static kernel_partials partials(const kernel_term *term, kernel_pair pair) {
+    const double *p = term->values;
+    const double outer = p[DEGREE] * pow(p[GAMMA] * pair.measure + p[COEF0], fmax(p[DEGREE] - 1, 0));
+    return (kernel_partials){.by_parameter = {[GAMMA] = outer * pair.measure, [COEF0] = outer}};
+}
+
 const kernel_kind poly_kind = {
     .name = "poly",
     .parameters = {{"degree", 3, ANY_DEGREE},
@@ -65,6 +71,7 @@ const kernel_kind poly_kind = {
     .measure = MEASURES_DOT,
     .value = value,
     .shape = shape,
+    .partials = partials,
     .rounding = rounding,
     .dimension = monomials_count,
     .advice = MONOMIALS_ADVICE,

@@ -10,6 +10,14 @@ void decay_shape(const kernel_term *term, const kernel_tile *pairs) {
     apply_curve(pairs, (tile_shape){CURVE_DECAY, .scale = pairs->unit * term->values[0]});
 }
 
+void decay_slopes(const kernel_term *term, kernel_strip strip) {
+    const double rate = term->values[0];
+#pragma omp simd
+    for (int i = 0; i < strip.count; i++) {
+        strip.slopes[i] = -rate * strip.values[i];
+    }
+}
+
 static double gamma_of(double length) {
     return 1 / (2 * length * length);
 }
@@ -24,4 +32,5 @@ const kernel_kind rbf_kind = {
     .measure = MEASURES_SQUARES,
     .value = decay_value,
     .shape = decay_shape,
+    .slopes = decay_slopes,
 };

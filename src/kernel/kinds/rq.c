@@ -22,6 +22,22 @@ static unsigned forfeits(const double *values) {
     return values[ALPHA] < 0.25 ? TRAIT_SINGLE : 0;
 }
 
+static void slopes(const kernel_term *term, kernel_strip strip) {
+    const double half_rate = term_rate(term) / 2;
+    const double scale = half_rate / term->values[ALPHA];
+#pragma omp simd
+    for (int i = 0; i < strip.count; i++) {
+        strip.slopes[i] = -half_rate * strip.values[i] / (1 + scale * strip.measures[i]);
+    }
+}
+
+static kernel_partials partials(const kernel_term *term, kernel_pair pair) {
+    const double alpha = term->values[ALPHA];
+    const double t = pair.measure / (2 * alpha * term->values[LENGTH] * term->values[LENGTH]);
+    const double fall = log1p(t);
+    return (kernel_partials){.by_parameter[ALPHA] = exp(-alpha * fall) * (t / (1 + t) - fall)};
+}
+
 const kernel_kind rq_kind = {
     .name = "rq",
     .parameters = {{"length", NAN, WIDTH(WIDTH_LENGTH)}, {"alpha", 1, POSITIVE, .tuned = true}},
@@ -30,4 +46,6 @@ const kernel_kind rq_kind = {
     .measure = MEASURES_SQUARES,
     .value = value,
     .shape = shape,
+    .slopes = slopes,
+    .partials = partials,
 };

@@ -17,6 +17,11 @@ static kernel_rounding rounding(const kernel_term *term, kernel_extent extent) {
     return (kernel_rounding){1, extent.growth * (1 + inner)};
 }
 
+static kernel_partials partials(const kernel_term *term, kernel_pair pair) {
+    const double outer = 1 - pow(value(term, pair).value, 2);
+    return (kernel_partials){.by_parameter = {[GAMMA] = outer * pair.measure, [COEF0] = outer}};
+}
+
 const kernel_kind sigmoid_kind = {
     .name = "sigmoid",
     .parameters = {{"gamma", NAN, WIDTH(WIDTH_RATE)}, {"coef0", 0, ANY_NUMBER}},
@@ -24,5 +29,6 @@ const kernel_kind sigmoid_kind = {
     .measure = MEASURES_DOT,
     .value = value,
     .shape = shape,
+    .partials = partials,
     .rounding = rounding,
 };

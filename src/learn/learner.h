@@ -1,0 +1,101 @@
+/* Learns a kernel's unknowns, and the penalty 1 / C, by the evidence.
+ *
+ * Under the squared loss the targets have the covariance a (K + D), where a is an amplitude and D
+ * holds penalty / weight + noise for each row. Under another smooth loss f has the covariance
+ * K / penalty, and the evidence is Laplace's approximation. */
+#ifndef MERCER_LEARN_LEARNER_H
+#define MERCER_LEARN_LEARNER_H
+
+#include "base/random.h"
+#include "kernel/unknowns.h"
+#include "loss/loss.h"
+#include "model/space.h"
+
+/* Where a number lies for the optimisers: at its logarithm if `unit` is 0, or else in that unit. */
+typedef struct coordinate {
+    double unit;
+    double start, lower, upper; /* equal bounds hold it */
+} coordinate;
+
+typedef struct learner {
+    /* From the caller. Arrays are by row of the data. */
+    const mercer_data *data;
+    const int64_t *rows; /* NULL: all */
+    int64_t count;
+    const double *weights, *noise; /* or NULL */
+    const int32_t *codes;          /* NULL, or the classes: function t is 1 on class t, or else -1 */
+    int64_t functions;
+    const loss_function *loss; /* smooth */
+    bool intercept;
+    bool unit_amplitude;
+
+    /* From learner_open, which also puts `rows` in a random order. */
+    space known; /* without `lifted` and `gram` */
+    kernel_unknown *unknowns;
+    int64_t size; /* of the arrays below: the unknowns, and then the penalty */
+    coordinate *axes;
+    double *position;
+    double *amplitudes; /* by function, as last used */
+    random_stream stream;
+    double stop; /* on clock_seconds() */
+    bool out_of_time;
+} learner;
+
+/* Encodes the rows, starts every unknown, and gives each wide bounds. */
+mercer_status learner_open(mercer_context *context, pool *owner, const char *spec,
+                           mercer_scale scale, learner *self);
+
+/* Moves one number, and gives it bounds. */
+void learner_place(const learner *self, int64_t i, double value, double lower, double upper);
+
+double learner_value(const learner *self, int64_t i, const double *position);
+
+/* Sets the kernel to a position. It lasts as long as `owner`. */
+mercer_status learner_move(mercer_context *context, pool *owner, learner *self,
+                           const double *position);
+
+/* Some rows, and how to score them. */
+typedef struct learning_batch {
+    const int64_t *rows;
+    int64_t count;
+    int64_t function; /* the only one that counts, under a loss that is not quadratic */
+    double inertia;   /* the share of the last amplitudes in these; at 0 they are the most likely */
+} learning_batch;
+
+/* The most rows that a batch may have within the memory budget. */
+int64_t learner_most_rows(const mercer_context *context, const learner *self);
+
+/* The evidence at a position, and its gradient by the coordinates. The evidence is -infinity where
+ * the covariance is not definite, or overflows. */
+mercer_status learner_evaluate(mercer_context *context, learner *self, const learning_batch *batch,
+                               const double *position, double *evidence, double *gradient);
+
+/* likelihood.c: from a batch's kernel triangle, the evidence and its derivative by the log of the
+ * penalty. The triangle is replaced by the derivatives by its entries, doubled. */
+typedef struct likelihood {
+    double evidence, by_log_penalty;
+    double by_noise; /* on every row */
+} likelihood;
+
+mercer_status likelihood_find(mercer_context *context, learner *self, const learning_batch *batch,
+                              double penalty, dense triangle, bool derivatives, likelihood *result);
+
+/* climb.c: moves to a maximum of the evidence of all the rows, under the squared loss. */
+mercer_status learner_climb(mercer_context *context, learner *self, double *evidence);
+
+/* ascend.c: moves by noisy gradients from batches, at a cost that does not grow with the rows. */
+typedef struct ascent {
+    int64_t batch, steps;
+    double prior; /* the deviation of a term's log scales about their mean */
+} ascent;
+
+mercer_status learner_ascend(mercer_context *context, learner *self, ascent plan);
+
+/* batches.c: draws `count` batches of `size` rows, for the kernel as it stands. */
+mercer_status batches_draw(mercer_context *context, pool *owner, learner *self, int64_t size,
+                           int64_t count, learning_batch *batches);
+
+#include <stdlib.h>
+static inline double knob(const char *name, double fallback) { const char *t = getenv(name); return t ? atof(t) : fallback; }
+
+#endif
