@@ -210,7 +210,8 @@ typedef enum mercer_scale {
     MERCER_SCALE_AUTO = 0,
     MERCER_SCALE_NONE = 1,
     MERCER_SCALE_STANDARD = 2, /* weighted mean 0 and variance 1 */
-    MERCER_SCALE_MINMAX = 3    /* onto [0, 1] */
+    MERCER_SCALE_MINMAX = 3,   /* onto [0, 1] */
+    MERCER_SCALE_RANK = 4      /* a rising, piecewise linear map that evens out skewed columns */
 } mercer_scale;
 
 /* A number left at NaN takes its default. Setting an option that the loss cannot use is an error.
@@ -315,8 +316,8 @@ typedef struct mercer_summary {
     /* How the solver went about it, such as "smo on rows, float32", for people and tests. The words
      * may change between releases. It is not saved, so it is NULL except from mercer_fit. */
     const char *path;
-    /* The most likely deviation of a target of weight 1 about f, where mercer_model_evidence applies.
-     * With several targets, their root mean square. */
+    /* The most likely deviation of a target of weight 1 about f, where mercer_model_evidence
+     * applies. With several targets, their root mean square. */
     double noise;
 } mercer_summary;
 

@@ -19,7 +19,7 @@ void fit_flags_add(parser *line, fit_flags *flags) {
          .text = &flags->lambda},
         {"task", 0, "TASK", "classify or regress (default: by the loss, or else the target)",
          .text = &flags->task},
-        {"scale", 0, "HOW", "standard, minmax or none (default: standard for tables)",
+        {"scale", 0, "HOW", "standard, minmax, rank or none (default: standard for tables)",
          .text = &flags->scale},
         {"no-intercept", 0, NULL, "fit no intercept", .flag = &flags->no_intercept},
         {"epsilon", 0, "E", "half-width of the epsilon loss's tube (default 0.1)",
@@ -67,7 +67,7 @@ static void parse_class_weights(const char *text, mercer_fit_options *options) {
 mercer_fit_options fit_flags_resolve(const fit_flags *flags) {
     /* In the order of their enumerations, after AUTO. */
     static const char *const tasks[] = {"classify", "regress"};
-    static const char *const scales[] = {"none", "standard", "minmax"};
+    static const char *const scales[] = {"none", "standard", "minmax", "rank"};
     if (flags->C && flags->lambda) {
         fail_usage("give -C or --lambda, not both: C = 1/(n lambda)");
     }

@@ -8,7 +8,7 @@
 #include <stdarg.h>
 
 static const char *const task_names[] = {"auto", "classify", "regress", "novelty"};
-static const char *const scale_names[] = {"auto", "none", "standard", "minmax"};
+static const char *const scale_names[] = {"auto", "none", "standard", "minmax", "rank"};
 static const char *const kind_names[] = {"number", "category", "date"};
 
 typedef struct parameter {

@@ -17,7 +17,7 @@ from ._model import Model
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-Scale = Literal["auto", "none", "standard", "minmax"]
+Scale = Literal["auto", "none", "standard", "minmax", "rank"]
 Solver = Literal["auto", "direct", "cg", "gd"]
 
 

@@ -30,9 +30,23 @@ static inline void put(writer *out, int64_t feature, double value) {
     out->next += value != 0;
 }
 
+static inline double linear_part(const encoder *learned, int64_t feature, double value) {
+    return (value - learned->shifts[feature]) / learned->divisors[feature];
+}
+
 static double scaled(const encoder *learned, int64_t feature, double value) {
-    return learned->shifts ? (value - learned->shifts[feature]) / learned->divisors[feature]
-                           : value;
+    if (learned->knots.offsets) {
+        return linear_part(learned, feature, value) + rank_level(&learned->knots, feature, value);
+    }
+    return learned->shifts ? linear_part(learned, feature, value) : value;
+}
+
+double encoder_unscale(const encoder *learned, int64_t feature, double value) {
+    if (learned->knots.offsets) {
+        return rank_invert(&learned->knots, feature, learned->shifts[feature],
+                           learned->divisors[feature], value);
+    }
+    return learned->shifts ? value * learned->divisors[feature] + learned->shifts[feature] : value;
 }
 
 /* A category that training never saw sets none of its column's features. */
@@ -86,7 +100,7 @@ static void put_numbers(const encoding *lined_up, int64_t row, matrix_outside *o
 /* The usual case, with a feature for each cell. The loops of a dense row vectorise. */
 static void put_cells(const encoding *lined_up, int64_t row, writer *out) {
     const encoder *learned = lined_up->learned;
-    if (out->offsets) {
+    if (out->offsets || learned->knots.offsets) {
         for (int64_t j = 0; j < learned->features; j++) {
             put(out, j, scaled(learned, j, data_cell(lined_up->data, row, j)));
         }
@@ -97,7 +111,7 @@ static void put_cells(const encoding *lined_up, int64_t row, writer *out) {
         features[j] = data_cell(lined_up->data, row, j);
     }
     for (int64_t j = 0; learned->shifts && j < learned->features; j++) {
-        features[j] = scaled(learned, j, features[j]);
+        features[j] = linear_part(learned, j, features[j]);
     }
 }
 
@@ -189,7 +203,8 @@ mercer_status encoding_points(mercer_context *context, pool *owner, const encodi
         ALLOCATE_RAW(context, owner, out.shifted, features);
         for (int64_t j = 0; j < features; j++) {
             out.shifted[out.shifted_count] = j;
-            out.shifted_count += learned->shifts[j] != 0;
+            out.shifted_count +=
+                learned->knots.offsets ? scaled(learned, j, 0) != 0 : learned->shifts[j] != 0;
         }
     }
     if (learned->sparse) {

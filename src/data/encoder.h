@@ -4,6 +4,7 @@
 
 #include "data/data.h"
 #include "data/matrix.h"
+#include "data/rank_scale.h"
 
 /* The encoding of each column, as learned from the training rows. */
 typedef struct encoder {
@@ -14,6 +15,7 @@ typedef struct encoder {
     const mercer_column *described;  /* by column, with sorted categories; NULL unless a table */
     const double *fills;             /* by column of a table: the mean, or the commonest category */
     const double *shifts, *divisors; /* by feature; NULL without scaling */
+    rank_knots knots;
     /* Very wide sparse data keeps only the columns that occur: this is each feature's column. */
     const int64_t *kept;
     const uint8_t *seen; /* by feature, for other sparse data: whether it occurs */
@@ -23,6 +25,9 @@ typedef struct encoder {
 mercer_status encoder_learn(mercer_context *context, pool *owner, const mercer_data *data,
                             const int64_t *rows, int64_t count, mercer_scale scale,
                             bool allow_sparse, encoder *result);
+
+/* The input that scales to this value of a feature. */
+double encoder_unscale(const encoder *learned, int64_t feature, double value);
 
 /* Names each feature: a column's name, `name=category`, or x1, x2, .... */
 mercer_status encoder_feature_names(mercer_context *context, pool *owner, const encoder *learned,

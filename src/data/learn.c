@@ -235,6 +235,22 @@ static mercer_status find_deviations(const training_rows *from, const selection 
     return MERCER_OK;
 }
 
+static mercer_status find_knots(const training_rows *from, const selection *chosen, double *shifts,
+                                double *divisors, encoder *result) {
+    bool *indicators = NULL;
+    ALLOCATE(from->context, from->scratch, indicators, result->features);
+    for (int64_t j = 0, feature = 0; result->described && j < result->columns; j++) {
+        const mercer_column *column = &result->described[j];
+        feature += column->kind != MERCER_COLUMN_CATEGORY;
+        for (int64_t c = 0; column->kind == MERCER_COLUMN_CATEGORY && c < column->category_count;
+             c++) {
+            indicators[feature++] = true;
+        }
+    }
+    return rank_learn(from->context, from->owner, from->data, chosen, indicators, shifts, divisors,
+                      &result->knots);
+}
+
 /* A column that is constant, to rounding, is only shifted. The 0/1 features stay as they are. */
 static mercer_status learn_scaling(const training_rows *from, encoder *result) {
     matrix points;
@@ -244,8 +260,13 @@ static mercer_status learn_scaling(const training_rows *from, encoder *result) {
     double *divisors = NULL;
     ALLOCATE(from->context, from->owner, shifts, result->features);
     ALLOCATE(from->context, from->owner, divisors, result->features);
-    TRY(result->scale == MERCER_SCALE_MINMAX ? find_ranges(from, &chosen, shifts, divisors)
-                                             : find_deviations(from, &chosen, shifts, divisors));
+    if (result->scale == MERCER_SCALE_RANK) {
+        TRY(find_knots(from, &chosen, shifts, divisors, result));
+    } else if (result->scale == MERCER_SCALE_MINMAX) {
+        TRY(find_ranges(from, &chosen, shifts, divisors));
+    } else {
+        TRY(find_deviations(from, &chosen, shifts, divisors));
+    }
     for (int64_t j = 0, feature = 0; feature < result->features; j++) {
         const mercer_column *column = result->described ? &result->described[j] : NULL;
         if (column && column->kind == MERCER_COLUMN_CATEGORY) {

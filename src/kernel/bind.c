@@ -216,6 +216,15 @@ static mercer_status keep_columns(const binder *job, const column_view *view) {
             scaling[learned->features + j] = was < 0 ? 1 : before.divisors[was];
         }
     }
+    if (before.knots.offsets) {
+        int64_t *offsets = NULL;
+        ALLOCATE(job->context, job->owner, offsets, learned->features + 1);
+        learned->knots.offsets = offsets;
+        for (int64_t j = 0; j < learned->features; j++) {
+            const int64_t was = find_kept(&before, kept[j]);
+            offsets[j + 1] = was < 0 ? offsets[j] : before.knots.offsets[was + 1];
+        }
+    }
     return MERCER_OK;
 }
 

@@ -147,8 +147,8 @@ mercer_status mercer_model_support_inputs(mercer_context *context, const mercer_
     for (int64_t row = 0; row < model->support.rows; row++) {
         if (used[row]) {
             matrix_expand_row(&model->support, row, values);
-            for (int64_t j = 0; inputs->shifts && j < inputs->features; j++) {
-                values[j] = values[j] * inputs->divisors[j] + inputs->shifts[j];
+            for (int64_t j = 0; j < inputs->features; j++) {
+                values[j] = encoder_unscale(inputs, j, values[j]);
             }
             values += inputs->features;
         }

@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 static const char *const TASKS[] = {"auto", "classify", "regress", "novelty"};
-static const char *const SCALES[] = {"auto", "none", "standard", "minmax"};
+static const char *const SCALES[] = {"auto", "none", "standard", "minmax", "rank"};
 static const char *const DIGITS[] = {"0", "1"};
 const char *const COLUMN_KINDS[] = {"number", "category", "date"};
 
@@ -37,6 +37,7 @@ const field FORMAT_FIELDS[] = {
     {"stored_values", AT(nonzeros), FIELD_COUNT, 0, NULL},
     {"entries", AT(entries), FIELD_COUNT, 0, NULL},
     {"dimension", AT(dimension), FIELD_COUNT, 0, NULL},
+    {"knots", AT(knots), FIELD_COUNT, 0, NULL},
     {"drawn", AT(model.kernel.drawn_count), FIELD_COUNT, 0, NULL},
     {"rows", AT(model.result.rows), FIELD_COUNT, 0, NULL},
     {"total_weight", AT(model.result.total_weight), FIELD_REAL, 0, NULL},
@@ -52,12 +53,24 @@ const field FORMAT_FIELDS[] = {
 };
 const int FORMAT_FIELD_COUNT = COUNT_OF(FORMAT_FIELDS);
 
+bool format_has_field(const stored_model *stored, const field *f) {
+    return f->offset != AT(knots) || stored->model.columns.scale == MERCER_SCALE_RANK;
+}
+
+int format_version(const mercer_model *model) {
+    const int scaling = model->columns.scale == MERCER_SCALE_RANK ? 3 : 1;
+    const int function = MAX(model->chosen.loss->format, kernel_format_version(&model->kernel));
+    return MAX(scaling, function);
+}
+
 stored_model format_sizes(const mercer_model *model) {
+    const int64_t *knots = model->columns.knots.offsets;
     return (stored_model){
         .model = *model,
         .entries = model->coefficients.offsets[model->coefficients.functions],
         .nonzeros = model->support.offsets ? model->support.offsets[model->support.rows] : 0,
-        .dimension = model->feature_weights ? kernel_dimension(&model->kernel) : 0};
+        .dimension = model->feature_weights ? kernel_dimension(&model->kernel) : 0,
+        .knots = knots ? knots[model->columns.features] : 0};
 }
 
 #define F64 "F64", sizeof(double)
@@ -70,6 +83,7 @@ int format_tensors(const stored_model *stored, tensor tensors[MOST_TENSORS]) {
     const int64_t functions = m->coefficients.functions;
     const bool has_points = !kernel_is_precomputed(&m->kernel);
     const bool scaled = e->scale != MERCER_SCALE_NONE;
+    const bool ranked = e->scale == MERCER_SCALE_RANK;
     const tensor all[] = {
         {"intercepts", F64, &m->intercepts, functions, -1, true},
         {"coefficients.values", F64, &m->coefficients.values, stored->entries, -1, true},
@@ -84,6 +98,9 @@ int format_tensors(const stored_model *stored, tensor tensors[MOST_TENSORS]) {
         {"columns.fills", F64, &e->fills, e->columns, -1, e->described != NULL},
         {"features.shifts", F64, &e->shifts, e->features, -1, scaled},
         {"features.divisors", F64, &e->divisors, e->features, -1, scaled},
+        {"knots.offsets", I64, &e->knots.offsets, e->features + 1, -1, ranked},
+        {"knots.inputs", F64, &e->knots.inputs, stored->knots, -1, ranked},
+        {"knots.levels", F64, &e->knots.levels, stored->knots, -1, ranked},
         {"features.columns", I64, &e->kept, e->features, -1, false},
         {"support.rows", I64, &m->support_rows, rows, -1, true},
         {"support.weights", F64, &m->support_weights, rows, -1, false},
@@ -160,6 +177,29 @@ static bool columns_are_sound(const encoder *e) {
     return features == e->features;
 }
 
+/* Whether the knots cut into one run for each feature, whose map rises. */
+static bool knots_are_sound(const encoder *e, int64_t total) {
+    const rank_knots *knots = &e->knots;
+    if (e->scale != MERCER_SCALE_RANK) {
+        return !knots->offsets && !knots->inputs && !knots->levels;
+    }
+    for (int64_t j = 0; j < e->features; j++) {
+        const int64_t first = knots->offsets[j];
+        const int64_t end = knots->offsets[j + 1];
+        if (first < 0 || end < first || end > total || e->divisors[j] <= 0) {
+            return false;
+        }
+        for (int64_t k = first + 1; k < end; k++) {
+            const double step = knots->inputs[k] - knots->inputs[k - 1];
+            const double rise = knots->levels[k] - knots->levels[k - 1];
+            if (step <= 0 || rise < 0 || !isfinite(step) || !isfinite(rise)) {
+                return false;
+            }
+        }
+    }
+    return knots->offsets[0] == 0 && knots->offsets[e->features] == total;
+}
+
 static bool classes_are_sound(const mercer_model *m) {
     const bool classify = m->chosen.task == MERCER_TASK_CLASSIFY;
     bool any_present = false;
@@ -194,6 +234,9 @@ const char *format_find_fault(const stored_model *stored) {
     }
     if (!columns_are_sound(&m->columns) || !m->columns.shifts != !m->columns.divisors) {
         return "its columns and features disagree";
+    }
+    if (!knots_are_sound(&m->columns, stored->knots)) {
+        return "its rank scaling is malformed";
     }
     if (!classes_are_sound(m) || m->chosen.task == MERCER_TASK_AUTO) {
         return "its task and classes disagree";

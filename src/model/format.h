@@ -9,7 +9,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are
 
 /* A file has the oldest version that can hold its model, so that older releases read what they can.
  */
-enum { FORMAT_VERSION = 2, CHECKSUM_DIGITS = 8, MOST_TENSORS = 20 };
+enum { FORMAT_VERSION = 3, CHECKSUM_DIGITS = 8, MOST_TENSORS = 22 };
 
 /* The header opens with this and then the checksum, which covers every other byte of the file. */
 #define FORMAT_OPENING "{\"__metadata__\":{\"checksum\":\""
@@ -24,9 +24,13 @@ typedef struct stored_model {
     int64_t entries;   /* coefficients */
     int64_t nonzeros;  /* values of sparse support */
     int64_t dimension; /* of the feature weights, or 0 */
+    int64_t knots;     /* of rank scaling */
 } stored_model;
 
 stored_model format_sizes(const mercer_model *model);
+
+/* The oldest version that can hold the model. */
+int format_version(const mercer_model *model);
 
 typedef enum field_type {
     FIELD_REAL,
@@ -48,6 +52,9 @@ typedef struct field {
 extern const field FORMAT_FIELDS[];
 extern const int FORMAT_FIELD_COUNT;
 extern const char *const COLUMN_KINDS[3];
+
+/* Whether the file has this field, to judge by the fields before it. */
+bool format_has_field(const stored_model *stored, const field *f);
 
 typedef struct tensor {
     const char *name;

@@ -111,7 +111,9 @@ static const json_t *list_of(const reader *from, const char *key) {
 static mercer_status read_metadata(const reader *from, stored_model *stored) {
     mercer_model *model = &stored->model;
     for (int i = 0; i < FORMAT_FIELD_COUNT; i++) {
-        TRY(read_field(from, &FORMAT_FIELDS[i], stored));
+        if (format_has_field(stored, &FORMAT_FIELDS[i])) {
+            TRY(read_field(from, &FORMAT_FIELDS[i], stored));
+        }
     }
     TRY(read_texts(from, list_of(from, "classes"), false, &model->classes.names,
                    &model->classes.count));

@@ -80,11 +80,12 @@ static json_t *make_metadata(draft *work, const stored_model *stored) {
     json_t *metadata = json_object();
     set(work, metadata, "checksum", json_string("00000000"));
     set(work, metadata, "format", json_string("mercer"));
-    const int version = MAX(model->chosen.loss->format, kernel_format_version(&model->kernel));
-    set(work, metadata, "format_version", json_string(number_format(version).text));
+    set(work, metadata, "format_version", json_string(number_format(format_version(model)).text));
     set(work, metadata, "kernel", json_string(model->kernel.spec));
     for (int i = 0; i < FORMAT_FIELD_COUNT; i++) {
-        set_field(work, metadata, &FORMAT_FIELDS[i], stored);
+        if (format_has_field(stored, &FORMAT_FIELDS[i])) {
+            set_field(work, metadata, &FORMAT_FIELDS[i], stored);
+        }
     }
     set(work, metadata, "classes",
         as_string(work, text_list(work, model->classes.names, model->classes.count)));

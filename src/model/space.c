@@ -6,7 +6,7 @@ static mercer_status choose_scale(mercer_context *context, mercer_scale wanted,
                                   const mercer_data *data, const kernel_function *kernel,
                                   mercer_scale *scale) {
     const bool precomputed = kernel_is_precomputed(kernel);
-    if ((unsigned)wanted > MERCER_SCALE_MINMAX) {
+    if ((unsigned)wanted > MERCER_SCALE_RANK) {
         return FAIL(context, MERCER_ERROR_OPTION, "unknown scaling %d", wanted);
     }
     if (precomputed && wanted > MERCER_SCALE_NONE) {

@@ -149,7 +149,7 @@ def test_a_precomputed_matrix_is_checked(mercer, loss):
     assert "indefinite" in mercer(*command, status=None).stderr
 
 
-@pytest.mark.parametrize("scale", ["standard", "minmax"])
+@pytest.mark.parametrize("scale", ["standard", "minmax", "rank"])
 @pytest.mark.parametrize("constant", [0, 0.1, 1e9 + 0.1])
 def test_a_constant_column_leaves_scaling_alone(mercer, constant, scale):
     a, b, y = np.random.default_rng(0).normal(size=(3, 30)) * [[1000], [0.001], [1]]

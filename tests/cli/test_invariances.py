@@ -40,7 +40,7 @@ def test_weights_equal_copies_in_scaling_and_widths_too(mercer, method):
     copies = take(problem, np.repeat(range(80), problem.weights))
     copies.weights = np.ones(len(copies.x))
     rows = new_rows(problem)
-    for scale in ("standard", "minmax"):
+    for scale in ("standard", "minmax", "rank"):
         found = [scores(mercer, each, rows, scale=scale) for each in (problem, copies)]
         assert_allclose(*found, atol=1e-6)
 

@@ -133,6 +133,8 @@ CENTRES = {
     "regress": (lambda m: write_rows(m, 20000), "--centers 150", [1, 2, 3]),
     "pivoted": (lambda m: write_rows(m, 900), "--centers 40 --center-choice pivoted", [2]),
     "minmax": (lambda m: write_rows(m, 900), "--centers 40 --scale minmax", [3]),
+    "rank": (lambda m: write_rows(m, 900), "--centers 40 --scale rank", [3]),
+    "sparse rank": (lambda m: write_sparse(m, 100), "--centers 30 --scale rank", [2]),
     "counts": (lambda m: write_rows(m, 900, 30), "--centers 40 --loss poisson", [3]),
     "many integers": (lambda m: write_rows(m, 900, 30), "--centers 40", [3]),
     "softmax": (

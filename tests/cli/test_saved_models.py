@@ -29,12 +29,9 @@ def test_a_sample_gives_what_it_gave(mercer, model):
     assert cells(output.stdout) == (words, pytest.approx(numbers, rel=1e-9, abs=1e-9))
 
 
-def test_the_current_format_has_a_sample_of_every_tensor(mercer):
-    mercer.fit(MODELS / "inputs/sparse.svm")
-    with safe_open(mercer.folder / "model", "numpy") as model:
-        version = model.metadata()["format_version"]
+def test_every_tensor_has_a_sample():
     sampled = set()
-    for path in MODELS.glob(f"format-{version}/*.safetensors"):
+    for path in MODELS.glob("format-*/*.safetensors"):
         with safe_open(path, "numpy") as model:
             sampled |= set(model.keys())
     source = (ROOT / "src/model/format.c").read_text()

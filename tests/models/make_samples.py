@@ -36,6 +36,8 @@ SAMPLES = {
         "--scores",
     ),
     "wide-view": ("wide.svm", "--kernel laplacian(on=[2362822,7,404353])+linear", ""),
+    "rank": ("table.csv", "--target width --scale rank", "--std"),
+    "sparse-rank": ("sparse.svm", "--scale rank --kernel laplacian", "--scores"),
 }
 
 

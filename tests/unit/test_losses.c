@@ -1,7 +1,6 @@
 /* What every entry in the table of losses must satisfy. */
 #include "base/random.h"
 #include "kernel_fixture.h"
-#include "model/format.h"
 #include "model/metrics.h"
 
 #define FOR_EACH_LOSS for (const loss_function *const *at = LOSSES, *loss; (loss = *at); at++)
@@ -33,7 +32,7 @@ static void test_entries_are_complete(void **state) {
         const bool released =
             strstr(" hinge squared-hinge logistic squared epsilon huber quantile one-class ",
                    pool_format(context, &memory, " %s ", loss->name));
-        expect_close(loss, "the format", loss->format, released ? 1 : FORMAT_VERSION, 0);
+        expect_close(loss, "the format", loss->format, released ? 1 : 2, 0);
         assert_true(loss->quadratic || !loss->also_classifies);
         assert_true(!loss->slope == !loss->curvature && !loss->slope != !loss->box);
         assert_true(!loss->link == !loss->inverse_link && !loss->allows == !loss->domain);
