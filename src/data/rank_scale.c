@@ -136,7 +136,8 @@ typedef struct sample {
     matrix joined; /* what `rows` selects from, where processes share the data */
 } sample;
 
-/* One random row from each of equal runs, since a fixed stride could follow a cycle in the data. */
+/* Cuts the rows into even runs, and one row stands for each. It is random, since a fixed stride
+ * could follow a cycle in the data. */
 static mercer_status draw_sample(mercer_context *context, pool *owner, const mercer_data *data,
                                  const selection *chosen, sample *drawn) {
     mercer_context *processes = data_ranks(context, data);
@@ -156,7 +157,7 @@ static mercer_status draw_sample(mercer_context *context, pool *owner, const mer
         const int64_t i = start + (int64_t)(random_bits(&stream) % length) - before;
         if (i >= 0 && i < chosen->count) {
             rows[count] = selected_row(chosen, i);
-            weights[count++] = data_weight(data, selected_row(chosen, i));
+            weights[count++] = (double)length * data_weight(data, selected_row(chosen, i));
         }
     }
     *drawn = (sample){.rows = {chosen->points, rows, count, 0}, .weights = weights};
