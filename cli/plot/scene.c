@@ -7,6 +7,8 @@
 #include <string.h>
 
 enum { MOST_IN_LEGEND = 24 };
+/* Deviations need a factorisation, whose time is cubic in the stored rows. */
+enum { MOST_FACTORISED = 3000 };
 
 answers scene_predict(const scene *self, const mercer_data *data, int64_t rows) {
     const answers found = {allocate_matrix(rows, self->summary.target_count, sizeof(double)),
@@ -17,14 +19,46 @@ answers scene_predict(const scene *self, const mercer_data *data, int64_t rows) 
     return found;
 }
 
-answers scene_predict_grid(const scene *self, const double *inputs, int64_t rows) {
+static mercer_data *open_grid(const scene *self, const double *inputs, int64_t rows) {
     const int64_t columns = self->summary.columns;
     mercer_data *grid = NULL;
     check(self->run, mercer_data_dense(self->run->context, rows, columns, MERCER_FLOAT64, inputs,
                                        columns, 1, &grid));
+    return grid;
+}
+
+answers scene_predict_grid(const scene *self, const double *inputs, int64_t rows) {
+    mercer_data *grid = open_grid(self, inputs, rows);
     const answers found = scene_predict(self, grid, rows);
     mercer_data_destroy(grid);
     return found;
+}
+
+double *scene_deviations(const scene *self, const double *inputs, int64_t rows) {
+    const mercer_summary *summary = &self->summary;
+    if (summary->task != MERCER_TASK_REGRESS || !text_equal(summary->loss, "squared") ||
+        summary->centers > 0) {
+        return NULL;
+    }
+    mercer_support stored = {.size = sizeof stored};
+    mercer_model_support(self->model, &stored);
+    if (stored.count > MOST_FACTORISED) {
+        note("no band is drawn past %d training rows; predict --std gives the deviations",
+             MOST_FACTORISED);
+        return NULL;
+    }
+    mercer_data *grid = open_grid(self, inputs, rows);
+    const mercer_prediction prediction = {
+        .size = sizeof prediction,
+        .deviations = allocate_matrix(rows, summary->target_count, sizeof(double))};
+    const mercer_status status = mercer_predict(self->run->context, self->model, grid, &prediction);
+    mercer_data_destroy(grid);
+    if (status != MERCER_OK && status != MERCER_CANCELLED) {
+        note("no band is drawn: %s", mercer_context_error(self->run->context));
+        return NULL;
+    }
+    check(self->run, status);
+    return prediction.deviations;
 }
 
 static double class_of(const scene *self, int64_t row) {

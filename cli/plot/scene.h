@@ -24,6 +24,9 @@ answers scene_predict(const scene *self, const mercer_data *data, int64_t rows);
 /* The same for rows of the model's inputs, row after row. */
 answers scene_predict_grid(const scene *self, const double *inputs, int64_t rows);
 
+/* The deviations of f at such rows, or NULL if the model has none or they would be slow. */
+double *scene_deviations(const scene *self, const double *inputs, int64_t rows);
+
 /* A row for each of the data's: the first `inputs` inputs, then each target. A class is its index,
  * or the class count if the model has never seen it. What is missing is NaN. */
 double *scene_points(const scene *self, int64_t inputs);

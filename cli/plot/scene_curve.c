@@ -7,8 +7,29 @@
 
 enum { GRID = 800 };
 
-/* Defines $curve: x, then the score, or else the predicted values. Returns the span of those. */
-static span put_curve(const plot *picture, const scene *self, span inputs, bool of_scores) {
+/* Defines $band: x, then each target's value less and plus two deviations. Returns their span. */
+static span put_band(const plot *picture, int64_t count, const double *x, const double *values,
+                     const double *deviations) {
+    const int64_t width = 1 + 2 * count;
+    double *table = allocate_matrix(GRID, width, sizeof *table);
+    span range = SPAN_EMPTY;
+    for (int64_t i = 0; i < GRID; i++) {
+        double *row = table + i * width;
+        row[0] = x[i];
+        for (int64_t t = 0; t < count; t++) {
+            row[1 + 2 * t] = values[i * count + t] - 2 * deviations[i * count + t];
+            row[2 + 2 * t] = values[i * count + t] + 2 * deviations[i * count + t];
+        }
+        range = span_with(range, row + 1, 2 * count, 1);
+    }
+    plot_data(picture, "band", table, GRID, width);
+    return range;
+}
+
+/* Defines $curve: x, then the score, or else the predicted values; and $band, if `banded` says so.
+ * Returns the span of both. */
+static span put_curve(const plot *picture, const scene *self, span inputs, bool of_scores,
+                      bool *banded) {
     const int64_t count = self->summary.target_count;
     double *x = allocate(GRID, sizeof *x);
     for (int64_t i = 0; i < GRID; i++) {
@@ -24,13 +45,23 @@ static span put_curve(const plot *picture, const scene *self, span inputs, bool 
         }
     }
     plot_data(picture, "curve", table, GRID, count + 1);
-    return span_with(SPAN_EMPTY, heights, GRID * count, 1);
+    const double *deviations = scene_deviations(self, x, GRID);
+    *banded = deviations != NULL;
+    return span_with(deviations ? put_band(picture, count, x, heights, deviations) : SPAN_EMPTY,
+                     heights, GRID * count, 1);
 }
 
-static void draw_values(const plot *picture, const scene *self, const double *points, span curve) {
+static void draw_values(const plot *picture, const scene *self, const double *points, span curve,
+                        bool banded) {
     const int64_t count = self->summary.target_count;
     span known = SPAN_EMPTY;
     const char *items = "";
+    for (int64_t t = 0; banded && t < count; t++) {
+        items = text_format(
+            "%s$band using 1:%" PRId64 ":%" PRId64 " with filledcurves fillcolor rgb '#%06x' "
+            "fillstyle transparent solid 0.25 noborder title '%s', ",
+            items, 2 * t + 2, 2 * t + 3, plot_colour(t), t == 0 ? "± 2 deviations of f" : "");
+    }
     for (int64_t t = 0; t < count; t++) {
         known = span_with(known, points + 1 + t, self->data->rows, count + 1);
         if (self->data->has_target) {
@@ -79,10 +110,11 @@ void draw_curve(const scene *self) {
     const bool of_scores = !regresses && self->summary.class_count <= 2;
     plot picture = scene_begin(self, 800, 500);
     plot_data(&picture, "data", points, self->data->rows, width);
-    const span curve = put_curve(&picture, self, inputs, of_scores);
+    bool banded = false;
+    const span curve = put_curve(&picture, self, inputs, of_scores, &banded);
     plot_axis(&picture, "x", input_name(self->shape, 0), span_widen(inputs, 0.02));
     if (regresses) {
-        draw_values(&picture, self, points, curve);
+        draw_values(&picture, self, points, curve, banded);
     } else if (of_scores) {
         draw_score(&picture, self, points, curve);
     } else {

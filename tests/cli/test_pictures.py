@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+BAND = "± 2 deviations of f"
 SINE = ("--target", "y", "--noise", 0.1, "--truth", "sin(pi*x1)", "--test-dist", "uniform(-1,1)")
 
 
@@ -105,14 +106,42 @@ def test_the_extension_picks_the_format(mercer, name, start):
     assert mercer.files() == sorted(["data.csv", "model", name])
 
 
-def test_support_vectors_are_ringed_where_the_training_rows_are(mercer):
+@pytest.mark.parametrize("scale", ["standard", "rank"])
+def test_support_vectors_are_ringed_where_the_training_rows_are(mercer, scale):
     data = make(mercer, "moons", "--rows", 60)
-    assert {"x1", "x2", "boundary", "margins"} <= set(plot(mercer, data, "-C", 10))
+    assert {"x1", "x2", "boundary", "margins"} <= set(
+        plot(mercer, data, "-C", 10, "--scale", scale)
+    )
     rows = np.empty((60, 2))
     rows[0::2], rows[1::2] = marks(mercer, "0"), marks(mercer, "1")
     support = np.array(mercer.csv("inspect", "model", "--coefficients")["row"], dtype=int) - 1
     rings = marks(mercer, "support vectors")
     assert np.sort(rings, axis=0) == approx(np.sort(rows[support], axis=0), abs=0.02)
+
+
+def test_the_band_is_two_deviations_of_the_gaussian_process(mercer):
+    x, y = np.array([0, 1, 2, 4.0]), np.array([-1, -0.5, 1, 2])
+    flags = ["--kernel", "rbf(gamma=0.5)", "--scale", "none", "--no-intercept", "-C", 10]
+    assert BAND in plot(mercer, mercer.table(x=x, y=y), *flags)
+    to_x, to_y = map(np.polyfit, marks(mercer, "data").T, (x, y), (1, 1))
+    outline = max((node.get("points") for node in svg(mercer).iterfind(".//{*}polygon")), key=len)
+    across, up = np.array([point.split(",") for point in outline.split()], dtype=float).T
+
+    k = np.exp(-0.5 * np.subtract.outer(np.polyval(to_x, across), x) ** 2)
+    inverse = np.linalg.inv(np.exp(-0.5 * np.subtract.outer(x, x) ** 2) + np.eye(4) / 10)
+    deviations = np.sqrt(y @ inverse @ y / 4 * (1 - np.sum(k @ inverse * k, axis=1)))
+    distances = np.polyval(to_y, up) - k @ inverse @ y
+    assert abs(distances) == approx(2 * deviations, abs=0.01)
+    assert np.mean(distances > 0) == approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("rows", "flags"),
+    [(50, ("--loss", "huber")), (50, ("--centers", 9)), (3001, ("--kernel", "linear"))],
+)
+def test_no_band_where_deviations_are_missing_or_slow(mercer, rows, flags):
+    shown = plot(mercer, make(mercer, "sine", "--rows", rows), *flags)
+    assert "fit" in shown and BAND not in shown
 
 
 def test_the_confusion_matrix_counts_rows(mercer):
@@ -133,7 +162,7 @@ def test_the_confusion_matrix_counts_rows(mercer):
         (("moons",), ("--loss", "logistic"), {"boundary"}),
         (("moons",), ("--loss", "one-class", "--ignore", "y"), {"boundary", "support vectors"}),
         (("gaussian", "--features", 2), (), {"x1", "x2", "y", "data"}),
-        (("gaussian", "--features", 2), ("--target", "x2,y"), {"x1", "x2", "y", "target"}),
+        (("gaussian", "--features", 2), ("--target", "x2,y"), {"x1", "x2", "y", "target", BAND}),
         (("gaussian",), (), {"actual y", "predicted y"}),
         (("gaussian",), ("--loss", "one-class"), {"inlier", "outlier"}),
     ],
