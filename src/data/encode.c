@@ -35,10 +35,11 @@ static inline double linear_part(const encoder *learned, int64_t feature, double
 }
 
 static double scaled(const encoder *learned, int64_t feature, double value) {
-    if (learned->knots.offsets) {
-        return linear_part(learned, feature, value) + rank_level(&learned->knots, feature, value);
+    if (!learned->shifts) {
+        return value;
     }
-    return learned->shifts ? linear_part(learned, feature, value) : value;
+    const double linear = linear_part(learned, feature, value);
+    return learned->knots.offsets ? linear + rank_level(&learned->knots, feature, value) : linear;
 }
 
 double encoder_unscale(const encoder *learned, int64_t feature, double value) {

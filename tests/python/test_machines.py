@@ -35,6 +35,7 @@ def output(text):
         ("year", {"loss": "huber", "delta": 0.5}),
         ("year", {"loss": "quantile", "quantile": 0.8}),
         ("year", {"loss": "poisson"}),
+        ("year", {"loss": "squared", "scale": "rank"}),
     ],
 )
 def test_python_and_the_command_fit_and_read_the_same_models(command, table, target, parameters):
