@@ -6,6 +6,7 @@ import sys
 
 from bench.settings import PEERS, Settings
 from bench.suites import (
+    accuracy,
     busy,
     categories,
     command,
@@ -41,6 +42,7 @@ SUITES = {
     "python": python,
     "busy": busy,
     "time-limit": time_limit,
+    "accuracy": accuracy,
 }
 
 

@@ -174,5 +174,5 @@ def run(rows: list[str], settings: Settings) -> bool:
     for phase in ("fit", "predict"):
         print_ratios(phase, [each[phase] for each in tables.ratios.values()])
     if tables.ratios:
-        chart.draw(tables.ratios, CACHE / "speed.svg")
+        chart.draw_speed(tables.ratios, CACHE / "speed.svg")
     return all(passed)
