@@ -70,13 +70,24 @@ class GeneralMachine(Machine):
         except ValueError as error:
             raise AttributeError(str(error)) from None
 
+    @property
+    def feature_importances_(self) -> Array:
+        """How much the kernel stretches each scaled input column, as shares that sum to 1."""
+        check_is_fitted(self)
+        if (scales := self._model.relevance()) is None:
+            raise AttributeError("feature_importances_ needs a kernel with a scale or a matrix")
+        return np.asarray(scales / (scales.sum() or 1))
+
 
 class KernelClassifier(Classifier, GeneralMachine):
     """Classification under the hinge, squared-hinge, logistic or squared loss.
 
     `kernel` is a spec or a callable. `C` and `lam` are one number, C = 1 / (n lam), so give at most
     one. A parameter left at None takes the library's default, and one that the loss cannot use is
-    an error. A DataFrame may hold categories, dates and missing cells, and is standardised."""
+    an error. A DataFrame may hold categories, dates and missing cells, and is standardised.
+
+    The loss is the hinge unless given. `kernel="auto"` learns a kernel, chooses whichever of the
+    loss, the scaling and C are not given, and has probabilities. summary_ holds what was chosen."""
 
     _task = "classify"
 
@@ -84,8 +95,8 @@ class KernelClassifier(Classifier, GeneralMachine):
         self,
         kernel: Any = "rbf",
         *,
-        loss: Literal["hinge", "squared-hinge", "logistic", "squared"] = "hinge",
-        C: float | None = None,
+        loss: Literal["auto", "hinge", "squared-hinge", "logistic", "squared"] = "auto",
+        C: float | Literal["learn"] | None = None,
         lam: float | None = None,
         nu: float | None = None,
         class_weight: dict[Any, float] | Literal["balanced"] | None = None,
@@ -107,11 +118,15 @@ class KernelClassifier(Classifier, GeneralMachine):
     def _by_function(self, values: Array) -> Array:
         return self._oriented(values)
 
+    def _calibrates(self) -> Any:
+        return self.kernel == "auto" or super()._calibrates()
+
 
 class KernelRegressor(MultiOutputMixin, RegressorMixin, GeneralMachine):  # type: ignore[misc]
     """Regression of one or more targets: the squared, epsilon, Huber, quantile or Poisson loss.
 
-    The parameters follow KernelClassifier's. `lam=0` gives the minimum-norm interpolant."""
+    The parameters follow KernelClassifier's, and the loss is the squared unless given. `lam=0`
+    gives the minimum-norm interpolant."""
 
     _task = "regress"
 
@@ -119,8 +134,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, GeneralMachine):  # type
         self,
         kernel: Any = "rbf",
         *,
-        loss: Literal["squared", "epsilon", "huber", "quantile", "poisson"] = "squared",
-        C: float | None = None,
+        loss: Literal["auto", "squared", "epsilon", "huber", "quantile", "poisson"] = "auto",
+        C: float | Literal["learn"] | None = None,
         lam: float | None = None,
         epsilon: float | None = None,
         nu: float | None = None,

@@ -14,6 +14,7 @@ from ._library import (
     Struct,
     Texts,
     blank,
+    c_array,
     enum_value,
     ffi,
     lib,
@@ -25,13 +26,15 @@ from ._library import (
 from ._tables import Column, spell
 
 SUMMARY = """task kernel loss solver scale rows features support lambda C epsilon nu delta quantile
-    tolerance converged gap iterations objective norm rank condition interpolates centers"""
+    tolerance converged gap iterations objective norm rank condition interpolates centers noise"""
 
 
 def fit_options(
     *,
     task: str = "auto",
     scale: str = "auto",
+    loss: str | None = None,
+    C: float | str | None = None,
     lam: float | None = None,
     tol: float | None = None,
     fit_intercept: bool = True,
@@ -41,6 +44,8 @@ def fit_options(
 ) -> Struct:
     """mercer_fit_options, from parameters as Python spells them."""
     options = Struct("fit_options", **fields, **{"lambda": lam}, tolerance=tol)
+    options.set(loss=None if loss == "auto" else loss)
+    options.set(**{"learn_C": True} if isinstance(C, str) and C == "learn" else {"C": C})
     options.set(task=enum_value("task", task), scale=enum_value("scale", scale))
     options.set(intercept=fit_intercept, probability=probability)
     if isinstance(class_weight, Mapping):
@@ -162,6 +167,10 @@ class Model:
         for row, f in zip(table, self.functions(), strict=True):
             row[view(f.support, f.count)] = view(f.coefficients, f.count)
         return table
+
+    def relevance(self) -> Array | None:
+        scales = np.empty(self.summary.columns)
+        return scales if lib.mercer_model_relevance(self.pointer, c_array(scales)) else None
 
     def weights(self) -> Array:
         return read_features(Context(), lib.mercer_model_weights, self.pointer)[0]

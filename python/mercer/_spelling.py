@@ -19,13 +19,19 @@ PARAMETERS = {
     "kernels": ["kernels", "kernel"],
     "lambda": ["lam", "alpha"],
     "lambdas": ["lam"],
+    "learn_C": ["C"],
     "seed": ["random_state"],
     "test_truth_values": ["test_truth"],
     "tolerance": ["tol"],
     "truth_values": ["truth"],
 }
 # Where options share a parameter, its argument tells them apart.
-ARGUMENTS = {"balance_classes": '"balanced"', "truth": "<function>", "truth_values": "<array>"}
+ARGUMENTS = {
+    "balance_classes": '"balanced"',
+    "learn_C": '"learn"',
+    "truth": "<function>",
+    "truth_values": "<array>",
+}
 # What to use in place of a setting that the caller does not take.
 SUBSTITUTES: dict[tuple[str, str | None], str] = {
     ("loss", "one-class"): "OneClassSVM",
