@@ -1,5 +1,6 @@
 """Kernel machines in C, as scikit-learn estimators."""
 
+from ._gaussian import GaussianProcessRegressor
 from ._library import lib, text
 from ._load import load
 from ._machines import KernelClassifier, KernelRegressor
@@ -13,6 +14,7 @@ __all__ = [
     "SVC",
     "SVR",
     "Comparison",
+    "GaussianProcessRegressor",
     "KernelClassifier",
     "KernelRegressor",
     "KernelRidge",

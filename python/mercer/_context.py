@@ -125,7 +125,10 @@ class Context:
 
     def call(self, function: Any, *arguments: object) -> None:
         """Calls a function that takes the context and returns a status."""
-        if status := function(self.pointer, *arguments):
+        self.check(function(self.pointer, *arguments))
+
+    def check(self, status: int) -> None:
+        if status:
             raise ERRORS.get(status, ValueError)(message_of(lib.mercer_context_error(self.pointer)))
 
     def make(self, kind: str, destroy: Any, function: Any, *arguments: object) -> Pointer:

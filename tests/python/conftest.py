@@ -41,6 +41,16 @@ def public_set():
     return load
 
 
+@pytest.fixture(scope="session")
+def public_table():
+    def load(name):
+        if not (path := DATA / "tables" / name).exists():
+            pytest.skip("no public data sets: set MERCER_DATA")
+        return pd.read_csv(path)
+
+    return load
+
+
 @pytest.fixture
 def penguins():
     """The inputs, with text and missing cells, and the species."""

@@ -33,6 +33,13 @@ def test_check_estimator(name):
         estimator_checks.check_dataframe_column_names_consistency(name, estimator)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_check_estimator_of_the_gaussian_process():
+    estimator = mercer.GaussianProcessRegressor()
+    estimator_checks.check_estimator(estimator)
+    estimator_checks.check_dataframe_column_names_consistency("GaussianProcessRegressor", estimator)
+
+
 @pytest.mark.parametrize("check", WEIGHTS)
 def test_weights_equal_repetition_at_a_feasible_nu(check):
     getattr(estimator_checks, check)("NuSVC", mercer.NuSVC(nu=0.3))
