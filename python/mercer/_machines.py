@@ -119,7 +119,7 @@ class KernelClassifier(Classifier, GeneralMachine):
         return self._oriented(values)
 
     def _calibrates(self) -> Any:
-        return self.kernel == "auto" or super()._calibrates()
+        return str(self.kernel).strip().lower() == "auto" or super()._calibrates()
 
 
 class KernelRegressor(MultiOutputMixin, RegressorMixin, GeneralMachine):  # type: ignore[misc]

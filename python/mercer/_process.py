@@ -60,7 +60,9 @@ class Evidence:
         value = self.call(self.values(theta), gradient)
         if value == -np.inf:
             return value, np.zeros(len(theta))
-        return value, gradient @ np.array([number.evaluate(theta)[1] for number in self.numbers])
+        slopes = np.array([number.evaluate(theta)[1] for number in self.numbers])
+        moves = slopes.any(axis=1)  # the library has no derivative by a number that is zero
+        return value, gradient[moves] @ slopes[moves]
 
     def is_separable(self) -> bool:
         """Whether each number follows its own hyperparameter, so that bounds carry over."""

@@ -181,13 +181,14 @@ def test_a_callable_optimizer_gets_scikit_learns_starts():
 
 
 def test_an_optimum_at_a_bound_warns_in_scikit_learns_words():
-    kernel = RBF([0.1, 50], [(0.01, 0.2), (20, 100)]) + White(1e-3, "fixed")
+    kernel = RBF([0.4, 8], [(0.3, 0.5), (5, 10)]) + White(1e-3, "fixed")
     X, y = sample(columns=2)
     messages = []
     for kind in KINDS:
         with pytest.warns(ConvergenceWarning) as caught:
             kind(kernel, alpha=0.1).fit(X, y)
         messages.append([str(warning.message) for warning in caught])
+    assert len(messages[0]) == 2
     assert messages[0] == messages[1]
 
 

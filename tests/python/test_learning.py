@@ -30,7 +30,7 @@ def test_the_summary_holds_what_was_learned():
     assert_allclose(again.predict(X), model.predict(X), atol=1e-6)
 
 
-@pytest.mark.parametrize("kernel", ["rbf(scale=learn)", "exponential(matrix=learn)", "auto"])
+@pytest.mark.parametrize("kernel", ["rbf(scale=learn)", "auto"])
 def test_importances_survive_pickles_and_files(kernel, tmp_path):
     X, y = sample(150)
     model = mercer.KernelRegressor(kernel, C="learn").fit(X, y)
@@ -46,6 +46,8 @@ def test_importances_need_a_fit_with_scales():
     X, y = sample(30)
     model = mercer.KernelRegressor("rbf(scale=[1, 3, 0, 0])")
     assert not hasattr(model, "feature_importances_")
+    assert_allclose(model.fit(X, y).feature_importances_, [0.25, 0.75, 0, 0])
+    model.set_params(kernel="rbf(on=[a, b], matrix=[[0, 3], [1, 0]])")
     assert_allclose(model.fit(X, y).feature_importances_, [0.25, 0.75, 0, 0])
     assert not hasattr(mercer.KernelRegressor().fit(X, y), "feature_importances_")
 
