@@ -13,6 +13,7 @@ enum { MOST_FITS = 10000 };
 typedef struct compare_flags {
     const char *output, *plot;
     const char *metric, *folds, *test;
+    bool all;
     aside_column aside[2];
     fit_flags fit;
     data_flags reading;
@@ -33,6 +34,7 @@ static void add_flags(parser *line, compare_flags *flags) {
         {"output", 'o', "MODEL", "refit the best on all rows, and write it",
          .text = &flags->output},
         {"plot", 0, "FILE", "draw the scores, as .png, .svg or .pdf", .text = &flags->plot},
+        {"all", 0, NULL, "list every candidate, and not just the best ten", .flag = &flags->all},
         {"metric", 0, "NAME",
          "accuracy (default), balanced-accuracy, auc or log-loss; mse (default), mae, r2 or "
          "poisson-deviance (default for poisson)",
@@ -194,7 +196,7 @@ static bool deliver(const session *run, const compare_flags *flags, const datase
     const mercer_compare_candidate *best = &result->candidates[result->summary.best];
     json_t *report = run->json ? ranking_to_json(result) : NULL;
     if (!report) {
-        ranking_print(result);
+        ranking_print(result, flags->all);
         output_flush_standard();
     }
     const bool converged = !flags->output || refit(run, train->data, best, flags->output, report);

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { WIDEST_LABEL = 60 };
+enum { WIDEST_LABEL = 60, SHOWN_ROWS = 10 };
 
 static void print_cell(int width, int digits, double value) {
     if (isnan(value)) {
@@ -48,20 +48,29 @@ static void print_row(const ranking *result, int64_t index, const columns *shape
                            : "  not converged");
 }
 
-void ranking_print(const ranking *result) {
+void ranking_print(const ranking *result, bool all) {
     const mercer_compare_summary *summary = &result->summary;
     const char *strength = result->by_lambda ? "lambda" : "C";
     columns shape = {.label = 6, .score = (int)fmax(10, (double)strlen(summary->metric))};
     int64_t *order = allocate(summary->candidate_count, sizeof *order);
     for (int64_t i = 0; i < summary->candidate_count; i++) {
         order[result->candidates[i].rank] = i;
+    }
+    const int64_t shown =
+        all || summary->candidate_count < SHOWN_ROWS ? summary->candidate_count : SHOWN_ROWS;
+    for (int64_t rank = 0; rank < shown; rank++) {
+        const int64_t i = order[rank];
         shape.label = (int)fmax(shape.label, (double)strnlen(result->labels[i], WIDEST_LABEL));
         shape.diagnostics |= !isnan(result->candidates[i].degrees_of_freedom);
     }
     print(stdout, "rank   %-*s  %9s  %*s  %8s%s\n", shape.label, "kernel", strength, shape.score,
           summary->metric, "stderr", shape.diagnostics ? "      dof  noise gain" : "");
-    for (int64_t rank = 0; rank < summary->candidate_count; rank++) {
+    for (int64_t rank = 0; rank < shown; rank++) {
         print_row(result, order[rank], &shape);
+    }
+    if (shown < summary->candidate_count) {
+        print(stdout, "       and %" PRId64 " more, which --all shows\n",
+              summary->candidate_count - shown);
     }
     const mercer_compare_candidate *best = &result->candidates[summary->best];
     const double value = ranking_strength(result, summary->best);

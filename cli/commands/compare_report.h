@@ -14,7 +14,8 @@ typedef struct ranking {
     bool by_lambda; /* whether strengths were given as lambda */
 } ranking;
 
-void ranking_print(const ranking *result);
+/* The best few candidates, or all. */
+void ranking_print(const ranking *result, bool all);
 json_t *ranking_to_json(const ranking *result);
 
 /* Curves over C or lambda for a few kernels, and a heat map for more. */

@@ -233,8 +233,44 @@ def test_the_search_samples_a_large_table(mercer):
     data = mercer.table(x=x + 9 * np.sign(x), y=np.where(x > 0, "up", "down"))
     assert "sample" in mercer("compare", data, "-C", 1).stderr
     report = mercer.json("compare", data, "-C", 1, "-o", "model")
-    assert 5000 <= report["rows"] <= 5010 and report["model"]["rows"] == 12000
+    assert 3000 <= report["rows"] <= 3010 and report["model"]["rows"] == 12000
     assert mercer.json("compare", data, *RBF)["rows"] == 12000
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_finalists_of_a_screening_are_scored_on_every_row(mercer, classes):
+    data = mercer.table(**sample(1600 if classes else 1100, classes))
+    flags = ["compare", data, "--folds", 2, "--json"]
+    result = mercer(*flags, "--threads", 1)
+    report = json.loads(result.stdout)
+    assert re.search(r"screened on a sample of (7|10)0\d rows", result.stderr)
+    assert report["rows"] == (1600 if classes else 1100) and len(report["candidates"]) <= 11
+    assert json.loads(mercer(*flags, "--threads", 3).stdout)["candidates"] == report["candidates"]
+    finalist = report["candidates"][0]
+    alone = mercer(*flags, "--kernel", finalist["kernel"], "-C", finalist["C"])
+    assert "screened" not in alone.stderr
+    assert winner(json.loads(alone.stdout))["fold_scores"] == pytest.approx(
+        finalist["fold_scores"], rel=1e-3
+    )
+
+
+def test_finalists_keep_each_loss_and_each_given_strength(mercer):
+    data = mercer.table(**sample(1100, classes=2))
+    report = mercer.json("compare", data, "--folds", 2, "--loss", "hinge,squared", "-C", "1,3")
+    kernels = {(c["kernel"], c["loss"]) for c in report["candidates"]}
+    assert {loss for _, loss in kernels} == {"hinge", "squared"}
+    assert sorted((c["kernel"], c["loss"], c["C"]) for c in report["candidates"]) == sorted(
+        (*pair, C) for pair in kernels for C in (1, 3)
+    )
+
+
+def test_the_table_shows_the_best_ten(mercer):
+    flags = ["compare", mercer.table(**sample()), "--kernel", "rbf({1..6})", "-C", "1,10"]
+    few, every = (mercer(*flags, *more).stdout for more in ([], ["--all"]))
+    ranks = [re.findall(r"^ +(\d+) ", table, re.MULTILINE) for table in (few, every)]
+    assert ranks == [[str(rank + 1) for rank in range(count)] for count in (10, 12)]
+    assert "2 more" in few and "more" not in every
+    assert len(mercer.json(*flags)["candidates"]) == 12
 
 
 @pytest.mark.parametrize(

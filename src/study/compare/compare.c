@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-/* The search of the usual kernels makes some hundreds of fits, so it draws at most so many rows. */
-enum { MOST_SEARCHED_ROWS = 5000 };
+/* The default search makes dozens of fits on its folds, so it draws at most so many rows. */
+enum { MOST_SEARCHED_ROWS = 3000 };
 
 void mercer_compare_options_init(mercer_compare_options *options, size_t size) {
     memset(options, 0, size);

@@ -32,6 +32,7 @@ typedef enum axis { AXIS_WIDTH, AXIS_STRENGTH, AXIS_COUNT } axis;
 
 typedef struct candidate {
     mercer_fit_options options;
+    settings chosen;
     int64_t family, variant, at[AXIS_COUNT];
     double C, lambda;
     double *parts; /* independent estimates of the score, which pair up between candidates */
@@ -44,6 +45,12 @@ typedef struct candidate {
     mercer_status failure_status;
     char failure[MESSAGE_SIZE]; /* empty unless it failed */
 } candidate;
+
+/* Whether two candidates differ only in strength. */
+static inline bool share_path(const candidate *a, const candidate *b) {
+    return a->family == b->family && a->variant == b->variant &&
+           a->at[AXIS_WIDTH] == b->at[AXIS_WIDTH];
+}
 
 struct mercer_comparison {
     pool memory;
@@ -66,6 +73,10 @@ struct mercer_comparison {
  * sample of about `most_rows`, if there are more. */
 mercer_status split_make(mercer_context *context, pool *owner, const fit_job *whole,
                          const mercer_compare_options *options, int64_t most_rows, split *result);
+
+/* Keeps about `wanted` of the rows of some folds: evenly from each class of each fold. */
+mercer_status split_thin(mercer_context *context, pool *owner, const fit_job *whole, int64_t wanted,
+                         split *folds);
 
 /* Lays out the candidates, scores them, and extends the ranges that it chose itself. `whole` is a
  * job on all the data, from whose spread they follow. */

@@ -64,26 +64,25 @@ static void sort_rows(dealer *work, const int64_t *labels) {
     work->starts[work->groups] = result->count;
 }
 
-/* Keeps evenly spaced rows of each class, and enough of a rare one to reach every fold. */
-static mercer_status sample(mercer_context *context, pool *scratch, dealer *work, int64_t wanted) {
+/* Keeps evenly spaced rows of each class under each label, and at least `fewest` of a rare one. */
+static mercer_status sample(mercer_context *context, pool *scratch, dealer *work,
+                            const int64_t *labels, int64_t fewest, int64_t wanted) {
     split *result = work->result;
     const int64_t count = result->count;
+    const item *sorted = work->rows;
     bool *kept = NULL;
     ALLOCATE(context, scratch, kept, work->whole->data->rows);
-    sort_rows(work, NULL);
+    sort_rows(work, labels);
     for (int64_t i = 0; i < count; i++) {
-        kept[work->rows[i].index] = i * wanted % count < wanted || i < USUAL_FOLDS ||
-                                    work->rows[i].code != work->rows[i - USUAL_FOLDS].code;
+        kept[sorted[i].index] = i * wanted % count < wanted || i < fewest ||
+                                sorted[i].code != sorted[i - fewest].code ||
+                                sorted[i].key != sorted[i - fewest].key;
     }
     result->count = 0;
     for (int64_t i = 0; i < count; i++) {
         result->rows[result->count] = result->rows[i];
         result->count += kept[result->rows[i]];
     }
-    context_note(context,
-                 "the search uses a sample of %lld of the %lld rows; name kernels ({kernels}) to "
-                 "compare them on every row",
-                 (long long)result->count, (long long)count);
     return MERCER_OK;
 }
 
@@ -145,8 +144,12 @@ static mercer_status deal(mercer_context *context, pool *scratch, dealer *work) 
     return MERCER_OK;
 }
 
-static mercer_status place_classes(mercer_context *context, pool *scratch, dealer *work) {
-    const int32_t *codes = work->whole->codes;
+static mercer_status dealer_open(mercer_context *context, pool *scratch, const fit_job *whole,
+                                 split *result, dealer *work) {
+    const int32_t *codes = whole->codes;
+    *work = (dealer){.whole = whole, .result = result, .stream = {context->options.seed}};
+    ALLOCATE_RAW(context, scratch, work->rows, result->count);
+    ALLOCATE_RAW(context, scratch, work->starts, result->count + 1);
     ALLOCATE(context, scratch, work->places, work->whole->base.classes.count);
     for (int64_t i = 0, found = 0; codes && i < work->result->count; i++) {
         int64_t *place = &work->places[codes[work->result->rows[i]]];
@@ -160,11 +163,14 @@ static mercer_status make_folds(mercer_context *context, pool *scratch, dealer *
     split *result = work->result;
     const int64_t *labels = options->fold_labels ? options->fold_labels : options->groups;
     const bool as_labelled = options->fold_labels || options->folds == MERCER_LEAVE_ONE_OUT;
-    ALLOCATE_RAW(context, scratch, work->rows, result->count);
-    ALLOCATE_RAW(context, scratch, work->starts, result->count + 1);
-    TRY(place_classes(context, scratch, work));
-    if (!as_labelled && result->count > most_rows) {
-        TRY(sample(context, scratch, work, most_rows));
+    const int64_t count = result->count;
+    if (!as_labelled && count > most_rows) {
+        TRY(sample(context, scratch, work, NULL, USUAL_FOLDS, most_rows));
+        context_note(
+            context,
+            "the search uses a sample of %lld of the %lld rows; name kernels ({kernels}) to "
+            "compare them on every row",
+            (long long)result->count, (long long)count);
     }
     sort_rows(work, labels);
     result->folds = as_labelled      ? work->groups
@@ -264,11 +270,25 @@ mercer_status split_make(mercer_context *context, pool *owner, const fit_job *wh
     if (options->folds == MERCER_LEAVE_ONE_OUT && !options->groups && result->count > 1) {
         result->kind = SPLIT_LEAVE_ONE_OUT;
     } else {
-        dealer work = {.whole = whole, .result = result, .stream = {context->options.seed}};
+        dealer work;
+        TRY(dealer_open(context, scratch, whole, result, &work));
         ALLOCATE(context, owner, result->fold_of, whole->data->rows);
         TRY(make_folds(context, scratch, &work, options, most_rows));
     }
     result->scored_rows = result->rows;
     result->scored_count = result->count;
     return warn_of_rare_classes(context, scratch, whole, result);
+}
+
+mercer_status split_thin(mercer_context *context, pool *owner, const fit_job *whole, int64_t wanted,
+                         split *folds) {
+    SCRATCH(scratch);
+    dealer work;
+    REQUIRE_MEMORY(folds->rows =
+                       pool_copy(context, owner, folds->rows, folds->count, sizeof *folds->rows));
+    TRY(dealer_open(context, scratch, whole, folds, &work));
+    TRY(sample(context, scratch, &work, folds->fold_of, 1, wanted));
+    folds->scored_rows = folds->rows;
+    folds->scored_count = folds->count;
+    return MERCER_OK;
 }

@@ -28,7 +28,7 @@ typedef struct trial {
 } trial;
 
 static const settings *settings_of(const path *task) {
-    return &task->study->variants[task->steps[0]->variant].chosen;
+    return &task->steps[0]->chosen;
 }
 
 /* Keeps the first fold's failure, whatever the order of the tasks. */
@@ -310,11 +310,6 @@ static int by_rising_strength(const void *left, const void *right) {
     const candidate *a = *(candidate *const *)left;
     const candidate *b = *(candidate *const *)right;
     return (a->C > b->C) - (a->C < b->C);
-}
-
-static bool share_path(const candidate *a, const candidate *b) {
-    return a->family == b->family && a->variant == b->variant &&
-           a->at[AXIS_WIDTH] == b->at[AXIS_WIDTH];
 }
 
 static mercer_status run_paths(mercer_context *context, const mercer_comparison *study,
