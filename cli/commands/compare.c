@@ -36,8 +36,8 @@ static void add_flags(parser *line, compare_flags *flags) {
         {"plot", 0, "FILE", "draw the scores, as .png, .svg or .pdf", .text = &flags->plot},
         {"all", 0, NULL, "list every candidate, and not just the best ten", .flag = &flags->all},
         {"metric", 0, "NAME",
-         "accuracy (default), balanced-accuracy, auc or log-loss; mse (default), mae, r2 or "
-         "poisson-deviance (default for poisson)",
+         "accuracy (default), balanced-accuracy, auc or log-loss; mse (default), mae, r2, "
+         "poisson-deviance (default for poisson) or evidence",
          .text = &flags->metric},
         {"folds", 0, "K|loo", "how many folds (default 5), or leave one out",
          .text = &flags->folds},
@@ -107,7 +107,9 @@ static request read_request(const compare_flags *flags) {
     expand_fits(&flags->fit, &wanted);
     options->kernel_count = flags->fit.kernels.count;
     options->kernels = flags->fit.kernels.items;
-    options->C = read_numbers("-C", flags->fit.C, &options->strength_count);
+    options->C = options->fits[0]->learn_C
+                     ? NULL
+                     : read_numbers("-C", flags->fit.C, &options->strength_count);
     options->lambda = read_numbers("--lambda", flags->fit.lambda, &options->strength_count);
     options->metric = flags->metric;
     options->folds = text_equal(flags->folds, "loo")
@@ -218,7 +220,8 @@ int command_compare(int argc, const char **argv) {
         .about = "Ranks kernels and settings by their scores on held-out rows.\n"
                  "--kernel may be repeated, and may hold lists in braces. -C, --lambda, --loss,\n"
                  "--epsilon, --nu, --delta, --quantile and --centers take lists. Without --kernel\n"
-                 "the usual kernels are searched, and without -C or --lambda so is C.\n"
+                 "the usual kernels are searched and auto is tried. Without -C or --lambda, C is\n"
+                 "searched, or learned in each fold with -C learn or a kernel that learns.\n"
                  "Exit status 3 means that the best candidate has not converged.\n\n"
                  "  mercer compare penguins.csv --target species -o best.safetensors\n"
                  "  mercer compare train.svm --kernel 'rbf(gamma={0.5,2,8})' -C 1,10,100",

@@ -19,10 +19,11 @@ typedef struct chart {
     double *strengths; /* rising */
     int64_t strength_count;
     int64_t *kernel_of, *strength_of; /* by candidate */
+    const char *no_strength;          /* what NaN among the strengths means */
     bool errors, wide;
 } chart;
 
-/* NaN, for a fit with no strength, goes last. */
+/* NaN, for a fit that learns its strength or has none, goes last. */
 static int by_value(const void *left, const void *right) {
     const double a = *(const double *)left;
     const double b = *(const double *)right;
@@ -53,7 +54,9 @@ static void find_strengths(chart *table) {
 static chart lay_out(const ranking *result) {
     const char *metric = result->summary.metric;
     const int64_t count = result->summary.candidate_count;
-    chart table = {.result = result, .kernel_of = allocate(count, sizeof *table.kernel_of)};
+    chart table = {.result = result,
+                   .kernel_of = allocate(count, sizeof *table.kernel_of),
+                   .no_strength = "none"};
     double least = INFINITY;
     double most = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -61,6 +64,7 @@ static chart lay_out(const ranking *result) {
             APPEND(table.kernels.items, table.kernels.count, result->labels[i]);
         }
         table.kernel_of[i] = table.kernels.count - 1;
+        table.no_strength = result->candidates[i].options->learn_C ? "learned" : table.no_strength;
         least = fmin(least, result->candidates[i].score);
         most = fmax(most, result->candidates[i].score);
     }
@@ -116,7 +120,8 @@ static const char *strength_name(const chart *table) {
 static void label_strengths(const plot *picture, const chart *table) {
     const char **labels = allocate(table->strength_count, sizeof *labels);
     for (int64_t s = 0; s < table->strength_count; s++) {
-        labels[s] = isnan(table->strengths[s]) ? "none" : text_format("%g", table->strengths[s]);
+        labels[s] = isnan(table->strengths[s]) ? table->no_strength
+                                               : text_format("%g", table->strengths[s]);
     }
     plot_tics(picture, "x", labels, table->strength_count);
     plot_line(picture, "set xlabel '%s'", strength_name(table));
@@ -164,7 +169,7 @@ static void draw_curves(const plot *picture, const chart *table, bool over_kerne
         const double strength = table->strengths[over_kernels ? c : 0];
         const char *title = !over_kernels ? table->kernels.items[c]
                             : isnan(strength)
-                                ? ""
+                                ? text_format("%s: %s", strength_name(table), table->no_strength)
                                 : text_format("%s = %g", strength_name(table), strength);
         const char *rows = over_kernels ? text_format("%" PRId64 "::%" PRId64, strengths, c)
                                         : text_format("::%" PRId64 "::%" PRId64, c * strengths,

@@ -17,6 +17,9 @@ static void print_cell(int width, int digits, double value) {
 }
 
 static const char *describe_split(const mercer_compare_summary *summary) {
+    if (summary->folds == 0) {
+        return text_format("of the fit to %" PRId64 " rows", summary->rows);
+    }
     if (summary->folds == 1) {
         return text_format("on the test data, fitted to %" PRId64 " rows", summary->rows);
     }
@@ -74,10 +77,13 @@ void ranking_print(const ranking *result, bool all) {
     }
     const mercer_compare_candidate *best = &result->candidates[summary->best];
     const double value = ranking_strength(result, summary->best);
-    print(stdout, "\n* cannot be told from the best, by a paired t test at the 5%% level\n");
+    print(stdout, "\n* cannot be told from the best, by %s\n",
+          summary->folds == 0 ? "a Bayes factor of 20" : "a paired t test at the 5% level");
     print(stdout, "best: %s%s, %s loss: %s %.5g %s%s\n", result->labels[summary->best],
-          isnan(value) ? "" : text_format(", %s = %g", strength, value), best->options->loss,
-          summary->metric, best->score, describe_split(summary),
+          best->options->learn_C ? ", C learned"
+          : isnan(value)         ? ""
+                                 : text_format(", %s = %g", strength, value),
+          best->options->loss, summary->metric, best->score, describe_split(summary),
           best->converged ? "" : " (not converged)");
 }
 

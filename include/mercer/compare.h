@@ -12,22 +12,26 @@ enum { MERCER_LEAVE_ONE_OUT = -1 };
 typedef struct mercer_compare_options {
     size_t size;
     /* Specs, which may hold lists: "rbf(gamma={0.1, 1})". With none, the usual kernels are searched
-     * around widths derived from the data. */
+     * around widths derived from the data, and "auto" is tried too unless strengths are listed or
+     * no folds or test rows are held out. A kernel that learns does so within each fold. */
     int64_t kernel_count;
     const char *const *kernels;
     /* All other settings, for one task, each with its kernel, C and lambda unset. With none, the
      * defaults. The shortest time limit among them covers the whole comparison. */
     int64_t fit_count;
     const mercer_fit_options *const *fits;
-    /* One array or neither. With neither, C is searched. */
+    /* One array or neither. With neither, C is searched; or learned, for a kernel that learns and
+     * under a fit with `learn_C`. */
     int64_t strength_count;
     const double *C, *lambda;
-    const char *metric; /* see mercer_evaluate; NULL: the first fit's loss decides */
+    /* See mercer_evaluate; NULL: the first fit's loss decides. "evidence" is mercer_model_evidence
+     * of each fit on all rows, and takes none of the four fields below. */
+    const char *metric;
 
     /* How many folds to draw from the context's seed, stratified by class; 0: five. Each fold
      * learns its own encoding, scaling and missing widths. MERCER_LEAVE_ONE_OUT instead holds
-     * those, and n lambda, at their whole-sample values; with `groups` it makes a fold of each
-     * group. */
+     * those, and n lambda, at their whole-sample values, and so refuses candidates that learn; with
+     * `groups` it makes a fold of each group. */
     int64_t folds;
     const int64_t *groups;      /* or NULL; rows with equal entries stay in one fold */
     const int64_t *fold_labels; /* in place of both: rows with equal entries are one fold */
@@ -38,7 +42,8 @@ typedef struct mercer_compare_options {
 MERCER_API void mercer_compare_options_init(mercer_compare_options *options, size_t size);
 
 /* Scores every candidate on the same held-out rows. `options` may be NULL. A range that is searched
- * grows while its best lies on an edge; a given one gets a warning. A candidate that fails or does
+ * grows while its best lies on an edge; a given one gets a warning. On many rows the usual kernels
+ * are screened on a sample, and only the finalists are candidates. A candidate that fails or does
  * not converge is marked, with a warning, and the call fails only if none has a score.
  * It costs up to one fit for each candidate and fold. Leaving one out under the squared loss costs
  * one eigendecomposition for each kernel, and under other losses a fit for each support vector. */
@@ -52,7 +57,7 @@ typedef struct mercer_compare_summary {
     mercer_task task;
     const char *metric;
     int64_t rows;  /* of the data, that took part */
-    int64_t folds; /* 1 with test data, or MERCER_LEAVE_ONE_OUT */
+    int64_t folds; /* 1 with test data, 0 for the evidence, or MERCER_LEAVE_ONE_OUT */
     int64_t candidate_count;
     int64_t best; /* the candidate of rank 0 */
 } mercer_compare_summary;
@@ -67,7 +72,7 @@ typedef struct mercer_compare_candidate {
      * `center_data` is still the caller's. */
     const mercer_fit_options *options;
     int64_t fit;      /* which of the given fits it follows */
-    double C, lambda; /* for a fit on all the data */
+    double C, lambda; /* for a fit on all the data; NaN where they are learned */
     double score;     /* the mean over folds, or else the metric over all held-out rows */
     double standard_error;
     const double *fold_scores; /* by fold, or rising fold label; NULL without folds */
@@ -79,7 +84,8 @@ typedef struct mercer_compare_candidate {
     int64_t rank;
     const char *failure; /* why there is no score, or NULL */
     bool converged;      /* in every fold */
-    bool near_best;      /* converged, and a paired t test at 5% cannot tell it from the best */
+    bool near_best; /* converged, and a paired t test at 5% cannot tell it from the best, or its
+                       evidence is within 3 */
 } mercer_compare_candidate;
 
 /* False past the last candidate. */

@@ -95,6 +95,7 @@ def read_comparison(handle: Pointer, fits: list[Row], shared: Row) -> Comparison
         scores = candidate.fold_scores
         rows.append(row | {"fold_scores": view(scores, summary.folds).tolist() if scores else None})
         chosen["lam"] = chosen.pop("lambda")
+        chosen["C"] = "learn" if candidate.options.learn_C else chosen["C"]
         given = {name: value for name, value in fit.items() if name in kind().get_params()}
         estimators.append(kind(**given | chosen | shared))
     return Comparison(rows, facts["metric"], summary.best, estimators)
@@ -105,7 +106,7 @@ def compare(
     y: ArrayLike,
     kernels: Specs | None = None,
     *,
-    C: ArrayLike | None = None,
+    C: ArrayLike | Literal["learn"] | None = None,
     lam: ArrayLike | None = None,
     task: Literal["auto", "classify", "regress"] = "auto",
     metric: str | None = None,
@@ -123,8 +124,9 @@ def compare(
     """Scores each kernel at each C or lam on the same held-out rows, as `mercer compare` does.
 
     A spec may hold lists, as in "rbf(gamma={0.1, 1})". With no kernels, or no C or lam, they are
-    searched. `settings` are any other parameters of KernelClassifier or KernelRegressor, each
-    one value or a list of values to try."""
+    searched. "auto", `learn` in a spec and C="learn" learn from each fold's training rows.
+    `settings` are any other parameters of KernelClassifier or KernelRegressor, each one value or
+    a list of values to try."""
     if unknown := sorted(settings.keys() - SETTINGS):
         raise TypeError(f"compare() got an unexpected keyword argument {unknown[0]!r}")
     if C is not None and lam is not None:
@@ -137,8 +139,9 @@ def compare(
     fits = [dict(zip(settings, values, strict=True)) for values in grid]
     if not fits:
         raise ValueError("a list of settings is empty")
-    structs = [fit_options(task=task, **read_centers(fit, data)) for fit in fits]
-    strengths = flat(lam if C is None else C)
+    learn_C = isinstance(C, str) and C == "learn"
+    structs = [fit_options(task=task, learn_C=learn_C, **read_centers(fit, data)) for fit in fits]
+    strengths = None if learn_C else flat(lam if C is None else C)
     options = Struct(
         "compare_options",
         **read_kernels(kernels),

@@ -162,6 +162,7 @@ static const metric_kind METRICS[] = {
     {"r2", MERCER_TASK_REGRESS, READS_VALUES, false, .of_all = r2, .needs = "targets that vary"},
     {"poisson-deviance", MERCER_TASK_REGRESS, READS_VALUES, true, .of_row = poisson_deviance,
      .needs = "targets that are not negative"},
+    {"evidence", MERCER_TASK_REGRESS, .of_model = model_evidence, .needs = "targets that vary"},
 };
 
 mercer_status metric_find(mercer_context *context, const char *name, mercer_task task,
@@ -271,6 +272,10 @@ mercer_status mercer_evaluate(mercer_context *context, const mercer_model *model
     TRY(read_sized(context, "mercer_prediction", &given, prediction));
     const metric_kind *kind = NULL;
     TRY(metric_find(context, metric, model->chosen.task, &kind));
+    if (kind->of_model) {
+        return FAIL(context, MERCER_ERROR_OPTION, "the %s scores a fit, and not its predictions",
+                    kind->name);
+    }
     const predictions made = {
         model, data, NULL, data->rows, metric_width(kind, model), *metric_field(kind, &given)};
     if (!made.cells) {

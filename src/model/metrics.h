@@ -21,11 +21,13 @@ typedef struct metric_kind {
     const char *name;
     mercer_task task;
     prediction_kind reads;
-    bool lower_is_better; /* if so, a perfect score is 0, and otherwise 1 */
+    bool lower_is_better; /* if so, a perfect prediction scores 0, and otherwise 1 */
     /* A weighted mean over rows and targets has `of_row`, where y is the target or the class, and f
      * the prediction or the probability of that class. Any other metric has `of_all`. */
     double (*of_row)(double y, double f);
     mercer_status (*of_all)(mercer_context *context, const predictions *made, double *value);
+    /* In place of both, a log likelihood of the training targets, which reads no predictions. */
+    mercer_status (*of_model)(mercer_context *context, const mercer_model *model, double *value);
     const char *needs; /* NULL, or what the rows must have for it to be defined */
 } metric_kind;
 

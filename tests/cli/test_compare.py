@@ -112,7 +112,7 @@ def test_a_test_file_scores_as_predict_does(mercer, classes, metric):
     report = mercer.json("compare", train, "--test", test, "-o", "model")
     assert mercer.json("predict", "model", test)[metric] == pytest.approx(winner(report)["score"])
     assert winner(report)["stderr"] > 0
-    assert report["model"]["C"] == winner(report)["C"]
+    assert winner(report)["C"] in (None, report["model"]["C"])
     assert "overwrite" in mercer.error("compare", train, "--test", test, "-o", test, status=None)
 
 
@@ -341,6 +341,13 @@ def test_a_metric_that_folds_leave_undefined(mercer):
         (["--loss", "one-class"], "one-class"),
         (["--kernel", "poly(degree={1..5001})", "-C", "1,2"], "limit on candidate count"),
         (["--plot", "scores.gif"], ".png"),
+        (["--kernel", "auto", "--folds", "loo"], "learned from"),
+        (["--kernel", "rbf", "-C", "learn", "--folds", "loo"], "learned from"),
+        (["--metric", "evidence", "--folds", "3"], "all rows"),
+        (["--metric", "evidence", "--loss", "huber"], "needs --loss squared"),
+        (["--metric", "evidence", "--lambda", "0,1"], "above 0"),
+        (["--metric", "evidence", "--centers", "9"], "no --centers"),
+        (["--metric", "evidence", "--target", "kind"], "not a metric of classification"),
     ],
 )
 def test_wrong_requests_are_refused(mercer, flags, cause):
@@ -351,7 +358,7 @@ def test_wrong_requests_are_refused(mercer, flags, cause):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ([], ["linear", "mse", "best"]),
+        ([], ["linear", "auto", "learned", "mse", "best"]),
         (["--kernel", "rbf(gamma={1, 2})", "--lambda", "0,0.1,1"], ["rbf(gamma=2)", "lambda"]),
         (["--kernel", "linear | first({1..4})", "-C", 1], ["linear | first(...)", "C = 1"]),
     ],

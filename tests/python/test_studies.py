@@ -39,6 +39,16 @@ def test_the_best_candidate_refits_to_its_test_score(penguins):
         assert model.score(X[1::2], y[1::2]) == pytest.approx(result[index]["score"])
 
 
+@pytest.mark.parametrize(("kernel", "C"), [("auto", None), ("rbf", "learn")])
+def test_a_candidate_that_learns_refits_to_its_test_score(penguins, kernel, C):
+    X, y = penguins
+    result = mercer.compare(X[::4], y[::4], kernel, C=C, test=(X[1::2], y[1::2]))
+    assert len(result) == 1 and result[0]["C"] is None
+    model = result.estimator().fit(X[::4], y[::4])
+    assert model.C == "learn"
+    assert model.score(X[1::2], y[1::2]) == pytest.approx(result[0]["score"])
+
+
 def test_leaving_one_out_equals_refits():
     x, y = np.array([[0], [1], [2], [4.0]]), np.array([1, 3, 2, 7])
     result = mercer.compare(x, y, "rbf(gamma=0.5)", C=1, task="regress", folds="loo")

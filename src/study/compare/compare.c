@@ -49,9 +49,23 @@ static mercer_status keep_options(mercer_context *context, pool *owner, variant 
                       &options->class_weight_labels);
 }
 
+static mercer_status check_metric(mercer_context *context, const metric_kind *metric,
+                                  const settings *chosen) {
+    if (metric->of_model && (!chosen->loss->quadratic || chosen->centers || chosen->lambda == 0)) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "the %s needs {loss=squared}, a {lambda} above 0, and no {centers}",
+                    metric->name);
+    }
+    return MERCER_OK;
+}
+
 static mercer_status check_strengths(mercer_context *context, const mercer_comparison *study,
                                      mercer_fit_options options) {
     const mercer_compare_options *request = study->request;
+    if (options.learn_C && request->strength_count > 0) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "either learn C, or list values of C or {lambda}");
+    }
     for (int64_t i = 0; i < request->strength_count; i++) {
         options.C = request->C ? request->C[i] : NAN;
         options.lambda = request->lambda ? request->lambda[i] : NAN;
@@ -60,8 +74,13 @@ static mercer_status check_strengths(mercer_context *context, const mercer_compa
         }
         settings chosen;
         TRY(settings_resolve(context, &options, study->data, &chosen));
+        TRY(check_metric(context, study->metric, &chosen));
     }
     return MERCER_OK;
+}
+
+static bool is_only_auto(const mercer_compare_options *request) {
+    return request->kernel_count == 1 && kernel_is_auto(request->kernels[0]);
 }
 
 static mercer_status resolve_variant(mercer_context *context, mercer_comparison *study,
@@ -71,6 +90,9 @@ static mercer_status resolve_variant(mercer_context *context, mercer_comparison 
         return FAIL(context, MERCER_ERROR_OPTION,
                     "a comparison takes kernels, C and lambda from its lists, not from its fits");
     }
+    /* Alone, "auto" chooses the loss that the other options must suit. */
+    fit->options.kernel = is_only_auto(study->request) ? "auto" : fit->options.kernel;
+    fit->names_loss = fit->options.loss;
     fit->options.task = fit->options.task || fit->options.loss ? fit->options.task : study->task;
     TRY(settings_resolve(context, &fit->options, study->data, &fit->chosen));
     if (study->task && fit->chosen.task != study->task) {
@@ -82,6 +104,7 @@ static mercer_status resolve_variant(mercer_context *context, mercer_comparison 
     const char *metric =
         study->request->metric ? study->request->metric : study->variants->chosen.loss->metric;
     TRY(metric_find(context, metric, study->task, &study->metric));
+    TRY(check_metric(context, study->metric, &fit->chosen));
     if (study->metric->reads == READS_PROBABILITIES && !fit->chosen.probability) {
         fit->options.probability = fit->chosen.probability = true;
     }
@@ -118,8 +141,10 @@ static mercer_status survey(mercer_context *context, pool *scratch, const mercer
     }
     mercer_fit_options options = study->variants->options;
     options.kernel = precomputed ? "precomputed" : "linear";
-    return fit_prepare(context, scratch, scratch, study->data, &options, &study->variants->chosen,
-                       whole);
+    options.learn_C = false;
+    settings chosen;
+    TRY(settings_resolve(context, &options, study->data, &chosen));
+    return fit_prepare(context, scratch, scratch, study->data, &options, &chosen, whole);
 }
 
 static mercer_status compare(mercer_context *context, mercer_comparison *study) {
@@ -136,7 +161,7 @@ static mercer_status compare(mercer_context *context, mercer_comparison *study) 
     TRY(context_stage(context, "preparing"));
     TRY(survey(context, scratch, study, &whole));
     study->total_weight = whole.base.result.total_weight;
-    TRY(split_make(context, scratch, &whole, request,
+    TRY(split_make(context, scratch, &whole, request, study->metric,
                    request->kernel_count ? INT64_MAX : MOST_SEARCHED_ROWS, &study->held_out));
     study->part_count = score_part_count(study);
     TRY(search_run(context, scratch, study, &whole));
@@ -182,14 +207,17 @@ void mercer_comparison_destroy(mercer_comparison *comparison) {
 void mercer_comparison_summary(const mercer_comparison *comparison,
                                mercer_compare_summary *summary) {
     const split *held_out = &comparison->held_out;
-    const mercer_compare_summary full = {
-        .size = sizeof full,
-        .task = comparison->task,
-        .metric = comparison->metric->name,
-        .rows = held_out->count,
-        .folds = held_out->kind == SPLIT_LEAVE_ONE_OUT ? MERCER_LEAVE_ONE_OUT : held_out->folds,
-        .candidate_count = comparison->count,
-        .best = comparison->best};
+    const int64_t folds[] = {[SPLIT_FOLDS] = held_out->folds,
+                             [SPLIT_LEAVE_ONE_OUT] = MERCER_LEAVE_ONE_OUT,
+                             [SPLIT_TEST] = 1,
+                             [SPLIT_NONE] = 0};
+    const mercer_compare_summary full = {.size = sizeof full,
+                                         .task = comparison->task,
+                                         .metric = comparison->metric->name,
+                                         .rows = held_out->count,
+                                         .folds = folds[held_out->kind],
+                                         .candidate_count = comparison->count,
+                                         .best = comparison->best};
     copy_sized(summary, &full);
 }
 

@@ -5,7 +5,8 @@
 #include "fit/fit.h"
 #include "model/metrics.h"
 
-typedef enum split_kind { SPLIT_FOLDS, SPLIT_LEAVE_ONE_OUT, SPLIT_TEST } split_kind;
+/* SPLIT_NONE holds nothing out, for a metric that scores the fit itself. */
+typedef enum split_kind { SPLIT_FOLDS, SPLIT_LEAVE_ONE_OUT, SPLIT_TEST, SPLIT_NONE } split_kind;
 
 /* Which rows take part, and which are held out together. */
 typedef struct split {
@@ -24,6 +25,7 @@ typedef struct split {
 typedef struct variant {
     mercer_fit_options options;
     settings chosen;
+    bool names_loss; /* if not, the kernel "auto" chooses its own */
 } variant;
 
 /* A candidate's place. A family is a spec that the caller gave, or one of the usual kernels. Along
@@ -40,6 +42,7 @@ typedef struct candidate {
     double degrees_of_freedom, noise_gain;
     int64_t iterations; /* the most that a fit took */
     int64_t rank;
+    bool learns; /* its kernel or C, in fit_prepare, so it shares no work with another */
     bool converged, truncated, near_best;
     int64_t failed_fold; /* -1 without folds */
     mercer_status failure_status;
@@ -72,7 +75,8 @@ struct mercer_comparison {
 /* `whole` is a job on all the data, for its classes. Folds that are drawn at random come from a
  * sample of about `most_rows`, if there are more. */
 mercer_status split_make(mercer_context *context, pool *owner, const fit_job *whole,
-                         const mercer_compare_options *options, int64_t most_rows, split *result);
+                         const mercer_compare_options *options, const metric_kind *metric,
+                         int64_t most_rows, split *result);
 
 /* Keeps about `wanted` of the rows of some folds: evenly from each class of each fold. */
 mercer_status split_thin(mercer_context *context, pool *owner, const fit_job *whole, int64_t wanted,

@@ -39,17 +39,20 @@ static mercer_status include_candidate(mercer_context *context, const mercer_com
                 isnan(entry->options.lambda) ? entry->C : entry->lambda, level);
     }
     SCRATCH(scratch);
-    kernel_function parsed;
-    TRY(kernel_parse(context, scratch, entry->options.kernel, &parsed));
-    for (int t = 0; request->kernel_count && t < parsed.term_count; t++) {
+    kernel_function parsed = {0};
+    if (request->kernel_count > 0 && !kernel_is_auto(entry->options.kernel)) {
+        TRY(kernel_parse(context, scratch, entry->options.kernel, &parsed));
+    }
+    for (int t = 0; t < parsed.term_count; t++) {
         const kernel_term *term = &parsed.terms[t];
         for (int i = 0; term->kind && i < MOST_PARAMETERS; i++) {
             const bool restated = i == 0 && term->alternative != 0;
             const parameter *which =
                 restated ? &term->kind->alternative : &term->kind->parameters[i];
             if (which->tuned) {
-                include(around++, which->name, which->whole,
-                        restated ? term->alternative : term->values[i], level);
+                const double value = restated ? term->alternative : term->values[i];
+                include(around++, which->name, which->whole, term->learns >> i & 1 ? NAN : value,
+                        level);
             }
         }
         for (int64_t j = 0; term->view && j < term->view->scale.columns; j++) {

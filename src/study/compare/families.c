@@ -44,10 +44,11 @@ static mercer_status use_usual_kernels(mercer_context *context, pool *scratch, s
         {.before = "linear", .middle = inverse(state->variance)},
         {.before = "poly(degree=2, gamma=", .after = ", coef0=1)", .gamma = unit, .middle = 1},
         {.before = "poly(degree=3, gamma=", .after = ", coef0=1)", .gamma = unit, .middle = 1},
-        {NULL, 0, "rbf(gamma=", ")", inverse(state->variance), 1, 10},
-        {NULL, 0, "laplacian(gamma=", ")", inverse(state->deviation), 1, 10},
+        {NULL, 0, "rbf(gamma=", ")", inverse(state->variance), 1, .middle = 10},
+        {NULL, 0, "laplacian(gamma=", ")", inverse(state->deviation), 1, .middle = 10},
+        {.before = "auto", .learns = true},
     };
-    state->family_count = COUNT_OF(usual);
+    state->family_count = COUNT_OF(usual) - 1;
     REQUIRE_MEMORY(state->families =
                        pool_copy(context, scratch, usual, COUNT_OF(usual), sizeof *usual));
     return MERCER_OK;
@@ -60,9 +61,14 @@ static mercer_status use_given_kernel(mercer_context *context, search *state, co
     TRY(kernel_expand(context, &state->study->memory, spec, &specs, &result->spec_count));
     result->specs = specs;
     for (int64_t i = 0; i < result->spec_count; i++) {
+        if (kernel_is_auto(specs[i])) {
+            result->learns = true;
+            continue;
+        }
         SCRATCH(scratch);
         kernel_function parsed;
         TRY(kernel_parse(context, scratch, specs[i], &parsed));
+        result->learns |= parsed.learns;
         result->middle = kernel_is_linear(&parsed) ? inverse(state->variance)
                          : kernel_is_shift_invariant(&parsed) || kernel_is_precomputed(&parsed) ? 10
                                                                                                 : 1;

@@ -221,12 +221,20 @@ static mercer_status warn_of_rare_classes(mercer_context *context, pool *scratch
     return MERCER_OK;
 }
 
-static mercer_status check_request(mercer_context *context, const mercer_compare_options *options) {
+static mercer_status check_request(mercer_context *context, const mercer_compare_options *options,
+                                   const metric_kind *metric) {
+    const int ways = !!options->test + !!options->fold_labels + (options->folds || options->groups);
+    if (metric->of_model && ways > 0) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "the %s is that of a fit on all rows, so it takes no {folds}, {groups}, "
+                    "{fold_labels} or {test}",
+                    metric->name);
+    }
     if (options->folds == 1 || options->folds < MERCER_LEAVE_ONE_OUT) {
         return FAIL(context, MERCER_ERROR_OPTION, "there must be at least 2 folds, not %lld",
                     (long long)options->folds);
     }
-    if (!!options->test + !!options->fold_labels + (options->folds || options->groups) > 1) {
+    if (ways > 1) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "choose one way to hold rows out: drawn folds ({folds}, {groups}), given folds "
                     "({fold_labels}) or test data ({test})");
@@ -259,15 +267,18 @@ static mercer_status use_test(mercer_context *context, pool *owner, pool *scratc
 }
 
 mercer_status split_make(mercer_context *context, pool *owner, const fit_job *whole,
-                         const mercer_compare_options *options, int64_t most_rows, split *result) {
+                         const mercer_compare_options *options, const metric_kind *metric,
+                         int64_t most_rows, split *result) {
     SCRATCH(scratch);
     *result = (split){.folds = 1, .scored_data = whole->data};
-    TRY(check_request(context, options));
+    TRY(check_request(context, options, metric));
     TRY(find_usable(context, owner, whole->data, &result->rows, &result->count));
     if (options->test) {
         return use_test(context, owner, scratch, whole, options->test, result);
     }
-    if (options->folds == MERCER_LEAVE_ONE_OUT && !options->groups && result->count > 1) {
+    if (metric->of_model) {
+        result->kind = SPLIT_NONE;
+    } else if (options->folds == MERCER_LEAVE_ONE_OUT && !options->groups && result->count > 1) {
         result->kind = SPLIT_LEAVE_ONE_OUT;
     } else {
         dealer work;

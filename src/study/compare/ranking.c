@@ -4,8 +4,15 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* How far a score is from perfect. */
+/* Log likelihoods this close are no strong evidence for either model: their ratio is at most 20. */
+static const double WEAK_EVIDENCE = 3;
+
+/* How far a score is from perfect. A Gaussian log likelihood falls by half the log of the squared
+ * error for each target, so that error stands for it. */
 static double shortfall(const mercer_comparison *study, const candidate *entry) {
+    if (study->metric->of_model) {
+        return exp(-2 * entry->score / (double)(study->held_out.count * study->data->target_count));
+    }
     return study->metric->lower_is_better ? entry->score : 1 - entry->score;
 }
 
@@ -57,6 +64,9 @@ static bool is_near(const mercer_comparison *study, const candidate *best, const
     if (!other->converged || ranking_order(study, best, other) == 0) {
         return other->converged;
     }
+    if (study->metric->of_model) {
+        return best->score - other->score <= WEAK_EVIDENCE;
+    }
     const bool unbounded =
         study->metric->lower_is_better || study->metric->task == MERCER_TASK_REGRESS;
     const estimate lead = estimate_of(other->parts, best->parts, study->part_count);
@@ -92,7 +102,7 @@ static mercer_status report(mercer_context *context, pool *scratch,
     }
     const int64_t defined = estimate_of(best->parts, NULL, study->part_count).count;
     const char *needs = study->metric->needs ? study->metric->needs : "some weight";
-    if (isnan(best->score) && study->metric->of_row) {
+    if (isnan(best->score) && !study->metric->of_all) {
         return FAIL(context, MERCER_ERROR_INPUT, "%s needs %s; use another metric",
                     study->metric->name, needs);
     }

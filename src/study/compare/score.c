@@ -16,6 +16,9 @@ int64_t score_part_count(const mercer_comparison *study) {
     if (held_out->kind == SPLIT_FOLDS) {
         return held_out->folds;
     }
+    if (held_out->kind == SPLIT_NONE) {
+        return 0;
+    }
     return study->metric->of_row ? held_out->scored_count
                                  : MIN(held_out->scored_count, JACKKNIFE_BLOCKS);
 }

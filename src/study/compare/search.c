@@ -15,6 +15,25 @@ static const double MOST_ITERATIONS_A_ROW = 50;
  * or it wants a narrower kernel: one that is too wide for the target shows no promise at all. */
 static const double IN_CONTENTION = 2;
 
+/* Gives a candidate that learns its own settings, since "auto" chooses some of them. */
+static mercer_status resolve_learner(mercer_context *context, const mercer_comparison *study,
+                                     const variant *fit, candidate *made) {
+    if (study->held_out.kind == SPLIT_LEAVE_ONE_OUT) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "leaving one out would score a learned kernel or C on the rows that it was "
+                    "learned from; give a number of folds ({folds})");
+    }
+    made->options.learn_C = study->request->strength_count == 0 && has_strength(&fit->chosen);
+    made->options.loss = fit->names_loss ? made->options.loss : NULL;
+    TRY(settings_resolve(context, &made->options, study->data, &made->chosen));
+    made->options.loss = made->chosen.loss->name;
+    return MERCER_OK;
+}
+
+static bool learns(const search *state, int64_t f, int64_t v) {
+    return state->families[f].learns || state->study->variants[v].options.learn_C;
+}
+
 static mercer_status add(mercer_context *context, const search *state, const grid *area,
                          int64_t width, int64_t step) {
     mercer_comparison *study = state->study;
@@ -31,13 +50,15 @@ static mercer_status add(mercer_context *context, const search *state, const gri
                       : area->grows[AXIS_STRENGTH] ? pow(10, (double)step)
                                                    : NAN;
     made->chosen = fit->chosen;
+    made->learns = learns(state, area->family, area->variant);
+    TRY(made->learns ? resolve_learner(context, study, fit, made) : MERCER_OK);
     if (state->tolerance > 0 && isnan(fit->options.tolerance)) {
         made->chosen.tolerance = fmax(made->chosen.tolerance, state->tolerance);
     }
     settings chosen = made->chosen;
     settings_set_strength(&chosen, made->options.C, made->options.lambda, study->total_weight);
-    made->C = chosen.C;
-    made->lambda = chosen.lambda;
+    made->C = made->options.learn_C ? NAN : chosen.C;
+    made->lambda = made->options.learn_C ? NAN : chosen.lambda;
     made->family = area->family;
     made->variant = area->variant;
     made->at[AXIS_WIDTH] = width;
@@ -76,7 +97,7 @@ static grid first_grid(const search *state, int64_t f, int64_t v) {
     const settings *chosen = &state->study->variants[v].chosen;
     const int64_t given = state->study->request->strength_count;
     const int64_t middle = family_middle_step(state, kind, chosen);
-    const bool searched = given == 0 && has_strength(chosen);
+    const bool searched = given == 0 && has_strength(chosen) && !learns(state, f, v);
     return (grid){.family = f,
                   .variant = v,
                   .ends = {{-kind->reach, kind->specs ? kind->spec_count - 1 : kind->reach},
@@ -194,7 +215,8 @@ static mercer_status lay_out(mercer_context *context, pool *scratch, search *sta
     const int64_t grids = checked_product(state->family_count, study->variant_count);
     REQUIRE_MEMORY(study->candidates =
                        pool_raw(context, &study->memory, KERNEL_MOST_CANDIDATES, sizeof(void *)));
-    ALLOCATE_RAW(context, scratch, state->grids, MIN(grids, KERNEL_MOST_CANDIDATES + 1));
+    ALLOCATE_RAW(context, scratch, state->grids,
+                 MIN(grids, KERNEL_MOST_CANDIDATES + 1) + study->variant_count);
     for (int64_t g = 0; g < grids; g++) {
         state->grids[state->grid_count++] =
             first_grid(state, g / study->variant_count, g % study->variant_count);
@@ -225,6 +247,25 @@ mercer_status search_grids(mercer_context *context, const search *state, const c
     return MERCER_OK;
 }
 
+/* The default search ends with "auto", under each variant whose options suit it. It learns its own
+ * C, and rows that it learned from would flatter it, so it needs no list and some rows held out. */
+static mercer_status search_auto(mercer_context *context, search *state) {
+    const mercer_comparison *study = state->study;
+    const split_kind kind = study->held_out.kind;
+    const int64_t first = study->count;
+    if (study->request->kernel_count > 0 || study->request->strength_count > 0 ||
+        (kind != SPLIT_FOLDS && kind != SPLIT_TEST)) {
+        return MERCER_OK;
+    }
+    for (int64_t v = 0; v < study->variant_count; v++) {
+        grid *area = &state->grids[state->grid_count++];
+        *area = first_grid(state, state->family_count, v);
+        const mercer_status status = grid_fill(context, state, area);
+        TRY(status == MERCER_ERROR_OPTION ? MERCER_OK : status);
+    }
+    return study->count > first ? search_score(context, state, first, "learning") : MERCER_OK;
+}
+
 mercer_status search_run(mercer_context *context, pool *scratch, mercer_comparison *study,
                          const fit_job *whole) {
     search state = {.study = study};
@@ -232,6 +273,7 @@ mercer_status search_run(mercer_context *context, pool *scratch, mercer_comparis
     TRY(lay_out(context, scratch, &state));
     TRY(screen_repays(study) ? screen_run(context, scratch, &state, whole)
                              : search_grids(context, &state, "comparing"));
+    TRY(search_auto(context, &state));
     warn_if_stopped(context, &state);
     return MERCER_OK;
 }

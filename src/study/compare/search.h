@@ -11,6 +11,7 @@ typedef struct family {
     double gamma;
     int reach;     /* steps on either side of that gamma; with 0 it stays */
     double middle; /* the C to start from */
+    bool learns;   /* numbers of its kernels, and so C too unless that is listed */
 } family;
 
 /* One family under one variant. Each axis has a low side, 0, and a high side, 1. */
@@ -37,7 +38,8 @@ static inline grid *grid_of(const search *state, const candidate *entry) {
     return &state->grids[entry->family * state->study->variant_count + entry->variant];
 }
 
-/* Takes the caller's kernels, or else the usual ones. */
+/* Takes the caller's kernels, or else the usual ones. After those, and not counted, comes "auto".
+ */
 mercer_status families_find(mercer_context *context, pool *scratch, const fit_job *whole,
                             search *state);
 

@@ -100,10 +100,12 @@ static mercer_status prepare(mercer_context *context, pool *owner, trial *work) 
     return MERCER_OK;
 }
 
-/* Returns C. */
+/* Returns C. A candidate that learns has its own job, which holds C already. */
 static double set_strength(fit_job *job, const candidate *entry) {
-    settings_set_strength(&job->base.chosen, entry->options.C, entry->options.lambda,
-                          job->base.result.total_weight);
+    if (!entry->learns) {
+        settings_set_strength(&job->base.chosen, entry->options.C, entry->options.lambda,
+                              job->base.result.total_weight);
+    }
     return job->base.chosen.C;
 }
 
@@ -186,6 +188,9 @@ static mercer_status fit_and_score(mercer_context *context, pool *owner, trial *
     TRY(check_time(context));
     TRY(fit_solve(context, owner, &work->job, warm, model));
     TRY(fit_calibrate(context, owner, &work->job, model));
+    if (study->metric->of_model) {
+        return study->metric->of_model(context, model, &entry->score);
+    }
     TRY(predictions_open(context, owner, study, model, work->points.rows, work->points.count,
                          &made));
     TRY(study->held_out.kind == SPLIT_LEAVE_ONE_OUT
@@ -325,15 +330,16 @@ static mercer_status run_paths(mercer_context *context, const mercer_comparison 
     pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     int64_t tasks = 0;
     bool factorises = false;
-    for (int64_t start = 0, end = 0; start < count; start = end) {
-        while (end < count && share_path(order[start], order[end])) {
+    for (int64_t start = 0, end = 1; start < count; start = end++) {
+        while (end < count && !order[start]->learns && share_path(order[start], order[end])) {
             end++;
         }
         qsort((void *)(order + start), (size_t)(end - start), sizeof(void *), by_rising_strength);
         path task = {study, order + start, end - start, WHOLE_SAMPLE, &lock};
         const bool folded = held_out->kind == SPLIT_FOLDS;
         factorises |= !loss_is_dual(settings_of(&task)->loss);
-        task.fold += folded && !is_smoother(settings_of(&task));
+        /* Diagnostics do not repay learning once more. */
+        task.fold += folded && (!is_smoother(settings_of(&task)) || order[start]->learns);
         for (; task.fold < (folded ? held_out->folds : 0); task.fold++) {
             paths[tasks++] = task;
         }
