@@ -66,7 +66,7 @@ static const double *read_numbers(const char *flag, const char *text, int64_t *c
 }
 
 /* One fit for each combination of the options that were given as lists, the first outermost. */
-static void expand_fits(const fit_flags *given, request *wanted) {
+static void expand_fits(const fit_flags *given, bool learn_C, request *wanted) {
     static const char *const names[] = {"loss", "epsilon", "nu", "delta", "quantile", "centers"};
     fit_flags one = *given;
     const char **slots[] = {&one.loss,  &one.epsilon,  &one.nu,
@@ -94,6 +94,7 @@ static void expand_fits(const fit_flags *given, request *wanted) {
             }
         }
         fits[i] = fit_flags_resolve(&one);
+        fits[i].learn_C = learn_C;
         pointers[i] = &fits[i];
     }
     wanted->options.fit_count = count;
@@ -104,13 +105,13 @@ static request read_request(const compare_flags *flags) {
     request wanted;
     mercer_compare_options *options = &wanted.options;
     mercer_compare_options_init(options, sizeof *options);
-    expand_fits(&flags->fit, &wanted);
+    fit_flags given = flags->fit;
+    const bool learn_C = option_learns(&given.C) | option_learns(&given.lambda);
+    expand_fits(&flags->fit, learn_C, &wanted);
     options->kernel_count = flags->fit.kernels.count;
     options->kernels = flags->fit.kernels.items;
-    options->C = options->fits[0]->learn_C
-                     ? NULL
-                     : read_numbers("-C", flags->fit.C, &options->strength_count);
-    options->lambda = read_numbers("--lambda", flags->fit.lambda, &options->strength_count);
+    options->C = read_numbers("-C", given.C, &options->strength_count);
+    options->lambda = read_numbers("--lambda", given.lambda, &options->strength_count);
     options->metric = flags->metric;
     options->folds = text_equal(flags->folds, "loo")
                          ? MERCER_LEAVE_ONE_OUT

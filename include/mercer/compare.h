@@ -20,8 +20,8 @@ typedef struct mercer_compare_options {
      * defaults. The shortest time limit among them covers the whole comparison. */
     int64_t fit_count;
     const mercer_fit_options *const *fits;
-    /* One array or neither. With neither, C is searched; or learned, for a kernel that learns and
-     * under a fit with `learn_C`. */
+    /* One array or neither. With neither, C is searched, or learned for a kernel that learns. A fit
+     * with `learn_C` always learns it, and starts from each of these. */
     int64_t strength_count;
     const double *C, *lambda;
     /* See mercer_evaluate; NULL: the first fit's loss decides. "evidence" is mercer_model_evidence

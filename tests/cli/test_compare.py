@@ -241,11 +241,10 @@ def test_the_search_samples_a_large_table(mercer):
 def test_finalists_of_a_screening_are_scored_on_every_row(mercer, classes):
     data = mercer.table(**sample(1600 if classes else 1100, classes))
     flags = ["compare", data, "--folds", 2, "--json"]
-    result = mercer(*flags, "--threads", 1)
+    result = mercer(*flags)
     report = json.loads(result.stdout)
     assert re.search(r"screened on a sample of (7|10)0\d rows", result.stderr)
     assert report["rows"] == (1600 if classes else 1100) and len(report["candidates"]) <= 11
-    assert json.loads(mercer(*flags, "--threads", 3).stdout)["candidates"] == report["candidates"]
     finalist = report["candidates"][0]
     alone = mercer(*flags, "--kernel", finalist["kernel"], "-C", finalist["C"])
     assert "screened" not in alone.stderr
@@ -256,7 +255,9 @@ def test_finalists_of_a_screening_are_scored_on_every_row(mercer, classes):
 
 def test_finalists_keep_each_loss_and_each_given_strength(mercer):
     data = mercer.table(**sample(1100, classes=2))
-    report = mercer.json("compare", data, "--folds", 2, "--loss", "hinge,squared", "-C", "1,3")
+    flags = ["compare", data, "--folds", 2, "--loss", "hinge,squared", "-C", "1,3", "--threads"]
+    report = mercer.json(*flags, 1)
+    assert mercer.json(*flags, 3)["candidates"] == report["candidates"]
     kernels = {(c["kernel"], c["loss"]) for c in report["candidates"]}
     assert {loss for _, loss in kernels} == {"hinge", "squared"}
     assert sorted((c["kernel"], c["loss"], c["C"]) for c in report["candidates"]) == sorted(

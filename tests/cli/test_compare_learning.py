@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from scipy import stats
+from sklearn.metrics.pairwise import rbf_kernel
 
 pytestmark = pytest.mark.numeric
 
@@ -28,6 +30,7 @@ def winner(report):
         (SCALED, [], [None]),
         (SCALED, ["-C", "30,3"], [30, 3]),
         ("rbf", ["-C", "learn"], [None]),
+        ("rbf", ["--lambda", "learn(0.01)"], [None]),
     ],
 )
 def test_each_fold_learns_as_a_separate_fit_does(mercer, kernel, listed, strengths):
@@ -41,7 +44,8 @@ def test_each_fold_learns_as_a_separate_fit_does(mercer, kernel, listed, strengt
             for name, chosen in (("train.csv", folds != fold), ("held.csv", folds == fold))
         )
         for candidate in report["candidates"]:
-            mercer.fit(train, "--kernel", kernel, "-C", candidate["C"] or "learn")
+            strength = ["-C", candidate["C"]] if candidate["C"] else listed or ["-C", "learn"]
+            mercer.fit(train, "--kernel", kernel, *strength)
             expected = mercer.json("predict", "model", held)["mse"]
             assert candidate["fold_scores"][fold] == pytest.approx(expected, rel=1e-3)
 
@@ -70,7 +74,7 @@ def test_the_default_search_tries_auto_and_refits_it(mercer, classes, loss):
         (["--loss", "squared-hinge"], ["squared-hinge"]),
         (["-C", "1,10"], []),
         (["--folds", "loo", "--loss", "squared"], []),
-        (["--nu", 0.5], []),
+        (["--solver", "smo"], []),
     ],
 )
 def test_auto_joins_only_a_search_that_suits_it(mercer, flags, losses):
@@ -84,17 +88,27 @@ def test_auto_alone_takes_the_options_of_its_own_loss(mercer):
     assert (winner(report)["loss"], winner(report)["centers"]) == ("logistic", 20)
 
 
+def log_evidence(gram, C, y):
+    """At the most likely amplitude, with no intercept."""
+    covariance = gram + np.eye(len(y)) / C
+    amplitude = y @ np.linalg.solve(covariance, y) / len(y)
+    return stats.multivariate_normal.logpdf(y, cov=amplitude * covariance)
+
+
 def test_the_evidence_is_that_of_a_fit_on_all_rows(mercer):
-    data = mercer.table(**sample())
-    flags = ["compare", data, "--metric", "evidence", "-C", "1,2,30"]
-    flags += ["--kernel", "rbf", "--kernel", "linear", "--kernel", SCALED]
+    columns = sample()
+    x, y = np.column_stack([columns[name] for name in "abc"]), columns["y"]
+    flags = ["compare", mercer.table(**columns), "--metric", "evidence", "-C", "1,20,30"]
+    flags += ["--scale", "none", "--no-intercept"]
+    flags += ["--kernel", "rbf(gamma=1)", "--kernel", "linear", "--kernel", SCALED]
     report = mercer.json(*flags)
     best = winner(report)
     assert (report["folds"], report["rows"], best["kernel"]) == (0, 90, SCALED)
+    grams = rbf_kernel(x, gamma=1), x @ x.T
+    assert [candidate["score"] for candidate in report["candidates"][:6]] == pytest.approx(
+        [log_evidence(gram, C, y) for gram in grams for C in (1, 20, 30)]
+    )
     for candidate in report["candidates"]:
-        own = ["--kernel", candidate["kernel"], "-C", candidate["C"]]
-        expected = mercer.json("fit", data, "-o", "model", *own)["evidence"]
-        assert candidate["score"] == pytest.approx(expected, rel=1e-6)
         assert candidate["score"] <= best["score"]
         assert candidate["near_best"] == (candidate["score"] >= best["score"] - 3)
         assert candidate["stderr"] is None and candidate["fold_scores"] is None

@@ -62,10 +62,6 @@ static mercer_status check_metric(mercer_context *context, const metric_kind *me
 static mercer_status check_strengths(mercer_context *context, const mercer_comparison *study,
                                      mercer_fit_options options) {
     const mercer_compare_options *request = study->request;
-    if (options.learn_C && request->strength_count > 0) {
-        return FAIL(context, MERCER_ERROR_OPTION,
-                    "either learn C, or list values of C or {lambda}");
-    }
     for (int64_t i = 0; i < request->strength_count; i++) {
         options.C = request->C ? request->C[i] : NAN;
         options.lambda = request->lambda ? request->lambda[i] : NAN;

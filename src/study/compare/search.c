@@ -23,7 +23,7 @@ static mercer_status resolve_learner(mercer_context *context, const mercer_compa
                     "leaving one out would score a learned kernel or C on the rows that it was "
                     "learned from; give a number of folds ({folds})");
     }
-    made->options.learn_C = study->request->strength_count == 0 && has_strength(&fit->chosen);
+    made->options.learn_C |= study->request->strength_count == 0 && has_strength(&fit->chosen);
     made->options.loss = fit->names_loss ? made->options.loss : NULL;
     TRY(settings_resolve(context, &made->options, study->data, &made->chosen));
     made->options.loss = made->chosen.loss->name;
