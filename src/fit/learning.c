@@ -9,8 +9,7 @@
 
 /* Learning may take this share of the time that is left. */
 static const double TIME_SHARE = 0.5;
-/* Up to these rows the evidence is that of them all. Past that, or under Laplace's approximation,
- * batches serve. */
+/* Up to these rows the evidence is that of them all. Past that, batches serve. */
 enum { MOST_EXACT_ROWS = 2500, FEWEST_BATCH_ROWS = 32 };
 static const ascent BATCHES = {.batch = 500, .steps = 200, .prior = 3};
 /* The digits that are worth keeping of a maximum, and of the end of a noisy ascent. */
@@ -38,17 +37,15 @@ static mercer_status open_learner(mercer_context *context, pool *owner, const fi
                       .weights = job->weights,
                       .codes = job->codes,
                       .functions = classes == 2 ? 1 : classes ? classes : job->data->target_count,
-                      .loss = loss_is_smooth(chosen->loss) && !knob("SQUARED", 0) ? chosen->loss
-                                                           : loss_default(MERCER_TASK_REGRESS),
                       .intercept = chosen->intercept,
                       .stop = now + TIME_SHARE * (context->root->deadline - now)};
     TRY(learner_open(context, owner, spec, options->scale, self));
     const int64_t last = self->size - 1;
     const coordinate *axis = &self->axes[last];
     const double given = fmax(1 / chosen->C, exp(axis->lower));
-    if (self->loss == chosen->loss && !chosen->learn_C) {
+    if (chosen->loss->quadratic && !chosen->learn_C) {
         learner_place(self, last, given, given, given);
-    } else if (self->loss == chosen->loss && !(isnan(options->C) && isnan(options->lambda))) {
+    } else if (chosen->loss->quadratic && !(isnan(options->C) && isnan(options->lambda))) {
         learner_place(self, last, given, exp(axis->lower), fmax(given, exp(axis->upper)));
     }
     return MERCER_OK;
@@ -58,7 +55,7 @@ static mercer_status open_learner(mercer_context *context, pool *owner, const fi
 static mercer_status run_learner(mercer_context *context, learner *self, const ascent *given,
                                  int *digits) {
     const int64_t room = learner_most_rows(context, self);
-    if (!given && self->loss->quadratic && self->count <= MIN(MOST_EXACT_ROWS, room)) {
+    if (!given && self->count <= MIN(MOST_EXACT_ROWS, room)) {
         double evidence = 0;
         *digits = EXACT_DIGITS;
         TRY(learner_climb(context, self, &evidence));
@@ -101,7 +98,7 @@ static mercer_status learn(mercer_context *context, pool *owner, fit_job *job,
     learner self;
     int digits = 0;
     TRY(open_learner(context, scratch, job, options, plan.spec, &self));
-    if (self.size > 1 || self.loss == chosen->loss) {
+    if (self.size > 1 || chosen->loss->quadratic) {
         TRY(run_learner(context, &self, automatic ? &plan.ascent : NULL, &digits));
     }
     if (self.out_of_time) {
@@ -112,7 +109,7 @@ static mercer_status learn(mercer_context *context, pool *owner, fit_job *job,
     options->scale = self.known.columns.scale;
     TRY(write_spec(context, owner, &self, digits, &options->kernel));
     if (chosen->learn_C) {
-        const double C = knob("CMUL", 1) / learner_value(&self, self.size - 1, self.position);
+        const double C = 1 / learner_value(&self, self.size - 1, self.position);
         settings_set_strength(chosen, round_digits(C, digits), NAN, job->base.result.total_weight);
     }
     return MERCER_OK;

@@ -64,7 +64,7 @@ static mercer_status learn_from(ascender *job, learning_batch *batch, double pro
     if (isinf(evidence)) {
         /* More noise makes any covariance definite. */
         double *penalty = &self->position[self->size - 1];
-        *penalty = fmin(*penalty + self->loss->quadratic, self->axes[self->size - 1].upper);
+        *penalty = fmin(*penalty + 1, self->axes[self->size - 1].upper);
         return MERCER_OK;
     }
     dense_scale_rows(dense_of(job->gradient, 1, self->size), &(double){1 / (double)batch->count});

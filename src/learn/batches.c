@@ -96,11 +96,7 @@ mercer_status batches_draw(mercer_context *context, pool *owner, learner *self, 
         for (int64_t i = 0; i < size; i++) {
             rows[i] = order[i].row;
         }
-        const int64_t centre = self->rows[b % centres];
-        batches[b] = (learning_batch){rows, size,
-                                      .function = self->codes
-                                                      ? self->codes[centre]
-                                                      : random_below(&self->stream, self->functions)};
+        batches[b] = (learning_batch){rows, .count = size};
     }
     return MERCER_OK;
 }

@@ -5,7 +5,7 @@
 
 /* A number may move by this factor. The penalty starts at a share of the kernel's diagonal, and
  * stays where a fit can resolve it. */
-static const double REACH = 1e8, FIRST_PENALTY = 0.1, LEAST_PENALTY = 1e-9, MOST_PENALTY = 1e4;
+static const double REACH = 1e8, FIRST_PENALTY = 0.02, LEAST_PENALTY = 1e-9, MOST_PENALTY = 1e4;
 /* For a central difference, in coordinates. */
 static const double STEP = 1e-5;
 /* So many rows fix the starting values. */
@@ -17,6 +17,10 @@ static double to_coordinate(const coordinate *axis, double value) {
 
 double learner_value(const learner *self, int64_t i, const double *position) {
     return self->axes[i].unit ? position[i] * self->axes[i].unit : exp(position[i]);
+}
+
+double learner_slope(const learner *self, int64_t i, const double *position) {
+    return self->axes[i].unit ? self->axes[i].unit : exp(position[i]);
 }
 
 void learner_place(const learner *self, int64_t i, double value, double lower, double upper) {
@@ -87,10 +91,10 @@ static mercer_status start_penalty(mercer_context *context, const learner *self)
     TRY(gram_diagonal(context, sample.gram, &sample.chosen, diagonal));
     double size = 0;
     for (int64_t i = 0; i < count; i++) {
-        size += fabs(diagonal[i]) * (self->weights ? self->weights[self->rows[i]] : 1);
+        size += fabs(diagonal[i]) * learner_weight(self, self->rows[i]);
     }
     size = size > 0 ? size / (double)count : 1;
-    learner_place(self, self->size - 1, knob("PEN0",FIRST_PENALTY) * size, LEAST_PENALTY * size,
+    learner_place(self, self->size - 1, FIRST_PENALTY * size, LEAST_PENALTY * size,
                   MOST_PENALTY * size);
     return MERCER_OK;
 }
@@ -177,7 +181,7 @@ static mercer_status differentiate(mercer_context *context, pool *scratch, learn
         gradient));
     for (int64_t i = 0; i < count; i++) {
         if (self->unknowns[i].analytic) {
-            gradient[i] *= self->axes[i].unit ? self->axes[i].unit : exp(position[i]);
+            gradient[i] *= learner_slope(self, i, position);
         } else {
             double above = 0;
             double below = 0;
@@ -205,7 +209,7 @@ static mercer_status evaluate(mercer_context *context, learner *self, const lear
     if (!gradient || !isfinite(found.evidence)) {
         return MERCER_OK;
     }
-    gradient[last] = self->axes[last].unit ? found.by_noise : found.by_log_penalty;
+    gradient[last] = found.by_penalty * learner_slope(self, last, position);
     TRY(last > 0 ? differentiate(context, scratch, self, batch, &rows, triangle, position, gradient)
                  : MERCER_OK);
     *evidence += 0 * sum_of(gradient, self->size); /* NaN, unless all are finite */

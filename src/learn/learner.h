@@ -1,14 +1,12 @@
 /* Learns a kernel's unknowns, and the penalty 1 / C, by the evidence.
  *
- * Under the squared loss the targets have the covariance a (K + D), where a is an amplitude and D
- * holds penalty / weight + noise for each row. Under another smooth loss f has the covariance
- * K / penalty, and the evidence is Laplace's approximation. */
+ * The targets have the covariance a (K + D), where a is an amplitude and the diagonal D holds
+ * penalty / weight + noise for each row. */
 #ifndef MERCER_LEARN_LEARNER_H
 #define MERCER_LEARN_LEARNER_H
 
 #include "base/random.h"
 #include "kernel/unknowns.h"
-#include "loss/loss.h"
 #include "model/space.h"
 
 /* Where a number lies for the optimisers: at its logarithm if `unit` is 0, or else in that unit. */
@@ -25,7 +23,6 @@ typedef struct learner {
     const double *weights, *noise; /* or NULL */
     const int32_t *codes;          /* NULL, or the classes: function t is 1 on class t, or else -1 */
     int64_t functions;
-    const loss_function *loss; /* smooth */
     bool intercept;
     bool unit_amplitude;
 
@@ -41,6 +38,10 @@ typedef struct learner {
     bool out_of_time;
 } learner;
 
+static inline double learner_weight(const learner *self, int64_t row) {
+    return self->weights ? self->weights[row] : 1;
+}
+
 /* Encodes the rows, starts every unknown, and gives each wide bounds. */
 mercer_status learner_open(mercer_context *context, pool *owner, const char *spec,
                            mercer_scale scale, learner *self);
@@ -48,7 +49,9 @@ mercer_status learner_open(mercer_context *context, pool *owner, const char *spe
 /* Moves one number, and gives it bounds. */
 void learner_place(const learner *self, int64_t i, double value, double lower, double upper);
 
+/* A number at a position, and its derivative by its coordinate. */
 double learner_value(const learner *self, int64_t i, const double *position);
+double learner_slope(const learner *self, int64_t i, const double *position);
 
 /* Sets the kernel to a position. It lasts as long as `owner`. */
 mercer_status learner_move(mercer_context *context, pool *owner, learner *self,
@@ -58,7 +61,6 @@ mercer_status learner_move(mercer_context *context, pool *owner, learner *self,
 typedef struct learning_batch {
     const int64_t *rows;
     int64_t count;
-    int64_t function; /* the only one that counts, under a loss that is not quadratic */
     double inertia;   /* the share of the last amplitudes in these; at 0 they are the most likely */
 } learning_batch;
 
@@ -70,17 +72,16 @@ int64_t learner_most_rows(const mercer_context *context, const learner *self);
 mercer_status learner_evaluate(mercer_context *context, learner *self, const learning_batch *batch,
                                const double *position, double *evidence, double *gradient);
 
-/* likelihood.c: from a batch's kernel triangle, the evidence and its derivative by the log of the
+/* likelihood.c: from a batch's kernel triangle, the evidence and its derivative by the
  * penalty. The triangle is replaced by the derivatives by its entries, doubled. */
 typedef struct likelihood {
-    double evidence, by_log_penalty;
-    double by_noise; /* on every row */
+    double evidence, by_penalty;
 } likelihood;
 
 mercer_status likelihood_find(mercer_context *context, learner *self, const learning_batch *batch,
                               double penalty, dense triangle, bool derivatives, likelihood *result);
 
-/* climb.c: moves to a maximum of the evidence of all the rows, under the squared loss. */
+/* climb.c: moves to a maximum of the evidence of all the rows. */
 mercer_status learner_climb(mercer_context *context, learner *self, double *evidence);
 
 /* ascend.c: moves by noisy gradients from batches, at a cost that does not grow with the rows. */

@@ -56,7 +56,6 @@ static mercer_status find_evidence(mercer_context *context, const mercer_data *d
                     .count = data->rows,
                     .noise = process->noise,
                     .functions = data->target_count,
-                    .loss = loss_default(MERCER_TASK_REGRESS),
                     .unit_amplitude = true,
                     .stop = INFINITY};
     TRY(context_stage(context, "learning"));
@@ -74,7 +73,7 @@ static mercer_status find_evidence(mercer_context *context, const mercer_data *d
     for (int64_t i = 0; i < self.size; i++) {
         const double value = learner_value(&self, i, self.position);
         if (gradient) {
-            gradient[i] /= self.axes[i].unit ? self.axes[i].unit : value;
+            gradient[i] /= learner_slope(&self, i, self.position);
         }
         if (process->lower) {
             process->numbers[i] = fmin(fmax(value, process->lower[i]), process->upper[i]);
