@@ -7,15 +7,16 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Learning may take this share of the time that is left. */
+/* Each search may take this share of the time that is left. */
 static const double TIME_SHARE = 0.5;
 /* Up to these rows the evidence is that of them all. Past that, batches serve. */
-enum { MOST_EXACT_ROWS = 2500, FEWEST_BATCH_ROWS = 32 };
-static const ascent BATCHES = {.batch = 500, .steps = 200, .prior = 3};
-/* The digits that are worth keeping of a maximum, and of the end of a noisy ascent. */
-enum { EXACT_DIGITS = 6, BATCH_DIGITS = 4 };
+enum { MOST_EXACT_ROWS = 2500 };
+static const ascent BATCHES = {.batch = 500, .steps = 200, .prior = 3, .to = 1};
+/* The digits that are worth keeping: of a maximum, of the end of a noisy ascent, and of a C that
+ * held-out rows chose. */
+enum { EXACT_DIGITS = 6, BATCH_DIGITS = 4, HELD_OUT_DIGITS = 2 };
 
-double round_digits(double value, int digits) {
+static double round_digits(double value, int digits) {
     if (value == 0 || !isfinite(value)) {
         return value;
     }
@@ -25,12 +26,19 @@ double round_digits(double value, int digits) {
     return number_scan(text.text, NULL);
 }
 
-static mercer_status open_learner(mercer_context *context, pool *owner, const fit_job *job,
-                                  const mercer_fit_options *options, const char *spec,
-                                  learner *self) {
+static double time_to_stop(const mercer_context *context) {
+    const double now = clock_seconds();
+    return now + TIME_SHARE * (context->root->deadline - now);
+}
+
+static bool has_given_strength(const mercer_fit_options *options) {
+    return !isnan(options->C) || !isnan(options->lambda);
+}
+
+mercer_status fit_open_learner(mercer_context *context, pool *owner, const fit_job *job,
+                               const mercer_fit_options *options, double stop, learner *self) {
     const settings *chosen = &job->base.chosen;
     const int64_t classes = job->base.classes.count;
-    const double now = clock_seconds();
     *self = (learner){job->data,
                       job->rows,
                       job->count,
@@ -38,37 +46,31 @@ static mercer_status open_learner(mercer_context *context, pool *owner, const fi
                       .codes = job->codes,
                       .functions = classes == 2 ? 1 : classes ? classes : job->data->target_count,
                       .intercept = chosen->intercept,
-                      .stop = now + TIME_SHARE * (context->root->deadline - now)};
-    TRY(learner_open(context, owner, spec, options->scale, self));
+                      .stop = stop};
+    TRY(learner_open(context, owner, options->kernel, options->scale, self));
     const int64_t last = self->size - 1;
     const coordinate *axis = &self->axes[last];
     const double given = fmax(1 / chosen->C, exp(axis->lower));
     if (chosen->loss->quadratic && !chosen->learn_C) {
         learner_place(self, last, given, given, given);
-    } else if (chosen->loss->quadratic && !(isnan(options->C) && isnan(options->lambda))) {
+    } else if (chosen->loss->quadratic && has_given_strength(options)) {
         learner_place(self, last, given, exp(axis->lower), fmax(given, exp(axis->upper)));
     }
     return MERCER_OK;
 }
 
-/* Returns the digits to keep. */
-static mercer_status run_learner(mercer_context *context, learner *self, const ascent *given,
-                                 int *digits) {
-    const int64_t room = learner_most_rows(context, self);
-    if (!given && self->count <= MIN(MOST_EXACT_ROWS, room)) {
-        double evidence = 0;
-        *digits = EXACT_DIGITS;
-        TRY(learner_climb(context, self, &evidence));
-        return isfinite(evidence) || self->out_of_time
-                   ? MERCER_OK
-                   : FAIL(context, MERCER_ERROR_NUMERIC,
-                          "learning cannot start, since the covariance overflows or is not "
-                          "positive definite; scale the data and the target, or lower C");
+static mercer_status run_learner(mercer_context *context, learner *self, int *digits) {
+    if (self->count > MIN(MOST_EXACT_ROWS, learner_most_rows(context, self))) {
+        return learner_ascend(context, self, BATCHES);
     }
-    ascent plan = given ? *given : BATCHES;
-    plan.batch = MIN(plan.batch, MAX(room, FEWEST_BATCH_ROWS));
-    *digits = BATCH_DIGITS;
-    return learner_ascend(context, self, plan);
+    double evidence = 0;
+    *digits = EXACT_DIGITS;
+    TRY(learner_climb(context, self, &evidence));
+    return isfinite(evidence) || self->out_of_time
+               ? MERCER_OK
+               : FAIL(context, MERCER_ERROR_NUMERIC,
+                      "learning cannot start, since the covariance overflows or is not positive "
+                      "definite; scale the data and the target, or lower C");
 }
 
 static mercer_status write_spec(mercer_context *context, pool *owner, learner *self, int digits,
@@ -86,48 +88,54 @@ static mercer_status write_spec(mercer_context *context, pool *owner, learner *s
     return MERCER_OK;
 }
 
-static mercer_status learn(mercer_context *context, pool *owner, fit_job *job,
-                           mercer_fit_options *options) {
+static void set_strength(fit_job *job, double C) {
+    settings_set_strength(&job->base.chosen, C, NAN, job->base.result.total_weight);
+}
+
+static mercer_status learn_kernel(mercer_context *context, pool *owner, fit_job *job,
+                                  mercer_fit_options *options) {
     SCRATCH(scratch);
-    settings *chosen = &job->base.chosen;
-    const bool automatic = kernel_is_auto(options->kernel);
-    recipe plan = {.spec = options->kernel};
-    if (automatic) {
-        auto_recipe(job, options, &plan);
+    const settings *chosen = &job->base.chosen;
+    learner *self = &(learner){0};
+    int digits = BATCH_DIGITS;
+    if (kernel_is_auto(options->kernel)) {
+        TRY(auto_learn(context, scratch, job, options, time_to_stop(context), &self));
+    } else {
+        TRY(fit_open_learner(context, scratch, job, options, time_to_stop(context), self));
+        TRY(self->size > 1 || chosen->loss->quadratic ? run_learner(context, self, &digits)
+                                                      : MERCER_OK);
     }
-    learner self;
-    int digits = 0;
-    TRY(open_learner(context, scratch, job, options, plan.spec, &self));
-    if (self.size > 1 || chosen->loss->quadratic) {
-        TRY(run_learner(context, &self, automatic ? &plan.ascent : NULL, &digits));
-    }
-    if (self.out_of_time) {
+    if (self->out_of_time) {
         context_warn(context, MERCER_WARNING_TIME_LIMIT,
                      "the time limit cut learning short, so a better kernel may exist; allow more "
                      "({time_limit})");
     }
-    options->scale = self.known.columns.scale;
-    TRY(write_spec(context, owner, &self, digits, &options->kernel));
-    if (chosen->learn_C) {
-        const double C = 1 / learner_value(&self, self.size - 1, self.position);
-        settings_set_strength(chosen, round_digits(C, digits), NAN, job->base.result.total_weight);
+    if (chosen->learn_C && chosen->loss->quadratic) {
+        const double penalty = learner_value(self, self->size - 1, self->position);
+        set_strength(job, round_digits(1 / penalty, digits));
     }
-    return MERCER_OK;
+    options->scale = self->known.columns.scale;
+    return write_spec(context, owner, self, digits, &options->kernel);
 }
 
-/* Ranks would part ways under a time limit, so all take the first one's result. */
-static mercer_status agree(mercer_context *context, pool *owner, settings *chosen,
-                           mercer_fit_options *options) {
+/* Ranks would part ways under a time limit, so each learns alone, and all take the first one's
+ * results. */
+static mercer_status agree_on_strength(mercer_context *context, settings *chosen) {
+    TRY(ranks_broadcast(context, 0, &chosen->C, sizeof chosen->C));
+    return ranks_broadcast(context, 0, &chosen->lambda, sizeof chosen->lambda);
+}
+
+static mercer_status agree_on_kernel(mercer_context *context, pool *owner,
+                                     mercer_fit_options *options) {
     int64_t length = (int64_t)strlen(options->kernel) + 1;
     char *spec = (char *)options->kernel;
+    TRY(ranks_broadcast(context, 0, &options->scale, sizeof options->scale));
     TRY(ranks_broadcast(context, 0, &length, sizeof length));
     if (ranks_own(context) > 0) {
         ALLOCATE_RAW(context, owner, spec, length);
     }
     options->kernel = spec;
-    TRY(ranks_broadcast(context, 0, spec, length));
-    TRY(ranks_broadcast(context, 0, &chosen->C, sizeof chosen->C));
-    return ranks_broadcast(context, 0, &chosen->lambda, sizeof chosen->lambda);
+    return ranks_broadcast(context, 0, spec, length);
 }
 
 mercer_status fit_learn(mercer_context *context, pool *owner, fit_job *job,
@@ -140,8 +148,40 @@ mercer_status fit_learn(mercer_context *context, pool *owner, fit_job *job,
     const bool together = context->together;
     TRY(context_stage(context, "learning"));
     context->together = false;
-    const mercer_status status = learn(context, owner, job, options);
+    const mercer_status status = learn_kernel(context, owner, job, options);
     context->together = together;
     TRY(status);
-    return agree(context, owner, &job->base.chosen, options);
+    TRY(agree_on_kernel(context, owner, options));
+    return agree_on_strength(context, &job->base.chosen);
+}
+
+static mercer_status learn_strength(mercer_context *context, fit_job *job,
+                                    const mercer_fit_options *options) {
+    double C = has_given_strength(options) ? job->base.chosen.C : NAN;
+    bool out_of_time = false;
+    TRY(strength_search(context, job, time_to_stop(context), &C, &out_of_time));
+    if (out_of_time) {
+        context_warn(context, MERCER_WARNING_TIME_LIMIT,
+                     "the time limit cut the search for C short, so a better C may exist; allow "
+                     "more ({time_limit})");
+    }
+    set_strength(job, round_digits(C, HELD_OUT_DIGITS));
+    return MERCER_OK;
+}
+
+mercer_status fit_finish_learning(mercer_context *context, fit_job *job,
+                                  const mercer_fit_options *options) {
+    if (job->base.chosen.learn_C && !job->base.chosen.loss->quadratic) {
+        const bool together = context->together;
+        TRY(context_stage(context, "choosing C"));
+        context->together = false;
+        const mercer_status status = learn_strength(context, job, options);
+        context->together = together;
+        TRY(status);
+        TRY(agree_on_strength(context, &job->base.chosen));
+    }
+    if (kernel_is_auto(options->kernel)) {
+        auto_centres(context, job);
+    }
+    return ranks_broadcast(context, 0, &job->base.chosen.centers, sizeof job->base.chosen.centers);
 }

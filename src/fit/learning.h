@@ -6,27 +6,28 @@
 #include "learn/learner.h"
 
 /* For a job that has its rows, classes and weights, but no space yet. It resolves the kernel and
- * scaling in `options`, and the job's C if that is to be learned. */
+ * scaling in `options`, and under the squared loss the job's C if that is to be learned. */
 mercer_status fit_learn(mercer_context *context, pool *owner, fit_job *job,
                         mercer_fit_options *options);
 
-/* strength.c: under a loss with no evidence, replaces a prepared job's C by the best on held-out
- * rows, searching from there. */
-mercer_status fit_choose_strength(mercer_context *context, fit_job *job);
+/* For the same job once it has its space: C under the other losses, and the centres of `auto`.
+ * `options` are the caller's. */
+mercer_status fit_finish_learning(mercer_context *context, fit_job *job,
+                                  const mercer_fit_options *options);
 
-/* auto.c: how `auto` learns its kernel. */
-typedef struct recipe {
-    const char *spec;
-    ascent ascent;
-} recipe;
+/* Opens a learner on a job's rows. It may run until `stop`, on clock_seconds(). */
+mercer_status fit_open_learner(mercer_context *context, pool *owner, const fit_job *job,
+                               const mercer_fit_options *options, double stop, learner *self);
 
-/* It also chooses the scaling, unless `options` has one. */
-void auto_recipe(const fit_job *job, mercer_fit_options *options, recipe *result);
+/* strength.c: moves C to the best on held-out rows, or as far as there is time before `stop`. */
+mercer_status strength_search(mercer_context *context, const fit_job *job, double stop, double *C,
+                              bool *out_of_time);
+
+/* auto.c: learns the kernel of `auto`, and its scaling unless `options` has one. */
+mercer_status auto_learn(mercer_context *context, pool *owner, const fit_job *job,
+                         const mercer_fit_options *options, double stop, learner **result);
 
 /* Gives a job centres, if an exact fit would be too costly. */
 void auto_centres(mercer_context *context, fit_job *job);
-
-/* To so many significant digits. */
-double round_digits(double value, int digits);
 
 #endif

@@ -225,6 +225,7 @@ static mercer_status prepare(mercer_context *context, pool *keep, pool *scratch,
         : data_ranks(context, data) || (!per_row_arrays && !kernel_is_precomputed(&learned->kernel))
             ? centres_gather(context, scratch, job)
             : MERCER_OK);
+    TRY(learns ? fit_finish_learning(context, job, options) : MERCER_OK);
     const bool has_targets = chosen->task != MERCER_TASK_NOVELTY;
     base->target_count = has_targets ? data->target_count : 1;
     return copy_texts(context, keep, has_targets ? data->target_names : NULL, base->target_count,

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Batches are drawn so many at a time, since their neighbourhoods change slowly. */
-enum { DRAWN = 16 };
+enum { DRAWN = 16, FEWEST_ROWS = 32 };
 
 typedef struct ascender {
     learner *self;
@@ -78,14 +78,16 @@ static mercer_status learn_from(ascender *job, learning_batch *batch, double pro
 static mercer_status ascend(mercer_context *context, ascender *job) {
     learner *self = job->self;
     const double start = clock_seconds();
-    for (int64_t step = 0; step < job->plan.steps;) {
+    const ascent *plan = &job->plan;
+    const int64_t end = llround(plan->to * (double)plan->steps);
+    for (int64_t step = llround(plan->from * (double)plan->steps); step < end;) {
         SCRATCH(scratch);
         learning_batch batches[DRAWN];
         TRY(learner_move(job->quiet, scratch, self, self->position));
         TRY(batches_draw(job->quiet, scratch, self, job->plan.batch, DRAWN, batches));
-        for (int b = 0; b < DRAWN && step < job->plan.steps; b++, step++) {
-            const double progress = fmax((double)step / (double)job->plan.steps,
-                                         (clock_seconds() - start) / (self->stop - start));
+        for (int b = 0; b < DRAWN && step < end; b++, step++) {
+            const double progress = fmax((double)step / (double)plan->steps,
+                     plan->from + (plan->to - plan->from) * (clock_seconds() - start) / (self->stop - start));
             if (clock_seconds() > self->stop) {
                 self->out_of_time = true;
                 return MERCER_OK;
@@ -97,17 +99,51 @@ static mercer_status ascend(mercer_context *context, ascender *job) {
     return MERCER_OK;
 }
 
+static int64_t affordable_batch(const mercer_context *context, const learner *self, int64_t wanted) {
+    return MIN(MIN(wanted, self->count), MAX(learner_most_rows(context, self), FEWEST_ROWS));
+}
+
 mercer_status learner_ascend(mercer_context *context, learner *self, ascent plan) {
     SCRATCH(scratch);
     const int64_t size = self->size;
     double *room = NULL;
     ALLOCATE(context, scratch, room, 4 * size);
     mercer_context quiet = context_worker(context);
-    plan.batch = MIN(plan.batch, self->count);
+    plan.batch = affordable_batch(context, self, plan.batch);
     ascender job = {self, &quiet, plan, room, room + size, room + 2 * size, .average = room + 3 * size};
     TRY(context_join(context, &quiet, ascend(context, &job)));
     if (job.taken > 0) {
         memcpy(self->position, job.average, (size_t)size * sizeof *room);
     }
+    return MERCER_OK;
+}
+
+static mercer_status add_lead(mercer_context *context, learner *self, learner *other, int64_t size,
+                              double *lead) {
+    SCRATCH(scratch);
+    learning_batch batches[DRAWN];
+    const int64_t count = MIN(self->count / size, DRAWN / 2);
+    TRY(learner_move(context, scratch, self, self->position));
+    TRY(batches_draw(context, scratch, self, size, count, batches));
+    for (int64_t b = 0; b < count && clock_seconds() < self->stop; b++) {
+        double own = 0;
+        double theirs = 0;
+        TRY(learner_evaluate(context, self, &batches[b], self->position, &own, NULL));
+        TRY(learner_evaluate(context, other, &batches[b], other->position, &theirs, NULL));
+        *lead += own == theirs ? 0 : own - theirs;
+    }
+    return MERCER_OK;
+}
+
+/* Each draws half of the batches, as neighbourhoods depend on the kernel. */
+mercer_status learner_lead(mercer_context *context, learner *self, learner *other, int64_t batch,
+                           double *lead) {
+    mercer_context quiet = context_worker(context);
+    const int64_t size = affordable_batch(context, self, batch);
+    double lag = 0;
+    *lead = 0;
+    TRY(context_join(context, &quiet, add_lead(&quiet, self, other, size, lead)));
+    TRY(context_join(context, &quiet, add_lead(&quiet, other, self, size, &lag)));
+    *lead -= lag;
     return MERCER_OK;
 }

@@ -87,10 +87,15 @@ mercer_status learner_climb(mercer_context *context, learner *self, double *evid
 /* ascend.c: moves by noisy gradients from batches, at a cost that does not grow with the rows. */
 typedef struct ascent {
     int64_t batch, steps;
-    double prior; /* the deviation of a term's log scales about their mean */
+    double prior;    /* the deviation of a term's log scales about their mean */
+    double from, to; /* the part of the steps to take now, between 0 and 1 */
 } ascent;
 
 mercer_status learner_ascend(mercer_context *context, learner *self, ascent plan);
+
+/* By how much one learner's evidence exceeds another's, on batches of the same rows. */
+mercer_status learner_lead(mercer_context *context, learner *self, learner *other, int64_t batch,
+                           double *lead);
 
 /* batches.c: draws `count` batches of `size` rows, for the kernel as it stands. */
 mercer_status batches_draw(mercer_context *context, pool *owner, learner *self, int64_t size,

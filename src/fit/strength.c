@@ -1,0 +1,231 @@
+/* Chooses C by cross-validation, for the losses that have no evidence. It steps along a ladder of
+ * strengths while the held-out loss falls, and takes the lowest point of a parabola there. */
+#include "base/tasks.h"
+#include "fit/learning.h"
+#include <stdio.h>
+
+/* Folds take turns only until MOST_HELD rows have been held out. */
+enum { FOLDS = 5, MOST_ROWS = 5000, MOST_HELD = 2000, MOST_RUNGS = 9, BATCH = 256 };
+static const double RUNG = 3, FIRST_STRENGTH = 10;
+/* Where the classes are separable the loss falls for ever, so a step must gain this share of it. */
+static const double LEAST_GAIN = 2e-3;
+/* Held-out losses vary far more from fold to fold than these move them. */
+static const double SMOOTH_TOLERANCE = 1e-3, DUAL_LOOSENESS = 10;
+
+typedef struct fold {
+    fit_job job;
+    fit_cache cache;
+    const int64_t *held;
+    int64_t held_count;
+    mercer_model *last; /* NULL, or the model to start from */
+    double loss;
+} fold;
+
+typedef struct ladder {
+    fold folds[FOLDS];
+    int64_t fold_count;
+    class_pair *pairs;
+    double likely[3]; /* the strengths that the caches plan for */
+    double stop, last_seconds;
+} ladder;
+
+/* Gives each row of a random sample its fold plus 1, with every class spread evenly over the folds.
+ * The only row of a class is never held out, and has FOLDS + 1. */
+static mercer_status deal_rows(mercer_context *context, pool *owner, const fit_job *job,
+                               int8_t *places) {
+    const int64_t classes = job->base.classes.count;
+    class_lists lists = {pool_copy(context, owner, job->rows, job->count, sizeof *job->rows),
+                         (int64_t[]){0, job->count}};
+    REQUIRE_MEMORY(lists.rows);
+    TRY(classes ? fit_class_lists(context, owner, job, &lists) : MERCER_OK);
+    random_stream stream = {context->options.seed};
+    const double share = knob("MROWS", MOST_ROWS) / (double)job->count;
+    for (int64_t c = 0, dealt = 0; c < MAX(classes, 1); c++) {
+        int64_t *rows = lists.rows + lists.starts[c];
+        const int64_t size = lists.starts[c + 1] - lists.starts[c];
+        random_shuffle(&stream, rows, size);
+        for (int64_t i = 0; i < size && (i < FOLDS || (double)i < share * (double)size); i++) {
+            places[rows[i]] = (int8_t)(1 + (size > 1 ? dealt++ % FOLDS : FOLDS));
+        }
+    }
+    return MERCER_OK;
+}
+
+static mercer_status open_folds(mercer_context *context, pool *owner, const fit_job *job,
+                                ladder *work) {
+    int8_t *places = NULL;
+    ALLOCATE(context, owner, places, job->data->rows);
+    TRY(deal_rows(context, owner, job, places));
+    for (int64_t held = 0; work->fold_count < FOLDS && held < knob("MHELD", MOST_HELD);) {
+        int64_t *rows = NULL;
+        ALLOCATE_RAW(context, owner, rows, job->count);
+        fold *next = &work->folds[work->fold_count];
+        *next = (fold){*job, .cache = {work->likely, .count = COUNT_OF(work->likely)}};
+        next->job.rows = rows;
+        next->job.count = 0;
+        next->job.cache = &next->cache;
+        for (int64_t i = 0; i < job->count; i++) {
+            const int64_t row = job->rows[i];
+            if (places[row] == work->fold_count + 1) {
+                rows[job->count - ++next->held_count] = row;
+            } else if (places[row]) {
+                rows[next->job.count++] = row;
+            }
+        }
+        if (next->held_count == 0) {
+            break;
+        }
+        next->held = rows + job->count - next->held_count;
+        settings *chosen = &next->job.base.chosen;
+        chosen->tolerance = loss_is_dual(chosen->loss) ? DUAL_LOOSENESS * chosen->tolerance
+                                                       : fmax(knob("STOL", SMOOTH_TOLERANCE), chosen->tolerance);
+        held += next->held_count;
+        work->fold_count++;
+    }
+    return model_class_pairs(context, owner, &job->base, &work->pairs);
+}
+
+/* The loss of one row, given the model's functions there. A tube that nu finds counts as none. */
+static double row_loss(const ladder *work, const fit_job *job, int64_t row, double *functions) {
+    const loss_function *loss = job->base.chosen.loss;
+    const int64_t count = model_function_count(&job->base);
+    loss_parameters given = job->base.chosen.parameters;
+    given.epsilon = isnan(given.epsilon) ? 0 : given.epsilon;
+    if (loss->joint && count > 1) {
+        return loss->joint->value(dense_of(functions, count, 1), 0, job->codes[row]);
+    }
+    double sum = 0;
+    for (int64_t f = 0; f < count; f++) {
+        if (!job->codes) {
+            sum += loss->value(&given, data_target(job->data, row, f), functions[f]);
+        } else if (job->codes[row] == work->pairs[f].positive) {
+            sum += loss->value(&given, 1, functions[f]);
+        } else if (job->codes[row] == work->pairs[f].negative) {
+            sum += loss->value(&given, -1, functions[f]);
+        }
+    }
+    return sum;
+}
+
+static mercer_status score_fold(mercer_context *context, const ladder *work, fold *self) {
+    SCRATCH(scratch);
+    const space *known = self->job.kernel_space;
+    const int64_t width = self->last->coefficients.functions;
+    double *functions = NULL;
+    ALLOCATE_RAW(context, scratch, functions, BATCH * width);
+    self->loss = 0;
+    for (int64_t first = 0; first < self->held_count; first += BATCH) {
+        const int64_t *rows = self->held + first;
+        const int64_t count = MIN(BATCH, self->held_count - first);
+        TRY(model_functions(context, self->last, &(selection){&known->points, rows, count, 0},
+                            &(selection){&known->lifted, rows, count, 0}, functions));
+        for (int64_t i = 0; i < count; i++) {
+            self->loss += job_weight(&self->job, rows[i]) *
+                          row_loss(work, &self->job, rows[i], functions + i * width);
+        }
+    }
+    return MERCER_OK;
+}
+
+static mercer_status fold_task(mercer_context *worker, void *shared, int64_t task) {
+    ladder *work = shared;
+    fold *self = &work->folds[task];
+    mercer_model *warm = self->last;
+    TRY(model_allocate(worker, &self->last));
+    const mercer_status status = fit_solve(worker, &self->last->memory, &self->job, warm, self->last);
+    mercer_model_destroy(warm);
+    TRY(status);
+    return score_fold(worker, work, self);
+}
+
+/* The loss is infinite where a fit fails for its numbers, or where there is no time for it. */
+static mercer_status held_out_loss(mercer_context *context, ladder *work, double C, double *loss) {
+    const double start = clock_seconds();
+    *loss = INFINITY;
+    if (start + work->last_seconds > work->stop) {
+        work->stop = -INFINITY;
+        return MERCER_OK;
+    }
+    for (int64_t k = 0; k < work->fold_count; k++) {
+        work->folds[k].job.base.chosen.C = C;
+    }
+    const mercer_status status =
+        loss_is_dual(work->folds->job.base.chosen.loss)
+            ? tasks_run(context, work->fold_count, NULL, fold_task, work)
+            : tasks_run_in_turn(context, work->fold_count, fold_task, work);
+    TRY(status == MERCER_ERROR_NUMERIC ? MERCER_OK : status);
+    double sum = 0;
+    for (int64_t k = 0; k < work->fold_count; k++) {
+        sum += work->folds[k].loss;
+    }
+    *loss = status == MERCER_OK && !isnan(sum) ? sum : INFINITY;
+    work->last_seconds = clock_seconds() - start;
+    if (getenv("TRACE")) printf("C %g loss %g %.2fs\n", C, sum, work->last_seconds);
+    return MERCER_OK;
+}
+
+static mercer_status walk(mercer_context *context, ladder *work, double *C) {
+    double ratio = RUNG;
+    double behind = NAN;
+    double here = NAN;
+    double ahead = NAN;
+    TRY(held_out_loss(context, work, *C, &here));
+    for (int rungs = 0; rungs < MOST_RUNGS; rungs++) {
+        TRY(held_out_loss(context, work, *C * ratio, &ahead));
+        if (ahead < (1 - LEAST_GAIN) * here) {
+            *C *= ratio;
+            behind = here;
+            here = ahead;
+            ahead = NAN;
+        } else if (rungs == 0) {
+            ratio = 1 / ratio;
+            behind = ahead;
+        } else {
+            break;
+        }
+    }
+    const double bend = behind - 2 * here + ahead;
+    if (bend > 0 && isfinite(bend)) {
+        *C *= pow(ratio, fmin(fmax((behind - ahead) / (2 * bend), -0.5), 0.5));
+    }
+    return MERCER_OK;
+}
+
+/* C times the kernel is the prior variance of f. A margin or a log is of the order of 1, and under
+ * the other losses C is in the units of the target. */
+static mercer_status first_strength(mercer_context *context, const fit_job *job, double *C) {
+    SCRATCH(scratch);
+    const selection rows = {&job->kernel_space->lifted, job->rows, job->count, 0};
+    double *diagonal = NULL;
+    ALLOCATE_RAW(context, scratch, diagonal, job->count);
+    TRY(gram_diagonal(context, job->kernel_space->gram, &rows, diagonal));
+    const bool in_units = !job->codes && !job->base.chosen.loss->link;
+    double size = 0;
+    double spread = 0;
+    for (int64_t i = 0; i < job->count; i++) {
+        const int64_t row = job->rows[i];
+        const int64_t other = job->rows[(i + job->count / 2) % job->count];
+        size += fabs(diagonal[i]) * job_weight(job, row);
+        spread += in_units ? fabs(data_target(job->data, row, 0) - data_target(job->data, other, 0))
+                           : FIRST_STRENGTH;
+    }
+    *C = isnormal(spread / size) ? spread / size : 1;
+    return MERCER_OK;
+}
+
+mercer_status strength_search(mercer_context *context, const fit_job *job, double stop, double *C,
+                              bool *out_of_time) {
+    SCRATCH(scratch);
+    TRY(isnan(*C) ? first_strength(context, job, C) : MERCER_OK);
+    ladder work = {.likely = {*C / RUNG, *C, *C * RUNG}, .stop = stop};
+    TRY(open_folds(context, scratch, job, &work));
+    mercer_context quiet = context_worker(context);
+    quiet.options.memory = MAX(quiet.options.memory / MAX(work.fold_count, 1), 1);
+    const mercer_status status = work.fold_count ? walk(&quiet, &work, C) : MERCER_OK;
+    for (int64_t k = 0; k < work.fold_count; k++) {
+        mercer_model_destroy(work.folds[k].last);
+        pool_release(&work.folds[k].cache.memory);
+    }
+    *out_of_time = isinf(work.stop) && work.stop < 0;
+    return context_join(context, &quiet, status);
+}
