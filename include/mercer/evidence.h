@@ -11,7 +11,8 @@ MERCER_API mercer_status mercer_model_evidence(mercer_context *context, const me
                                                double *evidence);
 
 /* Writes how much the kernel stretches each input column, after the model's own scaling. Returns
- * false, and writes nothing, unless some term has a `scale` or a `matrix`. */
+ * false, and writes nothing, unless some term has a `scale` or a `matrix`. `scales` may be NULL, to
+ * ask only that. */
 MERCER_API bool mercer_model_relevance(const mercer_model *model, double *scales);
 
 /* A Gaussian process with a mean of zero, whose covariance is the kernel as it stands: no amplitude

@@ -13,19 +13,35 @@ static double size_of(const kernel_term *term) {
     return term->role == TERM_SUM ? left + size_of(term - 1) : left * size_of(term - 1);
 }
 
-/* Under a matrix a feature is stretched by the norm of its column there, and a category by the root
- * mean square of its features. */
-static void add_view(const column_view *view, double weight, double *scales) {
+/* The root mean square of the norms of the matrix's columns for `count` features. A category has
+ * one feature set in each row, so a shift-invariant kernel cannot see their mean. It is taken out,
+ * and the divisor count - 1 leaves the identity at 1. */
+static double matrix_stretch(const kernel_term *term, int64_t first, int64_t count) {
+    const int64_t outputs = term->view->outputs;
+    const double *columns = term->view->mixing + first * outputs;
+    const bool centred = count > 1 && (term->traits & TRAIT_SHIFT_INVARIANT);
+    double squares = 0;
+    for (int64_t i = 0; i < outputs; i++) {
+        double mean = 0;
+        for (int64_t j = 0; centred && j < count; j++) {
+            mean += columns[j * outputs + i] / (double)count;
+        }
+        for (int64_t j = 0; j < count; j++) {
+            squares += pow(columns[j * outputs + i] - mean, 2);
+        }
+    }
+    return sqrt(squares / (double)(count - centred));
+}
+
+static void add_view(const kernel_term *term, double weight, double *scales) {
+    const column_view *view = term->view;
     for (int64_t first = 0, end = 0; first < view->place_count; first = end) {
-        double squares = 0;
-        for (; end < view->place_count && view->owners[end] == view->owners[first]; end++) {
-            squares += view->mixing ? 0 : 1;
-            for (int64_t i = 0; view->mixing && i < view->outputs; i++) {
-                squares += pow(view->mixing[end * view->outputs + i], 2);
-            }
+        while (end < view->place_count && view->owners[end] == view->owners[first]) {
+            end++;
         }
         scales[view->columns[view->owners[first]]] +=
-            weight * fabs(view->factors[first]) * sqrt(squares / (double)(end - first));
+            weight * fabs(view->factors[first]) *
+            (view->mixing ? matrix_stretch(term, first, end - first) : 1);
     }
 }
 
@@ -39,14 +55,14 @@ static double add_terms(const kernel_term *term, double weight, double *scales) 
     }
     const bool counts = term->view && (term->view->scale.values || term->view->matrix.values);
     if (counts && scales) {
-        add_view(term->view, weight, scales);
+        add_view(term, weight, scales);
     }
     return counts ? weight : 0;
 }
 
 bool kernel_relevance(const kernel_function *kernel, int64_t columns, double *scales) {
     const double total = add_terms(last_term(kernel), 1, NULL);
-    if (total > 0) {
+    if (total > 0 && scales) {
         memset(scales, 0, (size_t)columns * sizeof *scales);
         add_terms(last_term(kernel), 1 / total, scales);
     }

@@ -52,6 +52,17 @@ def test_importances_need_a_fit_with_scales():
     assert not hasattr(mercer.KernelRegressor().fit(X, y), "feature_importances_")
 
 
+@pytest.mark.parametrize("shift", [0, 5])
+def test_a_shift_of_all_categories_is_no_importance_under_a_distance(shift):
+    """The matrix puts the categories at shift + 1, 2 and 6, whose sample variance is 7."""
+    X, y = sample(30)
+    places = np.array([1, 2, 6]) + shift
+    view = f"(on=[b, kind], matrix=[[1, 0, 0, 0], {[0, *places.tolist()]}])"
+    for kernel, stretch in ("rbf", 7**0.5), ("linear", np.mean(places**2) ** 0.5):
+        shares = mercer.KernelRegressor(kernel + view).fit(X, y).feature_importances_
+        assert_allclose(shares, np.array([0, 1, 0, stretch]) / (1 + stretch))
+
+
 def test_the_default_losses():
     X, y = sample(30)
     assert mercer.KernelRegressor().fit(X, y).summary_["loss"] == "squared"
