@@ -22,6 +22,7 @@ static const spelling EXCEPTIONS[] = {
     {"intercept", "--no-intercept", NULL},
     {"kernels", "--kernel", NULL},
     {"lambdas", "--lambda", NULL},
+    {"learn_C", "-C learn", NULL},
     {"test_truth_values", "--truth-column", NULL},
     {"tolerance", "--tol", NULL},
     {"truth_values", "--truth-column", NULL},
