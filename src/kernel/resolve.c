@@ -190,6 +190,9 @@ mercer_status kernel_learn(mercer_context *context, pool *owner, const mercer_da
 
 mercer_status kernel_restore(mercer_context *context, pool *owner, int64_t inputs,
                              const double *drawn, int64_t drawn_count, kernel_function *parsed) {
+    if (parsed->learns) {
+        return FAIL(context, MERCER_ERROR_INPUT, "the saved kernel has learn in place of a number");
+    }
     if (kernel_needs_spread(parsed)) {
         return FAIL(context, MERCER_ERROR_INPUT, "a term of the saved kernel has no width");
     }
