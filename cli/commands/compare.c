@@ -184,7 +184,8 @@ static bool refit(const session *run, const mercer_data *data, const mercer_comp
     save_model(run, model, path);
     const mercer_summary summary = summary_of(model);
     if (report) {
-        put_json(report, "model", summary_to_json(model));
+        put_json(report, "model",
+                 summary_to_json(model, summary_evidence(run, model, EVIDENCE_ROWS)));
     } else {
         print(stdout, "wrote %s: the best, refitted on all %lld rows\n", text_escape(path),
               (long long)summary.rows);

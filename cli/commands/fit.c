@@ -3,14 +3,26 @@
 #include "common/process.h"
 #include "common/summary.h"
 
-static void report(const session *run, const mercer_model *model, double read, double fit) {
+#include <string.h>
+
+/* A column's name in the spec may pass for either word, which only raises the evidence's bound. */
+static bool asks_to_learn(const mercer_fit_options *options) {
+    const char *spec = options->kernel ? options->kernel : "";
+    return options->learn_C || strcasestr(spec, "learn") || strcasestr(spec, "auto");
+}
+
+static void report(const session *run, const mercer_model *model, const mercer_fit_options *options,
+                   double read, double fit) {
+    session_cancel_after(options->time_limit - fit);
+    const double evidence = summary_evidence(
+        run, model, asks_to_learn(options) ? EVIDENCE_ROWS : PLAIN_FIT_EVIDENCE_ROWS);
     if (run->json) {
-        json_t *object = summary_to_json(model);
+        json_t *object = summary_to_json(model, evidence);
         put_json(object, "path", json_string(summary_of(model).path));
         put_json(object, "seconds", json_pack("{s:f, s:f}", "read", read, "fit", fit));
         write_json(stdout, object);
     } else {
-        summary_print(model);
+        summary_print(model, evidence);
         summary_line("seconds", "%.3f to read, %.3f to fit", read, fit);
     }
 }
@@ -46,7 +58,13 @@ int command_fit(int argc, const char **argv) {
         .about = "Fits f(x) = sum_i alpha_i k(x, x_i) + intercept, and prints a summary.\n"
                  "DATA is a table, LIBSVM text or .npy, maybe compressed; - is standard input.\n"
                  "Exit status 3 means that the model was written, but has not converged.\n\n"
+                 "--kernel auto learns a kernel for a table, and chooses whatever else is unset.\n"
+                 "In a spec, learn stands for a number to find from the data, and learn(2) starts\n"
+                 "it at 2; scale=learn finds one for each column. -C learn finds C. The summary\n"
+                 "shows what was learned.\n\n"
                  "  mercer fit penguins.csv --target species -o model.safetensors\n"
+                 "  mercer fit data.csv --kernel auto -o model.safetensors\n"
+                 "  mercer fit data.csv --kernel 'matern(scale=learn)' -C learn -o model\n"
                  "  mercer fit train.svm.xz --kernel 'rbf(gamma=2)' -C 32 -o model.safetensors",
         .fewest_arguments = 1,
         .most_arguments = 1};
@@ -83,7 +101,7 @@ int command_fit(int argc, const char **argv) {
     check(&run, mercer_fit(run.context, train.data, &options, &model));
     const double seconds = seconds_now() - start;
     save_model(&run, model, path);
-    report(&run, model, train.seconds, seconds);
+    report(&run, model, &options, train.seconds, seconds);
 
     const bool converged = summary_of(model).converged;
     mercer_model_destroy(model);

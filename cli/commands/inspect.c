@@ -174,9 +174,9 @@ int command_inspect(int argc, const char **argv) {
     } else if (list_weights) {
         print_weights(&run, model);
     } else if (run.json) {
-        write_json(stdout, summary_to_json(model));
+        write_json(stdout, summary_to_json(model, summary_evidence(&run, model, EVIDENCE_ROWS)));
     } else {
-        summary_print(model);
+        summary_print(model, summary_evidence(&run, model, EVIDENCE_ROWS));
     }
     mercer_model_destroy(model);
     session_end(&run);

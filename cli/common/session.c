@@ -13,6 +13,8 @@
 
 enum { MOST_THREADS = 1024 };
 
+static double deadline = INFINITY; /* on seconds_now() */
+
 static void log_message(void *user, mercer_log_level level, const char *message) {
     (void)user;
     (level == MERCER_LOG_WARNING ? warning : note)("%s", message);
@@ -21,7 +23,11 @@ static void log_message(void *user, mercer_log_level level, const char *message)
 static bool show_progress(void *user, const char *stage, double fraction) {
     (void)user;
     progress_show(stage, fraction);
-    return true;
+    return seconds_now() < deadline;
+}
+
+void session_cancel_after(double seconds) {
+    deadline = isnan(seconds) ? INFINITY : seconds_now() + seconds;
 }
 
 /* 512M, 2G, 2GB, 1.5GiB: all in powers of 1024. */

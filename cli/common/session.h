@@ -20,6 +20,9 @@ session session_start(parser *line, int argc, const char **argv);
 session session_start_libsvm(void);
 void session_end(session *run);
 
+/* Library calls are cancelled once these seconds have passed. NaN means never. */
+void session_cancel_after(double seconds);
+
 /* Ends the command with the context's message, unless `status` is MERCER_OK. */
 void check(const session *run, mercer_status status);
 

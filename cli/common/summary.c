@@ -1,6 +1,8 @@
 #include "common/summary.h"
 
+#include "common/kernel_summary.h"
 #include "common/memory.h"
+#include "common/process.h"
 #include "read/layout.h"
 
 #include <inttypes.h>
@@ -29,6 +31,23 @@ mercer_summary summary_of(const mercer_model *model) {
     mercer_summary summary = {.size = sizeof summary};
     mercer_model_summary(model, &summary);
     return summary;
+}
+
+/* The noise and the evidence are read from the solution, so an unfinished fit has neither. */
+static double noise_of(const mercer_summary *summary) {
+    return summary->converged ? summary->noise : NAN;
+}
+
+double summary_evidence(const session *run, const mercer_model *model, int64_t most_rows) {
+    const mercer_summary summary = summary_of(model);
+    mercer_support stored = {.size = sizeof stored};
+    mercer_model_support(model, &stored);
+    double evidence = NAN;
+    const bool found = process.rank == 0 && isfinite(noise_of(&summary)) &&
+                       stored.count <= most_rows &&
+                       mercer_model_evidence(run->context, model, &evidence) == MERCER_OK;
+    progress_clear();
+    return found ? evidence : NAN;
 }
 
 const char *target_heading(const mercer_summary *summary, const char *stem, int64_t target) {
@@ -82,16 +101,22 @@ static void print_loss(const mercer_summary *summary) {
     summary_line("loss", "%s%s", text, summary->probability ? ", with probabilities" : "");
 }
 
-void summary_print(const mercer_model *model) {
+void summary_print(const mercer_model *model, double evidence) {
     const mercer_summary summary = summary_of(model);
     print_data(model, &summary);
-    summary_line("kernel", "%s", summary.kernel);
+    kernel_summary_print(model);
     print_loss(&summary);
     if (summary.iterations >= 0) { /* a converted model does not know how it was fitted */
         summary_line("solver", "%s, %s (gap %.3g, tolerance %g)", summary.solver,
                      summary.converged ? "converged" : "NOT converged", summary.gap,
                      summary.tolerance);
         summary_line("objective", "%.9g", summary.objective);
+    }
+    if (isfinite(evidence)) {
+        summary_line("evidence", "%.9g", evidence);
+    }
+    if (isfinite(noise_of(&summary))) {
+        summary_line("noise", "%.6g", summary.noise);
     }
     summary_line("support", "%" PRId64 "%s", summary.support,
                  summary.centers > 0 ? " centres" : "");
@@ -146,7 +171,7 @@ static void put_outcome(json_t *object, const mercer_summary *summary) {
              summary->lambda == 0 ? json_boolean(summary->interpolates) : json_null());
 }
 
-json_t *summary_to_json(const mercer_model *model) {
+json_t *summary_to_json(const mercer_model *model, double evidence) {
     const mercer_summary summary = summary_of(model);
     json_t *object = json_object();
     put_json(object, "task", json_string(task_names[summary.task]));
@@ -161,6 +186,9 @@ json_t *summary_to_json(const mercer_model *model) {
     }
     put_json(object, "probability", json_boolean(summary.probability));
     put_outcome(object, &summary);
+    put_json(object, "evidence", to_json_number(evidence));
+    put_json(object, "noise", to_json_number(noise_of(&summary)));
+    put_json(object, "relevance", relevance_to_json(model));
     put_json(object, "targets",
              summary.task == MERCER_TASK_NOVELTY
                  ? json_null()
