@@ -16,6 +16,12 @@ mercer_status auto_learn(mercer_context *context, pool *owner, const fit_job *jo
         candidate.kernel = specs[i];
         candidate.scale = scales[i];
         TRY(fit_open_learner(context, owner, job, &candidate, stop, next));
+        for (int64_t u = 0, k = -1; u + 1 < next->size; u++) {
+            if (next->unknowns[u].role != UNKNOWN_SCALE) continue;
+            k += next->unknowns[u].index == 0;
+            next->axes[u].start = next->position[u] += log(knob(k == 0 ? "W0" : k == 1 ? "W1" : "W2", 1));
+        }
+        if (getenv("PEN")) next->position[next->size - 1] += log(knob("PEN", 1));
         TRY(learner_ascend(context, next, plan));
         double lead = INFINITY;
         TRY(*result ? learner_lead(context, next, *result, plan.batch, &lead) : MERCER_OK);
