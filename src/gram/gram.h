@@ -130,7 +130,7 @@ mercer_status gram_multiply(mercer_context *context, const gram_operator *gram,
 /* ---- Gradients ------------------------------------------------------------------------------- */
 
 /* The gradient of the sum of weights[i][j] k(x_i, x_j) over some points, where the weights are
- * symmetric and stored whole. It is taken in float64, a tile at a time, and has two parts. */
+ * symmetric and stored whole. It needs the float64 operator, and has two parts. */
 typedef struct gram_gradient {
     /* By term and parameter, for the curve's own parameters that the term learns. */
     double (*parameters)[MOST_PARAMETERS];

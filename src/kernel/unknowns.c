@@ -21,7 +21,8 @@ static bool learns_period(const kernel_term *term) {
 bool term_learns_points(const kernel_term *term) {
     const column_view *view = term->view;
     return term_reads_points(term) && !term->map &&
-           (learns_period(term) || (view && (learns_any(&view->scale) || learns_any(&view->matrix))));
+           (learns_period(term) ||
+            (view && (learns_any(&view->scale) || learns_any(&view->matrix))));
 }
 
 bool term_needs_zeros(const kernel_term *term) {
@@ -40,9 +41,9 @@ static double deviation_of(const encoder *learned, const kernel_spread *spread, 
                            int64_t column, int64_t feature) {
     const bool category =
         learned->described && learned->described[column].kind == MERCER_COLUMN_CATEGORY;
-    const double variance = category                                  ? 1
+    const double variance = category                                 ? 1
                             : learned->sparse && !learned->described ? pooled
-                                                                      : spread->variances[feature];
+                                                                     : spread->variances[feature];
     return variance > DBL_MIN && variance < DBL_MAX ? sqrt(variance) : 1;
 }
 
@@ -64,7 +65,8 @@ static void start_table(const encoder *learned, const kernel_spread *spread, ker
         if (place >= 0) {
             const int64_t column = view->columns[view->owners[place]];
             values[scales ? view->owners[place] : place * (view->place_count + 1)] =
-                1 / (linear ? total : sqrt(total)) / deviation_of(learned, spread, pooled, column, f);
+                1 / (linear ? total : sqrt(total)) /
+                deviation_of(learned, spread, pooled, column, f);
         }
     }
 }
@@ -113,13 +115,14 @@ static void add_table(lister *list, kernel_term *term, unknown_role role, const 
         double *value = (double *)table->values + at;
         double largest = 0;
         for (int64_t row = 0; list->unknowns && row < table->rows; row++) {
-            largest = fmax(largest, fabs(table->values[row * table->columns + at % table->columns]));
+            largest =
+                fmax(largest, fabs(table->values[row * table->columns + at % table->columns]));
         }
         if (is_learned(table, at)) {
             add(list, (kernel_unknown){term, role, at, value, signs ? -DBL_MAX : 0, DBL_MAX,
                                        .unit = !mixes && *value > 0 ? 0
-                                               : largest > 0         ? largest
-                                                                     : 1,
+                                               : largest > 0        ? largest
+                                                                    : 1,
                                        .analytic = !term->map});
         }
     }
@@ -186,7 +189,8 @@ static mercer_status pull_to_seen(mercer_context *context, const kernel_function
         return MERCER_OK;
     }
     TRY(view_read(context, reader, term, row));
-    for (const view_entry *entry = reader->entries; entry < reader->entries + reader->count; entry++) {
+    for (const view_entry *entry = reader->entries; entry < reader->entries + reader->count;
+         entry++) {
         const double *by_pair = known->entries + first + 2 * entry->place;
         double slopes[2];
         term->curve->embed_slopes(term, entry->value, slopes);
@@ -262,8 +266,9 @@ mercer_status unknowns_gradient(mercer_context *context, const kernel_function *
             TRY(pull_back(context, scratch, kernel, known, unknown->term, &sums));
         }
         const double *own = known->parameters[unknown->term - kernel->terms];
-        gradient[i] = unknown->role == UNKNOWN_SCALE    ? sums.scale[at]
-                      : unknown->role == UNKNOWN_MATRIX ? sums.matrix[at]
+        gradient[i] = unknown->role == UNKNOWN_SCALE ? sums.scale[at]
+                      : unknown->role == UNKNOWN_MATRIX
+                          ? sums.matrix[at]
                           : by_parameter(unknown, own[at] + (at == 0 ? sums.period : 0));
     }
     return MERCER_OK;

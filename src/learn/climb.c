@@ -5,7 +5,6 @@
  * allow, and the last stage needs only a few steps. Values are per row, so that both carry over. */
 #include "learn/learner.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum { PAIRS = 40, MOST_STEPS = 500, MOST_HALVINGS = 12, FEWEST_STAGED_ROWS = 350 };
@@ -129,8 +128,8 @@ static mercer_status take_step(climber *job, double *gain) {
         double promised = 0;
         for (int64_t i = 0; i < self->size; i++) {
             const double from = job->here.position[i];
-            job->trial.position[i] =
-                fmin(fmax(from + length * job->direction[i], self->axes[i].lower), self->axes[i].upper);
+            job->trial.position[i] = fmin(
+                fmax(from + length * job->direction[i], self->axes[i].lower), self->axes[i].upper);
             promised += job->here.gradient[i] * (job->trial.position[i] - from);
         }
         TRY(evaluate(job, &job->trial));
@@ -163,13 +162,13 @@ static mercer_status find_footing(climber *job) {
 
 static mercer_status climb_stage(mercer_context *context, climber *job, double from, double to) {
     const double n = (double)job->batch.count;
-    const double least = LEAST_GAIN * (job->batch.count < job->self->count ? 4 : pow(fmax(n, 30) / 1000, 2)) / n;
+    const double least =
+        LEAST_GAIN * (job->batch.count < job->self->count ? 4 : pow(fmax(n, 30) / 1000, 2)) / n;
     double gain = INFINITY;
     TRY(find_footing(job));
     for (int step = 0; step < MOST_STEPS && isfinite(job->here.value); step++) {
         TRY(context_progress(context, from + (to - from) * step / (step + 10)));
         const double slope = find_direction(job);
-        if (getenv("TRACE")) fprintf(stderr, "n %g step %d value %.4f promise %.4f\n", n, step, job->here.value * n, slope * n / 2);
         if (slope <= 0 || (slope / 2 < least && gain < 2 * least)) {
             break;
         }

@@ -134,18 +134,6 @@ int64_t learner_most_rows(const mercer_context *context, const learner *self) {
     return (int64_t)fmin(sqrt(bytes / 32), bytes / 4 / (a_row + 1));
 }
 
-/* Makes the weights of gram_differentiate from a triangle of doubled ones. */
-static void mirror_half(dense a) {
-    enum { BLOCK = 16 };
-    for (int64_t first = 0; first < a.rows; first += BLOCK) {
-        for (int64_t j = 0; j < MIN(first + BLOCK, a.rows); j++) {
-            for (int64_t i = MAX(first, j); i < MIN(first + BLOCK, a.rows); i++) {
-                a.values[j * a.stride + i] = a.values[i * a.stride + j] /= 2;
-            }
-        }
-    }
-}
-
 /* The sum of the weights times the kernel values, with one coordinate shifted. */
 static mercer_status weigh_shifted(mercer_context *context, learner *self,
                                    const learning_batch *batch, const double *position, int64_t i,
@@ -173,7 +161,6 @@ static mercer_status differentiate(mercer_context *context, pool *scratch, learn
                                    dense weights, const double *position, double *gradient) {
     const int64_t count = self->size - 1;
     gram_gradient found;
-    mirror_half(weights);
     TRY(gram_differentiate(context, scratch, rows->gram, &rows->chosen, weights, &found));
     TRY(unknowns_gradient(
         context, &self->known.kernel, self->unknowns, count,

@@ -73,7 +73,7 @@ mercer_status learner_evaluate(mercer_context *context, learner *self, const lea
                                const double *position, double *evidence, double *gradient);
 
 /* likelihood.c: from a batch's kernel triangle, the evidence and its derivative by the
- * penalty. The triangle is replaced by the derivatives by its entries, doubled. */
+ * penalty. The triangle is replaced by the derivatives by all the matrix's entries. */
 typedef struct likelihood {
     double evidence, by_penalty;
 } likelihood;

@@ -4,9 +4,9 @@
 #include "solver/direct/covariance.h"
 
 static double target_of(const learner *self, int64_t function, int64_t row) {
-    return !self->codes                    ? data_target(self->data, row, function)
+    return !self->codes                   ? data_target(self->data, row, function)
            : self->codes[row] == function ? 1
-                                           : -1;
+                                          : -1;
 }
 
 /* Gives each function's alpha, and y'P y. Classes share theirs, as they do an amplitude. */
@@ -26,8 +26,8 @@ static mercer_status solve_targets(mercer_context *context, pool *scratch, const
     dense_copy(targets, *alphas);
     TRY(covariance_solve(context, prior, *alphas));
     for (int64_t t = 0; t < targets.rows; t++) {
-        quadratics[t] =
-            dot_product(targets.values + t * targets.stride, alphas->values + t * alphas->stride, n);
+        quadratics[t] = dot_product(targets.values + t * targets.stride,
+                                    alphas->values + t * alphas->stride, n);
     }
     const double mean = sum_of(quadratics, targets.rows) / (double)targets.rows;
     for (int64_t t = 0; self->codes && t < targets.rows; t++) {
@@ -71,16 +71,17 @@ mercer_status likelihood_find(mercer_context *context, learner *self, const lear
         if (amplitude > 0) {
             counted++;
             result->evidence += covariance_evidence(&prior, quadratics[t], amplitude);
-            dense_scale_rows(dense_part(alphas, t, 0, 1, batch->count), &(double){1 / sqrt(amplitude)});
+            dense_scale_rows(dense_part(alphas, t, 0, 1, batch->count),
+                             &(double){1 / sqrt(amplitude)});
         }
     }
     if (!derivatives) {
         return MERCER_OK;
     }
     TRY(covariance_invert(context, &prior));
-    TRY(linalg_update_triangle(context, 1, alphas, (dense){0}, -counted, triangle));
+    TRY(linalg_multiply(context, 0.5, dense_transpose(alphas), alphas, -counted / 2, triangle));
     for (int64_t i = 0; i < batch->count; i++) {
-        result->by_penalty += dense_get(triangle, i, i) / learner_weight(self, batch->rows[i]) / 2;
+        result->by_penalty += dense_get(triangle, i, i) / learner_weight(self, batch->rows[i]);
     }
     return MERCER_OK;
 }

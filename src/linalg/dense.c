@@ -1,6 +1,8 @@
 /* Making and copying matrices of either precision. */
 #include "linalg/linalg.h"
 
+#include <string.h>
+
 mercer_status dense_allocate(mercer_context *context, pool *owner, int64_t rows, int64_t columns,
                              bool single, dense *result) {
     *result = dense_of(pool_raw(context, owner, checked_product(rows, columns),
@@ -26,15 +28,40 @@ void dense_scale_rows(dense a, const double *factors) {
     }
 }
 
+static void copy_rows(dense from, dense to) {
+    for (int64_t i = 0; i < to.rows; i++) {
+        memmove(to.values + i * to.stride, from.values + i * from.stride,
+                (size_t)to.columns * sizeof(double));
+    }
+}
+
+static void copy_across(dense from, dense to) {
+    for (int64_t i = 0; i < to.rows; i++) {
+#pragma omp simd
+        for (int64_t j = 0; j < to.columns; j++) {
+            to.values[i * to.stride + j] = from.values[j * from.stride + i];
+        }
+    }
+}
+
+static void copy_any(dense from, dense to) {
+    for (int64_t i = 0; i < to.rows; i++) {
+        for (int64_t j = 0; j < to.columns; j++) {
+            dense_set(to, i, j, dense_get(from, i, j));
+        }
+    }
+}
+
 /* In strips, so that a view that is read across its storage stays in the cache. */
 void dense_copy(dense from, dense to) {
-    const int64_t strip = from.transposed || to.transposed ? 64 : to.columns;
+    from = to.transposed ? dense_transpose(from) : from;
+    to = to.transposed ? dense_transpose(to) : to;
+    const int64_t strip = from.transposed ? 64 : to.columns;
     for (int64_t first = 0; first < to.columns; first += strip) {
-        const int64_t end = MIN(first + strip, to.columns);
-        for (int64_t i = 0; i < to.rows; i++) {
-            for (int64_t j = first; j < end; j++) {
-                dense_set(to, i, j, dense_get(from, i, j));
-            }
-        }
+        const int64_t count = MIN(strip, to.columns - first);
+        (from.single || to.single ? copy_any
+         : from.transposed        ? copy_across
+                                  : copy_rows)(dense_part(from, 0, first, to.rows, count),
+                                        dense_part(to, 0, first, to.rows, count));
     }
 }

@@ -99,7 +99,8 @@ mercer_status linalg_multiply(mercer_context *context, double alpha, dense a, de
 mercer_status linalg_multiply_symmetric(mercer_context *context, double alpha, dense a, dense b,
                                         double beta, dense c);
 
-/* The lower triangle of c = alpha (a' b + b' a) + beta c, where neither factor is transposed. */
+/* The lower triangle of c = alpha (a' b + b' a) + beta c, where both factors are transposed, or
+ * neither. If `b` has no values, the sum is a' a. */
 mercer_status linalg_update_triangle(mercer_context *context, double alpha, dense a, dense b,
                                      double beta, dense c);
 
@@ -122,7 +123,7 @@ mercer_status linalg_solve_triangle(mercer_context *context, dense l, dense rows
 /* Replaces each row x of `rows` by inverse(l l') x. */
 mercer_status linalg_solve_cholesky(mercer_context *context, dense l, dense rows);
 
-/* Replaces the lower triangle l by that of inverse(l l'). It takes as much memory again. */
+/* Replaces the lower triangle l by the whole of inverse(l l'). It takes as much memory again. */
 mercer_status linalg_invert_cholesky(mercer_context *context, dense l);
 
 /* Replaces a symmetric matrix, given by its lower triangle, with its eigenvectors as rows, in

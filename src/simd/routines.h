@@ -9,6 +9,7 @@
 #define SMALLEST_NORMAL (SINGLE ? FLT_MIN : DBL_MIN)
 
 #include "simd/tile_dense.h"
+#include "simd/tile_eliminate.h"
 #include "simd/tile_gradient.h"
 #include "simd/tile_shape.h"
 #include "simd/tile_smo.h"
@@ -31,11 +32,14 @@ const tile_routines TABLE = {
     .measure = measure_tile,
     .shape = shape_tile,
     .shape_network = shape_network,
+    .combine = combine_tiles,
     .accumulate = accumulate_tile,
     .accumulate_runs = accumulate_runs,
     .accumulate_across = accumulate_across,
+    .chain = chain,
     .differentiate = differentiate,
     .multiply_triangle = multiply_triangle,
+    .eliminate = eliminate,
     .smo_step = smo_step,
     .smo_partner = smo_partner,
 };

@@ -83,12 +83,29 @@ typedef struct tile_runs {
     const void *coefficients;
 } tile_runs;
 
+/* What turns a curve's slopes into the derivatives of a weighted sum by its measures. */
+typedef struct tile_chain {
+    const void *adjoints, *measures; /* tiles */
+    void *results;                   /* with rows a whole panel wide */
+    void *sums, *moments;
+} tile_chain;
+
 /* One feature's entries among the sources of a strip, whose rows are each a whole panel wide. */
 typedef struct tile_feature {
     const int32_t *rows;
     const double *values;
     int64_t count;
 } tile_feature;
+
+/* TILE_ROW_STEP rows of a matrix of factors, stored column after column. */
+typedef struct tile_sliver {
+    const void *factors;
+    int64_t count;  /* of columns */
+    int64_t stride; /* to the next sliver, which is fetched ahead */
+    /* Whether a lower triangle follows, in as many columns as it has rows. Each row in turn is then
+     * multiplied by its diagonal entry, and added to the later rows with the factors below that. */
+    bool solves;
+} tile_sliver;
 
 /* A function of t = scale * measure + offset. */
 typedef enum tile_curve {
@@ -141,12 +158,17 @@ typedef struct tile_routines {
     void (*measure)(tile_measure measure, const tile_points *points, const tile *out);
     void (*shape)(const tile_shape *shape, const tile *values);
     void (*shape_network)(const tile_network *network, const tile *values);
+    /* result = a + b, or a b. It may be either of them. */
+    void (*combine)(bool product, const void *a, const void *b, const tile *result);
     /* sums[lane] += the tile's lane times `coefficients`, which has one for each row. */
     void (*accumulate)(const tile *values, const double *coefficients, double *sums);
     /* The same for each run, into sums[function * width + lane]. */
     void (*accumulate_runs)(const tile *values, const tile_runs *runs, double *sums);
     /* sums[row] += the tile's row times `coefficients`, which has one for each lane. */
     void (*accumulate_across)(const tile *values, const void *coefficients, double *sums);
+    /* Multiplies the slopes by the adjoints, and takes 0 where that is not finite. It adds the
+     * results to sums[lane], and their products with the measures to moments[lane]. */
+    void (*chain)(const tile *slopes, const tile_chain *links);
     /* For each lane z of `queries`, sums[lane] = the sum over a feature's entries x of the strip's
      * weight times m'(x, z) - m'(0, z), where m' is the derivative of the measure by z. */
     void (*differentiate)(tile_measure measure, const void *strip, const tile_feature *feature,
@@ -155,6 +177,8 @@ typedef struct tile_routines {
      * their mirror image. */
     void (*multiply_triangle)(const void *triangle, int64_t stride, int64_t first, int64_t end,
                               const void *x, void *y);
+    /* rows += the sliver times `known`. Both have this width, which is of whole panels. */
+    void (*eliminate)(const tile_sliver *sliver, const void *known, void *rows, int64_t width);
     /* gradient -= step * (raised - lowered). Returns the variable that gains most by rising. */
     smo_choice (*smo_step)(const smo_span *span, const void *raised, const void *lowered,
                            double step);

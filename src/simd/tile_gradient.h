@@ -1,4 +1,24 @@
-/* Derivatives of the measures by the queries. Part of routines.h. */
+/* Derivatives by the measures, and through them by the queries. Part of routines.h. */
+
+static void chain(const tile *slopes, const tile_chain *links) {
+    enum { WIDTH = PANEL_BYTES / sizeof(real) };
+    const tile from = *slopes;
+    const tile_chain own = *links;
+    for (int64_t lane = 0; lane < from.width; lane += LANES) {
+        vector sum = load((real *)own.sums + lane);
+        vector moment = load((real *)own.moments + lane);
+        for (int64_t row = 0, at = lane; row < from.height; row++, at += from.width) {
+            vector slope =
+                load((const real *)from.values + at) * load((const real *)own.adjoints + at);
+            slope = if_greater(splat(INFINITY), magnitude(slope), slope, splat(0));
+            store((real *)own.results + row * WIDTH + lane, slope);
+            sum += slope;
+            moment = multiply_add(slope, load((const real *)own.measures + at), moment);
+        }
+        store((real *)own.sums + lane, sum);
+        store((real *)own.moments + lane, moment);
+    }
+}
 
 /* The sign of z - x. A power of two scales both exactly, so that equal values give 0. */
 SPECIALISED vector sign_between(real x, vector z) {

@@ -185,3 +185,13 @@ static void shape_tile(const tile_shape *shape, const tile *values) {
         break;
     }
 }
+
+static void combine_tiles(bool product, const void *a, const void *b, const tile *result) {
+    const int64_t count = (int64_t)result->height * result->width;
+    real *values = result->values;
+    for (int64_t at = 0; at < count; at += LANES) {
+        const vector left = load((const real *)a + at);
+        const vector right = load((const real *)b + at);
+        store(values + at, product ? left * right : left + right);
+    }
+}

@@ -3,6 +3,7 @@
  *
  * It needs only src/simd, so that it can be cross-compiled. To cover a new routine, write a
  * function that calls it and passes each result to `record`, and list that in CHECKS. */
+#include "gradient_checks.h"
 #include "point_checks.h"
 #include "tile_checks.h"
 
@@ -23,10 +24,14 @@ static const check CHECKS[] = {
     {ROUTINE(measure), check_finished_dots, 1},
     {ROUTINE(shape), check_shape, COUNT(SHAPES)},
     {ROUTINE(shape_network), check_network, 6},
+    {ROUTINE(combine), check_combine, 2},
     {ROUTINE(accumulate), check_accumulate, 1},
     {ROUTINE(accumulate_runs), check_accumulate_runs, 1},
     {ROUTINE(accumulate_across), check_accumulate_across, 1},
+    {ROUTINE(chain), check_chain, 1},
+    {ROUTINE(differentiate), check_differentiate, 4},
     {ROUTINE(multiply_triangle), check_multiply_triangle, 1},
+    {ROUTINE(eliminate), check_eliminate, 2},
     {ROUTINE(smo_step), check_smo_step, 2},
     {ROUTINE(smo_partner), check_smo_partner, 2},
 };

@@ -86,6 +86,20 @@ static void check_network(trial *t) {
     }
 }
 
+/* In place, as the kernel's program does it. */
+static void check_combine(trial *t) {
+    const int count = t->height * t->width;
+    const void *a = new_array(t, count, -2, 2, 0);
+    const void *b = new_array(t, count, -2, 2, 1);
+    const tile values = {new_array(t, 0, 0, 0, 0), t->height, t->width};
+    memcpy(values.values, a, (size_t)count * real_size(t->routines->single));
+    t->routines->combine(t->variant, values.values, b, &values);
+    for (int at = 0; at < count; at++) {
+        record(t, get(t, values.values, at),
+               t->variant ? get(t, a, at) * get(t, b, at) : get(t, a, at) + get(t, b, at), 2);
+    }
+}
+
 /* The sums started from 1e3 plus their place, and took every step-th row. */
 static void record_sums(trial *t, const tile *values, const double *coefficients, int step,
                         const double *sums, int first) {
@@ -167,6 +181,31 @@ static void check_multiply_triangle(trial *t) {
             sum += get(t, a, j < i ? i * (n + 1) + j : j * (n + 1) + i) * get(t, x, j);
         }
         record(t, get(t, y, i), sum, n + 1);
+    }
+}
+
+/* Variant 1 solves, so that later rows also draw on the results of earlier ones. */
+static void check_eliminate(trial *t) {
+    enum { STEP = TILE_ROW_STEP };
+    const int width = (1 + t->height % 2) * PANEL_BYTES / real_size(t->routines->single);
+    const int count = t->height - 1;
+    const void *factors = new_array(t, (count + STEP) * STEP, -1, 1, 0.5);
+    const void *known = new_array(t, count * width, -1, 1, 0);
+    void *rows = new_array(t, STEP * width, -1, 1, 0);
+    static double expected[MOST_VALUES];
+    for (int at = 0; at < STEP * width; at++) {
+        const int row = at / width;
+        double sum = get(t, rows, at);
+        for (int k = 0; k < count + t->variant * row; k++) {
+            const int from = k * width + at % width;
+            sum += get(t, factors, k * STEP + row) *
+                   (k < count ? get(t, known, from) : expected[from - count * width]);
+        }
+        expected[at] = t->variant ? sum * get(t, factors, (count + row) * STEP + row) : sum;
+    }
+    t->routines->eliminate(&(tile_sliver){factors, count, STEP, t->variant}, known, rows, width);
+    for (int at = 0; at < STEP * width; at++) {
+        record(t, get(t, rows, at), expected[at], 4 * (count + STEP));
     }
 }
 

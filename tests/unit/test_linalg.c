@@ -3,6 +3,8 @@
 #include "kernel_fixture.h"
 #include "linalg/linalg.h"
 
+#include <stdlib.h>
+
 static random_stream stream = {3};
 
 static int open_threaded(void **state) {
@@ -112,9 +114,59 @@ static void test_cholesky_solves_a_square(void **state) {
     expect_ok(linalg_solve_cholesky(context, factor, solved));
     expect_product(1, solved, square, 0, targets, targets, 1e-9);
 
-    dense_set(square, ORDER - 1, ORDER - 1, -1);
-    expect_ok(linalg_cholesky(context, square, &outcome));
-    assert_int_equal(outcome, CHOLESKY_INDEFINITE);
+    for (int row = 1; row < ORDER; row += ORDER / 2 - 1) {
+        const dense spoilt = copy_of(square);
+        dense_set(spoilt, row, row, -1);
+        expect_ok(linalg_cholesky(context, spoilt, &outcome));
+        assert_int_equal(outcome, CHOLESKY_INDEFINITE);
+    }
+}
+
+static dense identity(int64_t order) {
+    dense result;
+    expect_ok(dense_zeros(context, &memory, order, order, &result));
+    for (int64_t i = 0; i < order; i++) {
+        dense_set(result, i, i, 1);
+    }
+    return result;
+}
+
+/* The covariance min(i, j) + 1 of a random walk has a tridiagonal inverse, and a factor of ones.
+ * This one's rows and columns are also scaled. Above the diagonal it holds NaN. */
+static void test_the_inverse_of_a_random_walk(void **state) {
+    (void)state;
+    static const int orders[] = {1, 5, 32, 33, 47, 48, 95, 257, 1537};
+    for (const int *n = orders; n < orders + COUNT_OF(orders); n++) {
+        const dense a = draw(*n, *n, false, false);
+        for (int at = 0; at < *n * *n; at++) {
+            const int i = at / *n;
+            const int j = at % *n;
+            dense_set(a, i, j, j > i ? NAN : (j + 1.0) * (1 + i % 7) * (1 + j % 7));
+        }
+        cholesky_outcome outcome = CHOLESKY_INDEFINITE;
+        expect_ok(linalg_cholesky(context, a, &outcome));
+        assert_int_equal(outcome, CHOLESKY_DONE);
+        expect_ok(linalg_invert_cholesky(context, a));
+        for (int at = 0; at < *n * *n; at++) {
+            const int i = at / *n;
+            const int j = at % *n;
+            expect_near(dense_get(a, i, j) * (1 + i % 7) * (1 + j % 7),
+                        i == j ? 1 + (i + 1 < *n) : -(abs(i - j) == 1), 1e-9);
+        }
+        pool_release(&memory);
+    }
+}
+
+static void test_an_inverse_undoes_its_matrix(void **state) {
+    (void)state;
+    enum { ORDER = 301 };
+    const dense inverse = draw(ORDER, ORDER, false, false);
+    expect_ok(linalg_square(context, draw(ORDER + 70, ORDER, false, false), inverse));
+    const dense square = mirror_lower(inverse);
+    cholesky_outcome outcome = CHOLESKY_INDEFINITE;
+    expect_ok(linalg_cholesky(context, inverse, &outcome));
+    expect_ok(linalg_invert_cholesky(context, inverse));
+    expect_product(1, square, inverse, 0, square, identity(ORDER), 1e-11);
 }
 
 static dense scale_rows(dense a, const double *factors) {
@@ -160,6 +212,8 @@ int main(void) {
         LINALG_TEST(test_products_of_every_shape_and_form),
         LINALG_TEST(test_symmetric_products_read_only_the_lower_triangle),
         LINALG_TEST(test_cholesky_solves_a_square),
+        LINALG_TEST(test_the_inverse_of_a_random_walk),
+        LINALG_TEST(test_an_inverse_undoes_its_matrix),
         LINALG_TEST(test_decompositions_give_back_their_matrix),
         LINALG_TEST(test_a_decomposition_stops_at_the_time_limit),
     };

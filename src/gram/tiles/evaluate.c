@@ -161,15 +161,6 @@ kernel_tile panel_measure(const tile_plan *plan, const panel *queries, const til
                         out);
 }
 
-static void combine(const tile_job *job, term_role role, const tile *into, const void *other) {
-    const bool single = job->single;
-    for (int i = 0; i < into->height * into->width; i++) {
-        const double a = real_get(single, into->values, i);
-        const double b = real_get(single, other, i);
-        real_set(single, into->values, i, role == TERM_SUM ? a + b : a * b);
-    }
-}
-
 tile panel_evaluate(const tile_plan *plan, const panel *queries, const tile_sources *sources,
                     int64_t first, void *stack) {
     const tile_job job = {plan, queries, sources, first, plan->routines->single};
@@ -184,7 +175,7 @@ tile panel_evaluate(const tile_plan *plan, const panel *queries, const tile_sour
         if (term->role != TERM_OPERAND) {
             free_tile -= tile_bytes;
             top.values = free_tile - tile_bytes;
-            combine(&job, term->role, &top, free_tile);
+            plan->routines->combine(term->role == TERM_PRODUCT, top.values, free_tile, &top);
         } else {
             top.values = free_tile;
             free_tile += tile_bytes;

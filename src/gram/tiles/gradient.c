@@ -34,27 +34,27 @@ typedef struct differentiation {
 typedef struct term_work {
     double *measures, *values, *adjoints; /* tiles; the last is the derivative by the values */
     kernel_tile pairs;
-    double *strip;                      /* or NULL */
+    double *strip;                            /* or NULL */
     double by_measure[WIDTH], by_norm[WIDTH]; /* summed over the sources */
     double *parameters;
 } term_work;
 
 /* Counts the entries of one block in `ends` or, once the lists have room, writes them there. */
 static void list_block(const selection *points, const int64_t *block, bool zeros, int64_t *ends,
-                       const feature_lists *lists) {
-    const matrix *all = points->points;
+                       feature_lists lists) {
+    const matrix all = *points->points;
     for (int64_t i = 0; i < points->count; i++) {
         const int64_t row = selected_row(points, i);
-        const int64_t start = matrix_start(all, row);
-        const int64_t end = matrix_seek(all, row, block[1]);
-        for (int64_t at = matrix_seek(all, row, block[0]); at < end; at++) {
-            const double value = matrix_value(all, at);
-            const int64_t feature = all->offsets ? all->indices[at] : at - start;
+        const int64_t start = matrix_start(&all, row);
+        const int64_t end = matrix_seek(&all, row, block[1]);
+        for (int64_t at = matrix_seek(&all, row, block[0]); at < end; at++) {
+            const double value = matrix_value(&all, at);
+            const int64_t feature = all.offsets ? all.indices[at] : at - start;
             const int64_t entry = zeros || value != 0 ? ends[feature]++ : -1;
-            if (entry >= 0 && lists->rows) {
-                lists->rows[entry] = (int32_t)i;
-                lists->values[entry] = value;
-                lists->places[entry] = at;
+            if (entry >= 0 && lists.rows) {
+                lists.rows[entry] = (int32_t)i;
+                lists.values[entry] = value;
+                lists.places[entry] = at;
             }
         }
     }
@@ -64,7 +64,7 @@ static void list_blocks(const kernel_function *kernel, const selection *points, 
                         const feature_lists *lists) {
     for (const kernel_term *term = kernel->terms; term <= last_term(kernel); term++) {
         if (term_learns_points(term)) {
-            list_block(points, kernel->starts + term->block, term_needs_zeros(term), ends, lists);
+            list_block(points, kernel->starts + term->block, term_needs_zeros(term), ends, *lists);
         }
     }
 }
@@ -85,33 +85,27 @@ static mercer_status list_features(mercer_context *context, pool *owner,
     return MERCER_OK;
 }
 
-static void combine(term_role role, const double *a, const double *b, int count, double *result) {
-    const double product = role == TERM_PRODUCT;
-#pragma omp simd
-    for (int i = 0; i < count; i++) {
-        result[i] = product * a[i] * b[i] + (1 - product) * (a[i] + b[i]);
-    }
-}
-
 static void run_forwards(const differentiation *job, const panel *queries, int64_t first, tile size,
                          term_work *work) {
     const kernel_function *kernel = job->plan->gram.kernel;
-    const int count = size.height * size.width;
+    const size_t bytes = (size_t)size.height * size.width * sizeof(double);
     for (const kernel_term *term = kernel->terms; term <= last_term(kernel); term++, work++) {
-        if (term->role != TERM_OPERAND) {
-            combine(term->role, work[-1].values, work[-1 - term[-1].span].values, count,
-                    work->values);
-            continue;
-        }
         size.values = work->values;
-        work->pairs = panel_measure(job->plan, queries, &job->sources, first, term, &size);
-        const double unit = work->pairs.unit;
-#pragma omp simd
-        for (int i = 0; i < count; i++) {
-            work->measures[i] = unit * work->values[i];
-        }
-        if (term->curve->shape) {
-            term->curve->shape(term, &work->pairs);
+        if (term->role == TERM_OPERAND) {
+            work->pairs = panel_measure(job->plan, queries, &job->sources, first, term, &size);
+            if (term_reads_points(term)) {
+                memcpy(work->measures, work->values, bytes);
+            }
+            if (work->pairs.unit != 1) {
+                job->plan->routines->shape(&(tile_shape){CURVE_POWER, 1, work->pairs.unit, 0},
+                                           &(tile){work->measures, size.height, size.width});
+            }
+            if (term->curve->shape) {
+                term->curve->shape(term, &work->pairs);
+            }
+        } else if (term < last_term(kernel)) {
+            job->plan->routines->combine(term->role == TERM_PRODUCT, work[-1].values,
+                                         work[-1 - term[-1].span].values, &size);
         }
     }
 }
@@ -138,9 +132,8 @@ static void add_partials(const kernel_term *term, int lanes, term_work *work) {
             const double adjoint = work->adjoints[row * size.width + lane];
             work->by_norm[lane] += adjoint * found.by_norm;
             for (int slot = 0; slot < MOST_PARAMETERS; slot++) {
-                work->parameters[slot] += term->curve->parameters[slot].width
-                                              ? 0
-                                              : adjoint * found.by_parameter[slot];
+                work->parameters[slot] +=
+                    term->curve->parameters[slot].width ? 0 : adjoint * found.by_parameter[slot];
             }
         }
     }
@@ -163,17 +156,10 @@ static void add_slopes(const kernel_term *term, int64_t first, term_work *work, 
     const tile size = work->pairs.values;
     double by_rate[WIDTH] = {0}; /* by its logarithm */
     find_slopes(term, work, slopes);
-    for (int row = 0; row < size.height; row++) {
-        const int at = row * size.width;
-        double *kept = work->strip ? work->strip + (first + row) * WIDTH : slopes + at;
-#pragma omp simd
-        for (int lane = 0; lane < size.width; lane++) {
-            const double slope = work->adjoints[at + lane] * slopes[at + lane];
-            kept[lane] = fabs(slope) <= DBL_MAX ? slope : 0;
-            work->by_measure[lane] += kept[lane];
-            by_rate[lane] += kept[lane] * work->measures[at + lane];
-        }
-    }
+    double *kept = work->strip ? work->strip + first * WIDTH : slopes + TILE_VALUES;
+    work->pairs.routines->chain(
+        &(tile){slopes, size.height, size.width},
+        &(tile_chain){work->adjoints, work->measures, kept, work->by_measure, by_rate});
     for (int slot = 0; slot < MOST_PARAMETERS; slot++) {
         const width_unit unit = term->curve->parameters[slot].width;
         const double power = unit == WIDTH_RATE ? 1 : -2;
@@ -185,12 +171,14 @@ static void differentiate_term(const kernel_term *term, int64_t first, int lanes
                                double *slopes) {
     const tile size = work->pairs.values;
     if (!term_reads_points(term)) {
-        double sum = 0;
-#pragma omp simd reduction(+ : sum)
-        for (int i = 0; i < size.height * size.width; i++) {
-            sum += work->adjoints[i];
+        const double slope = term->curve->partials(term, (kernel_pair){0}).by_parameter[0];
+        double sums[WIDTH] = {0};
+        for (int row = 0; row < size.height; row++) {
+            slopes[row] = slope;
         }
-        work->parameters[0] += sum * term->curve->partials(term, (kernel_pair){0}).by_parameter[0];
+        work->pairs.routines->accumulate(&(tile){work->adjoints, size.height, size.width}, slopes,
+                                         sums);
+        work->parameters[0] += sum_of(sums, WIDTH);
         return;
     }
     if (term->curve->partials &&
@@ -201,9 +189,9 @@ static void differentiate_term(const kernel_term *term, int64_t first, int lanes
 }
 
 /* A sum hands its own adjoints to both sides. A product's go in the room of its side's. */
-static void run_backwards(const kernel_function *kernel, int64_t first, tile size, int lanes,
+static void run_backwards(const tile_plan *plan, int64_t first, tile size, int lanes,
                           term_work *all, double *slopes) {
-    const int count = size.height * size.width;
+    const kernel_function *kernel = plan->gram.kernel;
     for (int t = kernel->term_count - 1; t >= 0; t--) {
         const kernel_term *term = &kernel->terms[t];
         term_work *work = &all[t];
@@ -218,22 +206,31 @@ static void run_backwards(const kernel_function *kernel, int64_t first, tile siz
         if (term->role == TERM_SUM) {
             left->adjoints = right->adjoints = work->adjoints;
         } else {
-            combine(TERM_PRODUCT, work->adjoints, right->values, count, left->adjoints);
-            combine(TERM_PRODUCT, work->adjoints, left->values, count, right->adjoints);
+            size.values = left->adjoints;
+            plan->routines->combine(true, work->adjoints, right->values, &size);
+            size.values = right->adjoints;
+            plan->routines->combine(true, work->adjoints, left->values, &size);
         }
     }
 }
 
 /* The derivative of a measure by z, where x is 0. */
 static double slope_at_zero(tile_measure measure, double z) {
-    const double slopes[] = {[MEASURE_DOT] = 0,
-                             [MEASURE_SQUARES] = 2 * z,
-                             [MEASURE_MAGNITUDES] = (z > 0) - (z < 0),
-                             [MEASURE_CHI2] = 1};
-    return slopes[measure];
+    switch (measure) {
+    case MEASURE_SQUARES:
+        return 2 * z;
+    case MEASURE_MAGNITUDES:
+        return (z > 0) - (z < 0);
+    default:
+        return measure == MEASURE_CHI2;
+    }
 }
 
-static int64_t first_from(const int32_t *rows, int64_t low, int64_t high, int64_t row) {
+/* A feature's first entry from a row. Its rows differ, so a full feature needs no search. */
+static int64_t first_from(tile_feature feature, int64_t points, int64_t row) {
+    const int32_t *rows = feature.rows;
+    int64_t high = MIN(row, feature.count);
+    int64_t low = MIN(MAX(row - (points - feature.count), 0), high);
     while (low < high) {
         const int64_t middle = (low + high) / 2;
         low = rows[middle] < row ? middle + 1 : low;
@@ -254,24 +251,40 @@ static void differentiate_points(const differentiation *job, const kernel_term *
     const int64_t *block = job->plan->gram.kernel->starts + term->block;
     for (int64_t f = block[0]; f < block[1]; f++) {
         const int64_t start = lists->starts[f];
-        const int64_t first = first_from(lists->rows, start, lists->starts[f + 1], query);
-        const int64_t end = first_from(lists->rows, first, lists->starts[f + 1], query + WIDTH);
+        const tile_feature feature = {lists->rows + start, lists->values + start,
+                                      lists->starts[f + 1] - start};
+        const int64_t first = first_from(feature, job->sources.chosen.count, query);
+        const int64_t end = first_from(feature, job->sources.chosen.count, query + WIDTH);
         if (first == end) {
             continue;
         }
         double z[WIDTH] = {0};
         double sums[WIDTH];
         for (int64_t entry = first; entry < end; entry++) {
-            z[lists->rows[entry] - query] = lists->values[entry];
+            z[feature.rows[entry] - query] = feature.values[entry];
         }
-        const tile_feature feature = {lists->rows + start, lists->values + start,
-                                      lists->starts[f + 1] - start};
         job->plan->routines->differentiate(measure, work->strip, &feature, z, sums);
         for (int64_t entry = first; entry < end; entry++) {
-            const int64_t lane = lists->rows[entry] - query;
-            job->entries[lists->places[entry]] =
+            const int64_t lane = feature.rows[entry] - query;
+            job->entries[lists->places[start + entry]] =
                 2 * (sums[lane] + work->by_measure[lane] * slope_at_zero(measure, z[lane]) +
                      work->by_norm[lane] * 2 * z[lane]);
+        }
+    }
+}
+
+/* Their rows lie far apart, so it fetches those of the next tile ahead. */
+static void read_weights(dense weights, tile to) {
+    enum { LINE = 64 / sizeof(double) };
+    for (int64_t row = 0; row < to.height; row++) {
+        double *values = (double *)to.values + row * to.width;
+        memcpy(values, weights.values + row * weights.stride,
+               (size_t)weights.columns * sizeof *values);
+        for (int64_t lane = weights.columns; lane < to.width; lane++) {
+            values[lane] = 0;
+        }
+        for (int64_t lane = 0; row + to.height < weights.rows && lane <= WIDTH; lane += LINE) {
+            __builtin_prefetch(weights.values + (row + to.height) * weights.stride + lane, 0, 2);
         }
     }
 }
@@ -287,18 +300,14 @@ static void differentiate_panel(const differentiation *job, int64_t query, panel
         memset(work[t].by_norm, 0, sizeof work->by_norm);
     }
     for (int64_t first = 0; first < n; first += TILE_HEIGHT) {
-        const tile size = {NULL, (int)MIN(TILE_HEIGHT, n - first), queries.width};
+        tile size = {NULL, (int)MIN(TILE_HEIGHT, n - first), queries.width};
         if (job->plan->indexed) {
             index_advance(job->plan, &job->sources, &queries, first);
         }
         run_forwards(job, &queries, first, size, work);
-        for (int64_t row = 0; row < size.height; row++) {
-            double *seeds = work[kernel->term_count - 1].adjoints + row * size.width;
-            memcpy(seeds, job->weights.values + dense_place(job->weights, first + row, query),
-                   (size_t)lanes * sizeof *seeds);
-            memset(seeds + lanes, 0, (size_t)(size.width - lanes) * sizeof *seeds);
-        }
-        run_backwards(kernel, first, size, lanes, work, slopes);
+        size.values = work[kernel->term_count - 1].adjoints;
+        read_weights(dense_part(job->weights, first, query, n - first, lanes), size);
+        run_backwards(job->plan, first, size, lanes, work, slopes);
     }
     for (int t = 0; t < kernel->term_count; t++) {
         if (work[t].strip) {
@@ -317,18 +326,20 @@ static mercer_status differentiate_task(mercer_context *context, void *shared, i
     double *tiles = NULL;
     TRY(panel_reserve(context, scratch, job->plan, &job->sources, &job->queries, &space));
     ALLOCATE(context, scratch, work, kernel->term_count);
-    ALLOCATE_RAW(context, scratch, tiles, (3 * (int64_t)kernel->term_count + 1) * TILE_VALUES);
+    double *slopes = NULL; /* and a second tile, for a term without a strip */
+    ALLOCATE_RAW(context, scratch, tiles, 3 * (int64_t)kernel->term_count * TILE_VALUES);
+    ALLOCATE_RAW(context, scratch, slopes, 2 * (int64_t)TILE_VALUES);
     for (int t = 0; t < kernel->term_count; t++) {
-        work[t].measures = tiles += TILE_VALUES;
-        work[t].values = tiles += TILE_VALUES;
-        work[t].adjoints = tiles += TILE_VALUES;
+        work[t].measures = tiles + 3 * (int64_t)t * TILE_VALUES;
+        work[t].values = work[t].measures + TILE_VALUES;
+        work[t].adjoints = work[t].values + TILE_VALUES;
         work[t].parameters = job->parameters[task * kernel->term_count + t];
         if (term_learns_points(&kernel->terms[t])) {
             ALLOCATE(context, scratch, work[t].strip, n * WIDTH);
         }
     }
     for (int64_t query = task * WIDTH; query < n; query += job->tasks * WIDTH) {
-        differentiate_panel(job, query, &space, work, work->measures - TILE_VALUES);
+        differentiate_panel(job, query, &space, work, slopes);
         TRY(context_poll(context));
     }
     return MERCER_OK;

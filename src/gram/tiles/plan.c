@@ -121,7 +121,7 @@ static const gram_backend TILES = {.estimate = estimate_values,
                                    .block = tiles_block,
                                    .apply = tiles_apply,
                                    .differentiate = tiles_differentiate,
-.expand = tiles_expand,
+                                   .expand = tiles_expand,
                                    .evaluate = tiles_evaluate};
 
 static double largest_square(const selection *chosen, const double *centre) {

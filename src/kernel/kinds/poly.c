@@ -57,7 +57,8 @@ static const char *feature_name(const feature_namer *job, long long feature) {
 
 static kernel_partials partials(const kernel_term *term, kernel_pair pair) {
     const double *p = term->values;
-    const double outer = p[DEGREE] * pow(p[GAMMA] * pair.measure + p[COEF0], fmax(p[DEGREE] - 1, 0));
+    const double outer =
+        p[DEGREE] * pow(p[GAMMA] * pair.measure + p[COEF0], fmax(p[DEGREE] - 1, 0));
     return (kernel_partials){.by_parameter = {[GAMMA] = outer * pair.measure, [COEF0] = outer}};
 }
 

@@ -46,8 +46,8 @@ mercer_status covariance_solve(mercer_context *context, const covariance *a, den
 
 mercer_status covariance_invert(mercer_context *context, const covariance *a) {
     TRY(linalg_invert_cholesky(context, a->matrix));
-    return a->intercept ? linalg_update_triangle(context, -1, dense_of(a->level, 1, a->matrix.rows),
-                                                 (dense){0}, 1, a->matrix)
+    const dense level = dense_of(a->level, 1, a->matrix.rows);
+    return a->intercept ? linalg_multiply(context, -1, dense_transpose(level), level, 1, a->matrix)
                         : MERCER_OK;
 }
 

@@ -8,7 +8,7 @@
 #include "linalg/linalg.h"
 
 typedef struct covariance {
-    dense matrix; /* its lower triangle: first A, then its factor, and perhaps P */
+    dense matrix; /* first the lower triangle of A, then its factor, and perhaps P */
     bool intercept;
     /* From covariance_factorise. */
     double log_determinant; /* NaN if A is not positive definite, or the time ran out */
@@ -26,7 +26,7 @@ mercer_status covariance_factorise(mercer_context *context, pool *owner, const d
 /* Replaces each row y by P y. */
 mercer_status covariance_solve(mercer_context *context, const covariance *a, dense rows);
 
-/* Replaces the factor by P. */
+/* Replaces the factor by the whole of P. */
 mercer_status covariance_invert(mercer_context *context, const covariance *a);
 
 /* The log likelihood of a target y, under A times an amplitude, given y'P y. */

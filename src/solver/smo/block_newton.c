@@ -184,7 +184,10 @@ mercer_status block_newton(block *work) {
     REQUIRE_MEMORY(before);
     fill_system(&f);
     /* A context that is not the root leaves the progress bar alone. */
-    TRY(descend(&(mercer_context){.options.threads = 1, .root = context->root}, &f));
+    mercer_context quiet = context_worker(context);
+    quiet.options.threads = 1;
+    quiet.together = false;
+    TRY(context_join(context, &quiet, descend(&quiet, &f)));
     for (int place = 0; place < work->places; place++) {
         for (int s = 0; work->alpha[place] != before[place] && s < work->span_count; s++) {
             work->routines->smo_step(&work->spans[s], work->rows[place], work->zeros,
