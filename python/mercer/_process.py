@@ -61,8 +61,7 @@ class Evidence:
         if value == -np.inf:
             return value, np.zeros(len(theta))
         slopes = np.array([number.evaluate(theta)[1] for number in self.numbers])
-        moves = slopes.any(axis=1)  # the library has no derivative by a number that is zero
-        return value, gradient[moves] @ slopes[moves]
+        return value, gradient @ slopes
 
     def is_separable(self) -> bool:
         """Whether each number follows its own hyperparameter, so that bounds carry over."""

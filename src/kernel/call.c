@@ -121,10 +121,13 @@ static mercer_status parse_slot(scanner *input, const char *start, arguments *ca
         call->term->learns |= 1U << slot;
     }
     TRY(parse_value(input, which, &call->values[slot]));
-    if (which == own || isnan(call->values[slot])) {
+    if (which == own) {
         return MERCER_OK;
     }
     call->term->alternative = call->values[slot];
+    if (isnan(call->values[slot])) {
+        return MERCER_OK;
+    }
     const double value = call->values[slot] = call->form->convert(call->values[slot]);
     return value >= own->least && value <= own->most
                ? MERCER_OK

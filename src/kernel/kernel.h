@@ -53,7 +53,7 @@ typedef struct kernel_term {
     const struct kernel_kind *kind;  /* what the spec names; NULL for a factor or an operator */
     const struct kernel_kind *curve; /* what evaluates an operand: linear for a map */
     double values[MOST_PARAMETERS];  /* a missing width is NaN until resolved */
-    double alternative;              /* what the spec gave in place of the first value, or 0 */
+    double alternative;              /* given in place of the first value (NaN likewise), or 0 */
     unsigned learns;                 /* a bit for each of `values` that the spec left to `learn` */
     unsigned traits;
     int span;                 /* the terms in the expression that ends here */

@@ -96,11 +96,19 @@ static void add(lister *list, kernel_unknown unknown) {
     list->count++;
 }
 
+/* The first parameter is a multiple of its alternative to this power. */
+static double alternative_power(const kernel_kind *kind) {
+    return log2(kind->convert(2) / kind->convert(1));
+}
+
 static void add_parameter(lister *list, kernel_term *term, int slot) {
     const kernel_kind *kind = term->kind ? term->kind : term->curve;
     const bool alternative = slot == 0 && term->alternative != 0;
     const parameter *which = alternative ? &kind->alternative : &kind->parameters[slot];
     double *value = alternative ? &term->alternative : &term->values[slot];
+    if (isnan(*value)) { /* an alternative with no start follows the width that the data gave */
+        *value = pow(term->values[0] / kind->convert(1), 1 / alternative_power(kind));
+    }
     add(list, (kernel_unknown){term, UNKNOWN_PARAMETER, slot, value, which->least, which->most,
                                .unit = *value > 0 ? 0 : fmax(-*value, 1),
                                .analytic = !term->map && (which->width || kind->partials ||
@@ -241,14 +249,12 @@ static mercer_status pull_back(mercer_context *context, pool *owner, const kerne
     return MERCER_OK;
 }
 
-/* The first parameter is a power of its alternative. */
 static double by_parameter(const kernel_unknown *unknown, double derivative) {
     const kernel_term *term = unknown->term;
     if (unknown->value != &term->alternative) {
         return derivative;
     }
-    const double power = log2(term->kind->convert(2) / term->kind->convert(1));
-    return derivative * power * term->values[0] / term->alternative;
+    return derivative * alternative_power(term->kind) * term->values[0] / term->alternative;
 }
 
 mercer_status unknowns_gradient(mercer_context *context, const kernel_function *kernel,

@@ -153,6 +153,18 @@ def test_the_fitted_evidence(kernel, alpha):
     assert_same_predictions(ours, theirs, X[:10] + 0.1, 0.01)
 
 
+@pytest.mark.parametrize(("spread", "size"), [(0.2, 0.01), (1, 0.01), (0.2, 30), (10, 30)])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_distant_start_ends_at_a_maximum(spread, size):
+    """It need not be the one that scikit-learn finds from the same start."""
+    X, y = sample(rows=60, seed=2)
+    ours = KINDS[0](1 * RBF([1, 1, 1]) + White()).fit(spread * X, size * y)
+    resumed = KINDS[1](ours.kernel_).fit(spread * X, size * y)
+    assert resumed.log_marginal_likelihood() == pytest.approx(
+        ours.log_marginal_likelihood(), abs=0.01
+    )
+
+
 @pytest.mark.filterwarnings("ignore:The optimal value")
 def test_restarts_escape_a_poor_start():
     X, y = sample(columns=1)

@@ -157,6 +157,36 @@ static mercer_status check_sums(process *self, mercer_context *own, const gram_o
     return MERCER_OK;
 }
 
+/* With the weights c c', for c the first coefficients. The kernel's terms are 2, rbf and *. */
+static mercer_status check_gradient(process *self, mercer_context *own, const gram_operator *gram,
+                                    const selection *some) {
+    SCRATCH(scratch);
+    double weights[SOME * SOME];
+    double by_factor = 0;
+    double by_gamma = 0;
+    double by_cell[POINTS][COLUMNS] = {0};
+    for (int at = 0; at < SOME * SOME; at++) {
+        const int64_t a = some->rows[at / SOME];
+        const int64_t b = some->rows[at % SOME];
+        weights[at] = coefficients[a] * coefficients[b];
+        const double term = weights[at] * formula(a, b);
+        by_factor += term / 2;
+        for (int j = 0; j < COLUMNS; j++) {
+            by_gamma -= term * pow(cells[a][j] - cells[b][j], 2);
+            by_cell[a][j] -= term * (cells[a][j] - cells[b][j]);
+        }
+    }
+    gram_gradient found;
+    TRY(gram_differentiate(own, scratch, gram, some, dense_of(weights, SOME, SOME), &found));
+    compare(self, "the gradient by a factor", found.parameters[0][0], by_factor);
+    compare(self, "the gradient by a width", found.parameters[1][0], by_gamma);
+    for (int at = 0; at < POINTS * COLUMNS; at++) {
+        compare(self, "the gradient by the points", found.entries[at],
+                by_cell[at / COLUMNS][at % COLUMNS]);
+    }
+    return MERCER_OK;
+}
+
 static mercer_status check(process *self, mercer_context *own) {
     SCRATCH(scratch);
     const backend_case *subject = self->subject;
@@ -164,7 +194,11 @@ static mercer_status check(process *self, mercer_context *own) {
     kernel_function kernel;
     const gram_operator *gram = NULL;
     TRY(ranks_begin(own));
-    TRY(kernel_parse(own, scratch, "2*rbf(gamma=0.25)", &kernel));
+    /* The scale is 1, so the points are their own lifted ones. */
+    TRY(kernel_parse(own, scratch, "learn(2)*rbf(gamma=learn(0.25), scale=learn(1))", &kernel));
+    TRY(kernel_bind(own, scratch, NULL, &(encoder){.columns = COLUMNS, .features = COLUMNS},
+                    &kernel));
+    kernel.learns = false;
     TRY(kernel_resolve(own, scratch, &(kernel_spread){.columns = COLUMNS}, &kernel));
     TRY(gram_open(own, scratch, &kernel, &all, &gram));
     TRY(subject->partitioned ? gram_partition(own, scratch, POINTS, &gram) : MERCER_OK);
@@ -181,6 +215,7 @@ static mercer_status check(process *self, mercer_context *own) {
     TRY(gram_bind(own, scratch, gram, &(selection){&MATRIX, rows, SOME, 0}, &some));
     TRY(check_values(self, own, gram, &some));
     TRY(check_products(self, own, gram, &some));
+    TRY(subject->single ? MERCER_OK : check_gradient(self, own, gram, &some.chosen));
     return check_sums(self, own, gram);
 }
 

@@ -184,9 +184,8 @@ mercer_status block_newton(block *work) {
     REQUIRE_MEMORY(before);
     fill_system(&f);
     /* A context that is not the root leaves the progress bar alone. */
-    mercer_context quiet = context_worker(context);
+    mercer_context quiet = {.options = context->options, .root = context->root};
     quiet.options.threads = 1;
-    quiet.together = false;
     TRY(context_join(context, &quiet, descend(&quiet, &f)));
     for (int place = 0; place < work->places; place++) {
         for (int s = 0; work->alpha[place] != before[place] && s < work->span_count; s++) {
