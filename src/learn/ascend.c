@@ -14,6 +14,7 @@ typedef struct ascender {
     double *gradient, *mean, *square; /* Adam's moments */
     double *average, averaged;        /* of the late positions, and their count */
     int64_t taken;
+    double *pulls;
 } ascender;
 
 static bool share_prior(const learner *self, int64_t i, int64_t j) {
@@ -26,13 +27,17 @@ static void add_prior(const ascender *job) {
     const learner *self = job->self;
     const double precision = 1 / (pow(job->plan.prior, 2) * fmin((double)self->count, knob("NCAP", 1e9)));
     for (int64_t first = 0, end = 0; first < self->size; first = MAX(end, first + 1)) {
-        double mean = 0;
+        double mean = 0, pull = 0;
         for (end = first; share_prior(self, first, end); end++) {
             mean += self->position[end] - self->axes[end].start;
         }
         for (int64_t i = first; i < end; i++) {
-            job->gradient[i] -= precision * (self->position[i] - self->axes[i].start -
-                                             mean / (double)(end - first));
+            const double away = self->position[i] - self->axes[i].start - mean / (double)(end - first);
+            const double nu = knob("NU", 1e9);
+            pull += job->pulls[i] = precision * away * (nu + 1) / (nu + pow(away / job->plan.prior, 2));
+        }
+        for (int64_t i = first; i < end; i++) {
+            job->gradient[i] -= job->pulls[i] - pull / (double)(end - first);
         }
     }
 }
@@ -107,10 +112,10 @@ mercer_status learner_ascend(mercer_context *context, learner *self, ascent plan
     SCRATCH(scratch);
     const int64_t size = self->size;
     double *room = NULL;
-    ALLOCATE(context, scratch, room, 4 * size);
+    ALLOCATE(context, scratch, room, 5 * size);
     mercer_context quiet = context_worker(context);
     plan.batch = affordable_batch(context, self, plan.batch);
-    ascender job = {self, &quiet, plan, room, room + size, room + 2 * size, .average = room + 3 * size};
+    ascender job = {self, &quiet, plan, room, room + size, room + 2 * size, .average = room + 3 * size, .pulls = room + 4 * size};
     TRY(context_join(context, &quiet, ascend(context, &job)));
     if (job.taken > 0) {
         memcpy(self->position, job.average, (size_t)size * sizeof *room);
