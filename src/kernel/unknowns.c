@@ -261,21 +261,20 @@ mercer_status unknowns_gradient(mercer_context *context, const kernel_function *
                                 const kernel_unknown *unknowns, int64_t count,
                                 const lifted_gradient *known, double *gradient) {
     RECYCLED_SCRATCH(context, scratch);
-    pullback sums = {0};
-    for (int64_t i = 0; i < count; i++) {
-        const kernel_unknown *unknown = &unknowns[i];
-        const int64_t at = unknown->index;
-        if (!unknown->analytic) {
-            continue;
+    for (int64_t i = 0; i < count;) {
+        const kernel_term *term = unknowns[i].term;
+        const double *own = known->parameters[term - kernel->terms];
+        pullback sums;
+        TRY(pull_back(context, scratch, kernel, known, term, &sums));
+        for (; i < count && unknowns[i].term == term; i++) {
+            const kernel_unknown *unknown = &unknowns[i];
+            const int64_t at = unknown->index;
+            gradient[i] = !unknown->analytic               ? NAN
+                          : unknown->role == UNKNOWN_SCALE ? sums.scale[at]
+                          : unknown->role == UNKNOWN_MATRIX
+                              ? sums.matrix[at]
+                              : by_parameter(unknown, own[at] + (at == 0 ? sums.period : 0));
         }
-        if (i == 0 || unknown->term != sums.term) {
-            TRY(pull_back(context, scratch, kernel, known, unknown->term, &sums));
-        }
-        const double *own = known->parameters[unknown->term - kernel->terms];
-        gradient[i] = unknown->role == UNKNOWN_SCALE ? sums.scale[at]
-                      : unknown->role == UNKNOWN_MATRIX
-                          ? sums.matrix[at]
-                          : by_parameter(unknown, own[at] + (at == 0 ? sums.period : 0));
     }
     return MERCER_OK;
 }

@@ -45,7 +45,7 @@ typedef struct lifted_gradient {
     const double *entries;
 } lifted_gradient;
 
-/* From those, the derivative by each analytic unknown. */
+/* From those, the derivative by each unknown, or NaN if it is not analytic. */
 mercer_status unknowns_gradient(mercer_context *context, const kernel_function *kernel,
                                 const kernel_unknown *unknowns, int64_t count,
                                 const lifted_gradient *known, double *gradient);
