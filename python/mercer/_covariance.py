@@ -204,6 +204,8 @@ def translate_leaf(kernel: Any, width: int, place: int, exponent: float) -> Cova
         return repeat(kernel, radial(kernel, f"matern(nu={kernel.nu}, ", lengths, width), exponent)
     lengths = [length * constant(exponent**-0.5) for length in lengths]
     if kind in (kernels.RBF, kernels.Matern):
+        if len(lengths) == 1:
+            return Covariance("rbf(gamma={})", [constant(0.5) * lengths[0] ** -2], constant(1))
         return radial(kernel, "rbf(", lengths, width)
     if len(lengths) > 1:
         raise ValueError(f"{kind.__name__} takes one length scale, not {len(lengths)}")

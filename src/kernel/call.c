@@ -165,7 +165,8 @@ static mercer_status parse_view(scanner *input, const char *start, const char *n
     }
     return scan_symbol(input, '[')
                ? parse_row(input, ']', table)
-               : UNEXPECTED(input, "learn, or a list with a number for each column, such as [1, 0.5]");
+               : UNEXPECTED(input,
+                            "learn, or a list with a number for each column, such as [1, 0.5]");
 }
 
 static mercer_status parse_argument(scanner *input, arguments *call) {

@@ -1,6 +1,6 @@
 /* Maximises the evidence of all the rows, by L-BFGS within bounds (Nocedal and Wright, 2006).
  *
- * An evaluation costs the cube of the rows, so it climbs on a quarter of them and then a half. Each
+ * An evaluation costs the cube of the rows, so it climbs on a few hundred, and doubles them. Each
  * stage hands the next its curvature as well as its position, which a library's optimiser does not
  * allow, and the last stage needs only a few steps. Values are per row, so that both carry over. */
 #include "learn/learner.h"
@@ -9,9 +9,9 @@
 
 enum { PAIRS = 40, MOST_STEPS = 500, MOST_HALVINGS = 12, FEWEST_STAGED_ROWS = 350 };
 static const double LONGEST_STEP = 2;
-/* A stage ends once a step gains, and the next promises, less evidence than this times the square
- * of the rows in thousands: small problems are cheap to finish. */
-static const double LEAST_GAIN = 0.01;
+/* A stage ends once a step gains, and the next promises, about this little evidence. In the last
+ * stage that is times the square of the rows in thousands: small problems are cheap to finish. */
+static const double EARLY_GAIN = 0.04, LEAST_GAIN = 0.01;
 /* Before the last stage, a prior of this deviation about the start keeps a scale from sinking to
  * where its gradient vanishes, before there are rows enough to show its worth. */
 static const double EARLY_PRIOR = 3;
@@ -162,8 +162,8 @@ static mercer_status find_footing(climber *job) {
 
 static mercer_status climb_stage(mercer_context *context, climber *job, double from, double to) {
     const double n = (double)job->batch.count;
-    const double least =
-        LEAST_GAIN * (job->batch.count < job->self->count ? 4 : pow(fmax(n, 30) / 1000, 2)) / n;
+    const bool last = job->batch.count == job->self->count;
+    const double least = (last ? LEAST_GAIN * pow(fmax(n, 30) / 1000, 2) : EARLY_GAIN) / n;
     double gain = INFINITY;
     TRY(find_footing(job));
     for (int step = 0; step < MOST_STEPS && isfinite(job->here.value); step++) {
