@@ -1,38 +1,65 @@
 /* The recipe for a table. docs/learning.md gives the reason for each part. */
 #include "fit/learning.h"
-#include <stdio.h>
+
+static const char FOR_VALUES[] = "laplacian(scale=learn) + learn*matern(scale=learn)";
+static const char FOR_CLASSES[] =
+    "laplacian(scale=learn) + learn(0.02)*linear(scale=learn) + learn*matern(length=learn)";
+/* Past MOST_SCALED_COLUMNS. */
+static const char FOR_WIDE_DATA[] = "matern(length=learn) + learn(0.02)*linear";
+
+enum { MOST_SCALED_COLUMNS = 4096, STEPS = 128, SMALLEST_BATCH = 256, LARGEST_BATCH = 500 };
+static const double BATCH_OVER_ROOT = 5.5, PRIOR = 0.7;
+/* Two scalings each take this share of the steps, and the one with more evidence takes the rest. */
+static const double TRIAL = 0.375;
+
+/* Past MOST_EXACT_ROWS there are as many centres as make about CENTRE_PAIRS kernel values. */
+enum { MOST_EXACT_ROWS = 50000, FEWEST_CENTRES = 500, MOST_CENTRES = 3000 };
+static const double CENTRE_PAIRS = 4e8, BYTES_A_SQUARED_CENTRE = 64;
+
+static mercer_status start(mercer_context *context, pool *owner, const fit_job *job,
+                           const mercer_fit_options *recipe, double stop, ascent plan,
+                           learner **result) {
+    ALLOCATE(context, owner, *result, 1);
+    TRY(fit_open_learner(context, owner, job, recipe, stop, *result));
+    return learner_ascend(context, *result, plan);
+}
 
 mercer_status auto_learn(mercer_context *context, pool *owner, const fit_job *job,
                          const mercer_fit_options *options, double stop, learner **result) {
-    ascent plan = {(int64_t)knob("BATCH", 300), (int64_t)knob("STEPS", 128), knob("PRIOR", 1.5), 0, knob("TRIAL", 0.375)};
-    const char *usual = getenv("SPEC") ? getenv("SPEC") : "laplacian(scale=learn) + learn*matern(scale=learn)";
-    const char *specs[] = {usual, getenv("SPEC2") ? getenv("SPEC2") : usual, getenv("SPEC3")};
-    const mercer_scale scales[] = {knob("SCALE", 4), knob("SCALE2", 2), knob("SCALE3", 4)};
-    *result = NULL;
-    for (int i = 0; i < knob("N", 2); i++) {
-        learner *next = NULL;
-        ALLOCATE(context, owner, next, 1);
-        mercer_fit_options candidate = *options;
-        candidate.kernel = specs[i];
-        candidate.scale = scales[i];
-        TRY(fit_open_learner(context, owner, job, &candidate, stop, next));
-        for (int64_t u = 0, k = -1; u + 1 < next->size; u++) {
-            if (next->unknowns[u].role != UNKNOWN_SCALE) continue;
-            k += next->unknowns[u].index == 0;
-            next->axes[u].start = next->position[u] += log(knob(k == 0 ? "W0" : k == 1 ? "W1" : "W2", 1));
-        }
-        if (getenv("PEN")) next->position[next->size - 1] += log(knob("PEN", 1));
-        TRY(learner_ascend(context, next, plan));
-        double lead = INFINITY;
-        TRY(*result ? learner_lead(context, next, *result, plan.batch, &lead) : MERCER_OK);
-        if (getenv("TRACE")) printf("lead %g\n", lead);
-        *result = lead > knob("LEAD", 0) ? next : *result;
+    const bool wide = job->data->columns > MOST_SCALED_COLUMNS;
+    const bool tries_both = !wide && !job->codes && !options->scale;
+    const int64_t batch = llround(BATCH_OVER_ROOT * sqrt((double)job->count));
+    ascent plan = {MIN(MAX(batch, SMALLEST_BATCH), LARGEST_BATCH), STEPS, PRIOR, 0,
+                   tries_both ? TRIAL : 1};
+    mercer_fit_options recipe = *options;
+    recipe.kernel = wide ? FOR_WIDE_DATA : job->codes ? FOR_CLASSES : FOR_VALUES;
+    recipe.scale = wide || options->scale ? options->scale : MERCER_SCALE_RANK;
+    TRY(start(context, owner, job, &recipe, stop, plan, result));
+    if (!tries_both || (*result)->out_of_time) {
+        return MERCER_OK;
     }
-    plan.from = plan.to;
+    learner *rival = NULL;
+    double lead = 0;
+    recipe.scale = MERCER_SCALE_STANDARD;
+    TRY(start(context, owner, job, &recipe, stop, plan, &rival));
+    TRY(learner_lead(context, rival, *result, plan.batch, &lead));
+    *result = lead > 0 ? rival : *result;
+    plan.from = TRIAL;
     plan.to = 1;
     return learner_ascend(context, *result, plan);
 }
 
 void auto_centres(mercer_context *context, fit_job *job) {
-    (void)context; (void)job;
+    settings *chosen = &job->base.chosen;
+    if (job->count <= MOST_EXACT_ROWS || chosen->centers > 0 || loss_is_dual(chosen->loss) ||
+        chosen->lambda == 0 || chosen->solver != SOLVER_AUTO) {
+        return;
+    }
+    const double affordable = fmax(CENTRE_PAIRS / (double)job->count, FEWEST_CENTRES);
+    const double room = sqrt((double)context->options.memory / BYTES_A_SQUARED_CENTRE);
+    chosen->centers = 100 * MAX(llround(fmin(fmin(affordable, MOST_CENTRES), room) / 100), 1);
+    context_note(context,
+                 "an exact fit to %lld rows would be slow, so this one uses %lld centres; more "
+                 "({centers}) may be more accurate, and {solver=cg} makes it exact",
+                 (long long)job->count, (long long)chosen->centers);
 }

@@ -1,7 +1,7 @@
 /* The stage that turns `learn` and `auto` into numbers, before a fit like any other. */
+#include "fit/learning.h"
 #include "base/number.h"
 #include "base/ranks.h"
-#include "fit/learning.h"
 #include "kernel/spec.h"
 
 #include <stdio.h>
@@ -11,7 +11,7 @@
 static const double TIME_SHARE = 0.5;
 /* Up to these rows the evidence is that of them all. Past that, batches serve. */
 enum { MOST_EXACT_ROWS = 2500 };
-static const ascent BATCHES = {.batch = 500, .steps = 200, .prior = 3, .to = 1};
+static const ascent BATCHES = {.batch = 500, .steps = 200, .prior = 1.5, .to = 1};
 /* The digits that are worth keeping: of a maximum, of the end of a noisy ascent, and of a C that
  * held-out rows chose. */
 enum { EXACT_DIGITS = 6, BATCH_DIGITS = 4, HELD_OUT_DIGITS = 2 };
@@ -22,7 +22,8 @@ static double round_digits(double value, int digits) {
     }
     const double exponent = floor(log10(fabs(value))) - digits + 1;
     number_text text;
-    (void)snprintf(text.text, sizeof text.text, "%.0fe%d", value / pow(10, exponent), (int)exponent);
+    (void)snprintf(text.text, sizeof text.text, "%.0fe%d", value / pow(10, exponent),
+                   (int)exponent);
     return number_scan(text.text, NULL);
 }
 
@@ -44,7 +45,9 @@ mercer_status fit_open_learner(mercer_context *context, pool *owner, const fit_j
                       job->count,
                       .weights = job->weights,
                       .codes = job->codes,
-                      .functions = classes == 2 ? 1 : classes ? classes : job->data->target_count,
+                      .functions = classes == 2 ? 1
+                                   : classes    ? classes
+                                                : job->data->target_count,
                       .intercept = chosen->intercept,
                       .stop = stop};
     TRY(learner_open(context, owner, options->kernel, options->scale, self));

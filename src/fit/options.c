@@ -338,8 +338,8 @@ mercer_status settings_resolve(mercer_context *context, const mercer_fit_options
     result->probability = options->probability || result->loss->joint != NULL ||
                           (automatic && result->task == MERCER_TASK_CLASSIFY);
     TRY(resolve_numbers(context, options, result));
-    result->learn_C = options->learn_C ||
-                      (automatic && has_strength(result) && isnan(options->C) && isnan(options->lambda));
+    result->learn_C = options->learn_C || (automatic && has_strength(result) && isnan(options->C) &&
+                                           isnan(options->lambda));
     TRY(resolve_solver(context, options->solver, result));
     TRY(resolve_centres(context, options, result));
     TRY(check_switches(context, options, result));

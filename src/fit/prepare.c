@@ -181,9 +181,10 @@ static mercer_status find_learning(mercer_context *context, const char *spec,
     TRY(kernel_is_auto(spec) ? MERCER_OK : kernel_parse(context, scratch, spec, &parsed));
     *learns = parsed.learns || chosen->learn_C;
     return *learns && chosen->task == MERCER_TASK_NOVELTY
-               ? FAIL(context, MERCER_ERROR_OPTION,
-                      "learning needs a target, and the %s loss has none; give the kernel's numbers",
-                      chosen->loss->name)
+               ? FAIL(
+                     context, MERCER_ERROR_OPTION,
+                     "learning needs a target, and the %s loss has none; give the kernel's numbers",
+                     chosen->loss->name)
                : MERCER_OK;
 }
 

@@ -2,15 +2,13 @@
  * strengths while the held-out loss falls, and takes the lowest point of a parabola there. */
 #include "base/tasks.h"
 #include "fit/learning.h"
-#include <stdio.h>
 
-/* Folds take turns only until MOST_HELD rows have been held out. */
-enum { FOLDS = 5, MOST_ROWS = 5000, MOST_HELD = 2000, MOST_RUNGS = 9, BATCH = 256 };
+/* The folds are exact fits to a sample of the rows. No more are opened once MOST_HELD rows are
+ * held out. */
+enum { FOLDS = 5, MOST_ROWS = 5000, MOST_HELD = 1500, MOST_RUNGS = 9, BATCH = 256 };
 static const double RUNG = 3, FIRST_STRENGTH = 10;
 /* Where the classes are separable the loss falls for ever, so a step must gain this share of it. */
 static const double LEAST_GAIN = 2e-3;
-/* Held-out losses vary far more from fold to fold than these move them. */
-static const double SMOOTH_TOLERANCE = 1e-3, DUAL_LOOSENESS = 10;
 
 typedef struct fold {
     fit_job job;
@@ -27,6 +25,7 @@ typedef struct ladder {
     class_pair *pairs;
     double likely[3]; /* the strengths that the caches plan for */
     double stop, last_seconds;
+    bool out_of_time;
 } ladder;
 
 /* Gives each row of a random sample its fold plus 1, with every class spread evenly over the folds.
@@ -39,7 +38,7 @@ static mercer_status deal_rows(mercer_context *context, pool *owner, const fit_j
     REQUIRE_MEMORY(lists.rows);
     TRY(classes ? fit_class_lists(context, owner, job, &lists) : MERCER_OK);
     random_stream stream = {context->options.seed};
-    const double share = knob("MROWS", MOST_ROWS) / (double)job->count;
+    const double share = MOST_ROWS / (double)job->count;
     for (int64_t c = 0, dealt = 0; c < MAX(classes, 1); c++) {
         int64_t *rows = lists.rows + lists.starts[c];
         const int64_t size = lists.starts[c + 1] - lists.starts[c];
@@ -51,12 +50,20 @@ static mercer_status deal_rows(mercer_context *context, pool *owner, const fit_j
     return MERCER_OK;
 }
 
+/* Held-out losses vary far more from fold to fold than this moves them. A gradient in the weights
+ * of features is dominated by a few directions, so it must be smaller to mean as much. */
+static double fold_tolerance(const fit_job *job) {
+    const settings *chosen = &job->base.chosen;
+    const bool on_weights = loss_is_smooth(chosen->loss) && kernel_dimension(&job->base.kernel) > 0;
+    return fmax(on_weights ? 1e-6 : 1e-2, chosen->tolerance);
+}
+
 static mercer_status open_folds(mercer_context *context, pool *owner, const fit_job *job,
                                 ladder *work) {
     int8_t *places = NULL;
     ALLOCATE(context, owner, places, job->data->rows);
     TRY(deal_rows(context, owner, job, places));
-    for (int64_t held = 0; work->fold_count < FOLDS && held < knob("MHELD", MOST_HELD);) {
+    for (int64_t held = 0; work->fold_count < FOLDS && held < MOST_HELD;) {
         int64_t *rows = NULL;
         ALLOCATE_RAW(context, owner, rows, job->count);
         fold *next = &work->folds[work->fold_count];
@@ -64,6 +71,9 @@ static mercer_status open_folds(mercer_context *context, pool *owner, const fit_
         next->job.rows = rows;
         next->job.count = 0;
         next->job.cache = &next->cache;
+        next->job.centres = NULL;
+        next->job.base.chosen.centers = 0;
+        next->job.base.chosen.tolerance = fold_tolerance(job);
         for (int64_t i = 0; i < job->count; i++) {
             const int64_t row = job->rows[i];
             if (places[row] == work->fold_count + 1) {
@@ -76,9 +86,6 @@ static mercer_status open_folds(mercer_context *context, pool *owner, const fit_
             break;
         }
         next->held = rows + job->count - next->held_count;
-        settings *chosen = &next->job.base.chosen;
-        chosen->tolerance = loss_is_dual(chosen->loss) ? DUAL_LOOSENESS * chosen->tolerance
-                                                       : fmax(knob("STOL", SMOOTH_TOLERANCE), chosen->tolerance);
         held += next->held_count;
         work->fold_count++;
     }
@@ -132,7 +139,8 @@ static mercer_status fold_task(mercer_context *worker, void *shared, int64_t tas
     fold *self = &work->folds[task];
     mercer_model *warm = self->last;
     TRY(model_allocate(worker, &self->last));
-    const mercer_status status = fit_solve(worker, &self->last->memory, &self->job, warm, self->last);
+    const mercer_status status =
+        fit_solve(worker, &self->last->memory, &self->job, warm, self->last);
     mercer_model_destroy(warm);
     TRY(status);
     return score_fold(worker, work, self);
@@ -143,7 +151,7 @@ static mercer_status held_out_loss(mercer_context *context, ladder *work, double
     const double start = clock_seconds();
     *loss = INFINITY;
     if (start + work->last_seconds > work->stop) {
-        work->stop = -INFINITY;
+        work->out_of_time = true;
         return MERCER_OK;
     }
     for (int64_t k = 0; k < work->fold_count; k++) {
@@ -160,7 +168,6 @@ static mercer_status held_out_loss(mercer_context *context, ladder *work, double
     }
     *loss = status == MERCER_OK && !isnan(sum) ? sum : INFINITY;
     work->last_seconds = clock_seconds() - start;
-    if (getenv("TRACE")) printf("C %g loss %g %.2fs\n", C, sum, work->last_seconds);
     return MERCER_OK;
 }
 
@@ -226,6 +233,6 @@ mercer_status strength_search(mercer_context *context, const fit_job *job, doubl
         mercer_model_destroy(work.folds[k].last);
         pool_release(&work.folds[k].cache.memory);
     }
-    *out_of_time = isinf(work.stop) && work.stop < 0;
+    *out_of_time = work.out_of_time;
     return context_join(context, &quiet, status);
 }

@@ -241,7 +241,8 @@ static mercer_status narrow_matrix(const binder *job, column_view *view, int64_t
         const int64_t column = view->columns[i];
         const mercer_column *all = &job->data->described[column];
         const char *const *learned = job->learned->described[column].categories;
-        for (int64_t c = 0; c < column_width(job->learned->described, column); c++, values++, learns++) {
+        for (int64_t c = 0; c < column_width(job->learned->described, column);
+             c++, values++, learns++) {
             int64_t from = first;
             for (int64_t k = 0; all->kind == MERCER_COLUMN_CATEGORY && k < all->category_count;
                  k++) {

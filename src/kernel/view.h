@@ -33,8 +33,8 @@ typedef struct column_view {
     const double *factors; /* by place */
     const int64_t *owners; /* by place: its column's position in `columns` */
     int64_t place_count;
-    const double *mixing;  /* by place: that column of the matrix */
-    int64_t outputs;       /* the features that the term sees */
+    const double *mixing; /* by place: that column of the matrix */
+    int64_t outputs;      /* the features that the term sees */
 } column_view;
 
 typedef struct view_entry {

@@ -1,11 +1,19 @@
 /* Stochastic ascent of the evidence, by Adam (Kingma and Ba, 2015), on a new batch at each step. */
 #include "learn/learner.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* Batches are drawn so many at a time, since their neighbourhoods change slowly. */
 enum { DRAWN = 16, FEWEST_ROWS = 32 };
+/* Adam's constants, for a short run. The rate falls by DECAY of itself over the run, and is slower
+ * for a number that moves in a unit of its own. The result is the mean position from AVERAGE_FROM
+ * of the way on. */
+static const double MOMENTUM = 0.8, MEMORY = 0.95, EPSILON = 1e-6;
+static const double RATE = 0.15, DECAY = 0.7, SLOWER = 0.3, AVERAGE_FROM = 0.6;
+/* A neighbourhood may hold one class alone, so it cannot fix the amplitudes by itself. */
+static const double INERTIA = 0.7;
+/* The prior is Student's t, whose heavy tails let a few scales differ greatly from the rest. */
+static const double PRIOR_FREEDOM = 3;
 
 typedef struct ascender {
     learner *self;
@@ -14,49 +22,63 @@ typedef struct ascender {
     double *gradient, *mean, *square; /* Adam's moments */
     double *average, averaged;        /* of the late positions, and their count */
     int64_t taken;
-    double *pulls;
 } ascender;
 
-static bool share_prior(const learner *self, int64_t i, int64_t j) {
-    return j + 1 < self->size && self->unknowns[j].role == UNKNOWN_SCALE && !self->axes[j].unit &&
-           self->unknowns[j].term == self->unknowns[i].term;
+/* The derivative of the log prior, for a log scale that has moved `away` more than is usual. */
+static double prior_slope(double away, double width) {
+    return -(PRIOR_FREEDOM + 1) * away / (PRIOR_FREEDOM * width * width + away * away);
 }
 
-/* Pulls each term's log scales together, with the weight of the prior against all the rows. */
-static void add_prior(const ascender *job) {
+/* Pulls one term's log scales together, but leaves their mean free. The gradient is by row. */
+static void add_term_prior(const ascender *job, int64_t first, int64_t end) {
     const learner *self = job->self;
-    const double precision = 1 / (pow(job->plan.prior, 2) * fmin((double)self->count, knob("NCAP", 1e9)));
-    for (int64_t first = 0, end = 0; first < self->size; first = MAX(end, first + 1)) {
-        double mean = 0, pull = 0;
-        for (end = first; share_prior(self, first, end); end++) {
-            mean += self->position[end] - self->axes[end].start;
+    double count = 0;
+    double usual = 0;
+    double total = 0;
+    for (int64_t i = first; i < end; i++) {
+        count += !self->axes[i].unit;
+        usual += self->axes[i].unit ? 0 : self->position[i] - self->axes[i].start;
+    }
+    for (int64_t i = first; i < end; i++) {
+        if (!self->axes[i].unit) {
+            const double away = self->position[i] - self->axes[i].start - usual / count;
+            const double slope = prior_slope(away, job->plan.prior) / (double)self->count;
+            job->gradient[i] += slope;
+            total += slope;
         }
-        for (int64_t i = first; i < end; i++) {
-            const double away = self->position[i] - self->axes[i].start - mean / (double)(end - first);
-            const double nu = knob("NU", 1e9);
-            pull += job->pulls[i] = precision * away * (nu + 1) / (nu + pow(away / job->plan.prior, 2));
+    }
+    for (int64_t i = first; i < end; i++) {
+        job->gradient[i] -= self->axes[i].unit ? 0 : total / count;
+    }
+}
+
+static void add_prior(const ascender *job) {
+    const kernel_unknown *unknowns = job->self->unknowns;
+    const int64_t count = job->self->size - 1;
+    for (int64_t first = 0, end = 0; first < count; first = MAX(end, first + 1)) {
+        for (end = first; end < count && unknowns[end].role == UNKNOWN_SCALE &&
+                          unknowns[end].term == unknowns[first].term;
+             end++) {
         }
-        for (int64_t i = first; i < end; i++) {
-            job->gradient[i] -= job->pulls[i] - pull / (double)(end - first);
-        }
+        add_term_prior(job, first, end);
     }
 }
 
 static void take_step(ascender *job, double progress) {
     const learner *self = job->self;
-    const double MOMENTUM = knob("B1", 0.8), MEMORY = knob("B2", 0.95), RATE = knob("RATE", 0.15), AVERAGE_FROM = knob("AVG", 0.6);
     const double taken = (double)++job->taken;
-    const double rate = RATE * (1 - knob("DECAY", 0.7) * progress);
+    const double rate = RATE * (1 - DECAY * progress);
+    const double mean_share = 1 - pow(MOMENTUM, taken);
+    const double square_share = 1 - pow(MEMORY, taken);
     job->averaged += progress >= AVERAGE_FROM;
     for (int64_t i = 0; i < self->size; i++) {
         const coordinate *axis = &self->axes[i];
         const double slope = job->gradient[i];
         job->mean[i] += (1 - MOMENTUM) * (slope - job->mean[i]);
         job->square[i] += (1 - MEMORY) * (slope * slope - job->square[i]);
-        const double spread = sqrt(job->square[i] / (1 - pow(MEMORY, taken)));
-        const double move = job->mean[i] / (1 - pow(MOMENTUM, taken)) / (spread + knob("EPS",1e-6));
-        self->position[i] =
-            fmin(fmax(self->position[i] + rate * move * (axis->unit ? knob("LINRATE", 0.3) : 1), axis->lower), axis->upper);
+        const double spread = sqrt(job->square[i] / square_share) + EPSILON;
+        const double move = rate * (axis->unit ? SLOWER : 1) * job->mean[i] / mean_share / spread;
+        self->position[i] = fmin(fmax(self->position[i] + move, axis->lower), axis->upper);
         job->average[i] += (self->position[i] - job->average[i]) / fmax(job->averaged, 1);
     }
 }
@@ -64,7 +86,7 @@ static void take_step(ascender *job, double progress) {
 static mercer_status learn_from(ascender *job, learning_batch *batch, double progress) {
     learner *self = job->self;
     double evidence = 0;
-    batch->inertia = knob("INERTIA", 0.7);
+    batch->inertia = INERTIA;
     TRY(learner_evaluate(job->quiet, self, batch, self->position, &evidence, job->gradient));
     if (isinf(evidence)) {
         /* More noise makes any covariance definite. */
@@ -91,8 +113,10 @@ static mercer_status ascend(mercer_context *context, ascender *job) {
         TRY(learner_move(job->quiet, scratch, self, self->position));
         TRY(batches_draw(job->quiet, scratch, self, job->plan.batch, DRAWN, batches));
         for (int b = 0; b < DRAWN && step < end; b++, step++) {
-            const double progress = fmax((double)step / (double)plan->steps,
-                     plan->from + (plan->to - plan->from) * (clock_seconds() - start) / (self->stop - start));
+            const double progress =
+                fmax((double)step / (double)plan->steps,
+                     plan->from + (plan->to - plan->from) * (clock_seconds() - start) /
+                                      (self->stop - start));
             if (clock_seconds() > self->stop) {
                 self->out_of_time = true;
                 return MERCER_OK;
@@ -104,7 +128,8 @@ static mercer_status ascend(mercer_context *context, ascender *job) {
     return MERCER_OK;
 }
 
-static int64_t affordable_batch(const mercer_context *context, const learner *self, int64_t wanted) {
+static int64_t affordable_batch(const mercer_context *context, const learner *self,
+                                int64_t wanted) {
     return MIN(MIN(wanted, self->count), MAX(learner_most_rows(context, self), FEWEST_ROWS));
 }
 
@@ -112,10 +137,11 @@ mercer_status learner_ascend(mercer_context *context, learner *self, ascent plan
     SCRATCH(scratch);
     const int64_t size = self->size;
     double *room = NULL;
-    ALLOCATE(context, scratch, room, 5 * size);
+    ALLOCATE(context, scratch, room, 4 * size);
     mercer_context quiet = context_worker(context);
     plan.batch = affordable_batch(context, self, plan.batch);
-    ascender job = {self, &quiet, plan, room, room + size, room + 2 * size, .average = room + 3 * size, .pulls = room + 4 * size};
+    ascender job = {
+        self, &quiet, plan, room, room + size, room + 2 * size, .average = room + 3 * size};
     TRY(context_join(context, &quiet, ascend(context, &job)));
     if (job.taken > 0) {
         memcpy(self->position, job.average, (size_t)size * sizeof *room);

@@ -83,8 +83,9 @@ mercer_status batches_draw(mercer_context *context, pool *owner, learner *self, 
               : MERCER_OK);
     for (int64_t b = 0; b < count; b++) {
         /* Successive multiples of the golden ratio spread the scales evenly. */
-        const double depth = local ? fmin(fmax(fmod((double)b * 0.618034 + 0.3, 1) * knob("DSPAN", 1) + knob("DLOW", 0), 0), 1) : 0;
-        const int64_t among = MIN(llround((double)size * pow((double)total / (double)size, depth)), total);
+        const double depth = local ? fmod((double)b * 0.618034 + 0.3, 1) : 0;
+        const int64_t among =
+            MIN(llround((double)size * pow((double)total / (double)size, depth)), total);
         const int64_t offset = random_below(&self->stream, total);
         for (int64_t i = 0; i < among; i++) {
             const int64_t at = (offset + i) % total;

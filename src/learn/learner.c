@@ -3,12 +3,13 @@
 
 #include "data/share.h"
 
-/* A number may move by this factor. The penalty starts at a share of the kernel's diagonal, and
- * stays where a fit can resolve it. */
-static const double REACH = 1e8, FIRST_PENALTY = 0.02, LEAST_PENALTY = 1e-9, MOST_PENALTY = 1e4;
+/* A number may move by this factor. The penalty starts at a share of the kernel's diagonal, more
+ * for classes, which are noisier than values. It stays where a fit can resolve it. */
+static const double REACH = 1e8, FIRST_PENALTY = 0.02, FIRST_CLASS_PENALTY = 0.2,
+                    LEAST_PENALTY = 1e-9, MOST_PENALTY = 1e4;
 /* For a central difference, in coordinates. */
 static const double STEP = 1e-5;
-/* So many rows fix the starting values. */
+/* So many rows fix the first penalty. */
 enum { SAMPLE = 2000 };
 
 static double to_coordinate(const coordinate *axis, double value) {
@@ -66,18 +67,17 @@ static mercer_status lift_rows(mercer_context *context, pool *owner, const learn
 
 static mercer_status start_kernel(mercer_context *context, pool *owner, learner *self) {
     kernel_function *kernel = &self->known.kernel;
-    const selection sample = {&self->known.points, self->rows, MIN(self->count, SAMPLE), 0};
-    const int64_t features = sample.points->columns;
+    const selection all = {&self->known.points, self->rows, self->count, 0};
+    const int64_t features = all.points->columns;
     double *moments = NULL;
     ALLOCATE(context, owner, moments, 2 * features);
-    TRY(data_moments(context, owner, self->data, &sample, moments, moments + features));
+    TRY(data_moments(context, owner, self->data, &all, moments, moments + features));
     unknowns_start(&self->known.columns, &(kernel_spread){features, moments, moments + features},
                    kernel);
     kernel->learns = false;
     TRY(kernel_bind(context, owner, NULL, &self->known.columns, kernel));
     /* A width that is not learned must be the one that any fit would give it. */
-    TRY(kernel_learn(context, owner, self->data,
-                     &(selection){sample.points, self->rows, self->count, 0}, kernel));
+    TRY(kernel_learn(context, owner, self->data, &all, kernel));
     return unknowns_list(context, owner, kernel, &self->unknowns, &self->size);
 }
 
@@ -94,8 +94,8 @@ static mercer_status start_penalty(mercer_context *context, const learner *self)
         size += fabs(diagonal[i]) * learner_weight(self, self->rows[i]);
     }
     size = size > 0 ? size / (double)count : 1;
-    learner_place(self, self->size - 1, FIRST_PENALTY * size, LEAST_PENALTY * size,
-                  MOST_PENALTY * size);
+    learner_place(self, self->size - 1, (self->codes ? FIRST_CLASS_PENALTY : FIRST_PENALTY) * size,
+                  LEAST_PENALTY * size, MOST_PENALTY * size);
     return MERCER_OK;
 }
 

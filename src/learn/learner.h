@@ -21,7 +21,7 @@ typedef struct learner {
     const int64_t *rows; /* NULL: all */
     int64_t count;
     const double *weights, *noise; /* or NULL */
-    const int32_t *codes;          /* NULL, or the classes: function t is 1 on class t, or else -1 */
+    const int32_t *codes; /* NULL, or the classes: function t is 1 on class t, or else -1 */
     int64_t functions;
     bool intercept;
     bool unit_amplitude;
@@ -61,7 +61,7 @@ mercer_status learner_move(mercer_context *context, pool *owner, learner *self,
 typedef struct learning_batch {
     const int64_t *rows;
     int64_t count;
-    double inertia;   /* the share of the last amplitudes in these; at 0 they are the most likely */
+    double inertia; /* the share of the last amplitudes in these; at 0 they are the most likely */
 } learning_batch;
 
 /* The most rows that a batch may have within the memory budget. */
@@ -87,7 +87,7 @@ mercer_status learner_climb(mercer_context *context, learner *self, double *evid
 /* ascend.c: moves by noisy gradients from batches, at a cost that does not grow with the rows. */
 typedef struct ascent {
     int64_t batch, steps;
-    double prior;    /* the deviation of a term's log scales about their mean */
+    double prior;    /* how far a term's log scales are likely to lie from their mean */
     double from, to; /* the part of the steps to take now, between 0 and 1 */
 } ascent;
 
@@ -100,8 +100,5 @@ mercer_status learner_lead(mercer_context *context, learner *self, learner *othe
 /* batches.c: draws `count` batches of `size` rows, for the kernel as it stands. */
 mercer_status batches_draw(mercer_context *context, pool *owner, learner *self, int64_t size,
                            int64_t count, learning_batch *batches);
-
-#include <stdlib.h>
-static inline double knob(const char *name, double fallback) { const char *t = getenv(name); return t ? atof(t) : fallback; }
 
 #endif

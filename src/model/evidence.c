@@ -5,8 +5,8 @@
 #include <math.h>
 
 static bool is_process(const mercer_model *model) {
-    return model->support_weights && isfinite(model->chosen.C) && model->chosen.centers == 0 &&
-           model->support.rows > model->chosen.intercept;
+    return model->support_weights && model->result.converged && isfinite(model->chosen.C) &&
+           model->chosen.centers == 0 && model->support.rows > model->chosen.intercept;
 }
 
 /* The dual objective of the squared loss is -y'P y / 2. */

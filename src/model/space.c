@@ -30,9 +30,9 @@ static mercer_status weighted_rows(mercer_context *context, pool *owner, const m
     return MERCER_OK;
 }
 
-mercer_status space_encode(mercer_context *context, pool *keep, pool *scratch,
-                                  const char *spec, mercer_scale scale, const mercer_data *data,
-                                  selection *chosen, space *result) {
+mercer_status space_encode(mercer_context *context, pool *keep, pool *scratch, const char *spec,
+                           mercer_scale scale, const mercer_data *data, selection *chosen,
+                           space *result) {
     kernel_function *kernel = &result->kernel;
     TRY(kernel_parse(context, keep, spec, kernel));
     TRY(choose_scale(context, scale, data, kernel, &scale));

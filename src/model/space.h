@@ -28,7 +28,8 @@ mercer_status space_encode(mercer_context *context, pool *keep, pool *scratch, c
                            mercer_scale scale, const mercer_data *data, selection *chosen,
                            space *result);
 
-/* space_learn from every row, unscaled, but without `lifted` and `gram`, which features do not need.
+/* space_learn from every row, unscaled, but without `lifted` and `gram`, which features do not
+ * need.
  */
 mercer_status space_learn_map(mercer_context *context, pool *owner, const char *spec,
                               const mercer_data *data, space *result);
