@@ -33,18 +33,12 @@ mercer_summary summary_of(const mercer_model *model) {
     return summary;
 }
 
-/* The noise and the evidence are read from the solution, so an unfinished fit has neither. */
-static double noise_of(const mercer_summary *summary) {
-    return summary->converged ? summary->noise : NAN;
-}
-
 double summary_evidence(const session *run, const mercer_model *model, int64_t most_rows) {
     const mercer_summary summary = summary_of(model);
     mercer_support stored = {.size = sizeof stored};
     mercer_model_support(model, &stored);
     double evidence = NAN;
-    const bool found = process.rank == 0 && isfinite(noise_of(&summary)) &&
-                       stored.count <= most_rows &&
+    const bool found = process.rank == 0 && isfinite(summary.noise) && stored.count <= most_rows &&
                        mercer_model_evidence(run->context, model, &evidence) == MERCER_OK;
     progress_clear();
     return found ? evidence : NAN;
@@ -115,7 +109,7 @@ void summary_print(const mercer_model *model, double evidence) {
     if (isfinite(evidence)) {
         summary_line("evidence", "%.9g", evidence);
     }
-    if (isfinite(noise_of(&summary))) {
+    if (isfinite(summary.noise)) {
         summary_line("noise", "%.6g", summary.noise);
     }
     summary_line("support", "%" PRId64 "%s", summary.support,
@@ -187,7 +181,7 @@ json_t *summary_to_json(const mercer_model *model, double evidence) {
     put_json(object, "probability", json_boolean(summary.probability));
     put_outcome(object, &summary);
     put_json(object, "evidence", to_json_number(evidence));
-    put_json(object, "noise", to_json_number(noise_of(&summary)));
+    put_json(object, "noise", to_json_number(summary.noise));
     put_json(object, "relevance", relevance_to_json(model));
     put_json(object, "targets",
              summary.task == MERCER_TASK_NOVELTY

@@ -12,9 +12,15 @@ static const double BATCH_OVER_ROOT = 5.5, PRIOR = 0.7;
 /* Two scalings each take this share of the steps, and the one with more evidence takes the rest. */
 static const double TRIAL = 0.375;
 
-/* Past MOST_EXACT_ROWS there are as many centres as make about CENTRE_PAIRS kernel values. */
-enum { MOST_EXACT_ROWS = 50000, FEWEST_CENTRES = 500, MOST_CENTRES = 3000 };
-static const double CENTRE_PAIRS = 4e8, BYTES_A_SQUARED_CENTRE = 64;
+/* What takes a minute or two on two cores. Past `exact_rows`, the rows times the centres come to
+ * about `pairs`. The squared loss needs one solve, but with little noise that is a direct one. */
+typedef struct effort {
+    int64_t exact_rows;
+    double centres, pairs;
+} effort;
+
+static const effort SQUARED = {30000, 6000, 8e8}, OTHERWISE = {50000, 3000, 4e8};
+static const double FEWEST_CENTRES = 500, BYTES_A_SQUARED_CENTRE = 64;
 
 static mercer_status start(mercer_context *context, pool *owner, const fit_job *job,
                            const mercer_fit_options *recipe, double stop, ascent plan,
@@ -51,13 +57,14 @@ mercer_status auto_learn(mercer_context *context, pool *owner, const fit_job *jo
 
 void auto_centres(mercer_context *context, fit_job *job) {
     settings *chosen = &job->base.chosen;
-    if (job->count <= MOST_EXACT_ROWS || chosen->centers > 0 || loss_is_dual(chosen->loss) ||
+    const effort *most = chosen->loss->quadratic ? &SQUARED : &OTHERWISE;
+    if (job->count <= most->exact_rows || chosen->centers > 0 || loss_is_dual(chosen->loss) ||
         chosen->lambda == 0 || chosen->solver != SOLVER_AUTO) {
         return;
     }
-    const double affordable = fmax(CENTRE_PAIRS / (double)job->count, FEWEST_CENTRES);
+    const double affordable = fmax(most->pairs / (double)job->count, FEWEST_CENTRES);
     const double room = sqrt((double)context->options.memory / BYTES_A_SQUARED_CENTRE);
-    chosen->centers = 100 * MAX(llround(fmin(fmin(affordable, MOST_CENTRES), room) / 100), 1);
+    chosen->centers = 100 * MAX(llround(fmin(fmin(affordable, most->centres), room) / 100), 1);
     context_note(context,
                  "an exact fit to %lld rows would be slow, so this one uses %lld centres; more "
                  "({centers}) may be more accurate, and {solver=cg} makes it exact",

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Each search may take this share of the time that is left. */
-static const double TIME_SHARE = 0.5;
+static const double TIME_SHARE = 1.0 / 3;
 /* Up to these rows the evidence is that of them all. Past that, batches serve. */
 enum { MOST_EXACT_ROWS = 2500 };
 static const ascent BATCHES = {.batch = 500, .steps = 200, .prior = 1.5, .to = 1};

@@ -5,10 +5,13 @@
 
 /* The folds are exact fits to a sample of the rows. No more are opened once MOST_HELD rows are
  * held out. */
-enum { FOLDS = 5, MOST_ROWS = 5000, MOST_HELD = 1500, MOST_RUNGS = 9, BATCH = 256 };
+enum { FOLDS = 5, MOST_ROWS = 5000, MOST_HELD = 1200, MOST_RUNGS = 9, BATCH = 256 };
 static const double RUNG = 3, FIRST_STRENGTH = 10;
-/* Where the classes are separable the loss falls for ever, so a step must gain this share of it. */
-static const double LEAST_GAIN = 2e-3;
+/* Where classes are separable the loss falls for ever, so a step must gain this share of what the
+ * steps before it did. */
+static const double LEAST_GAIN = 0.03;
+/* About what the first two steps take, for each pair of a fold's rows. */
+static const double SECONDS_A_PAIR = 3e-8;
 
 typedef struct fold {
     fit_job job;
@@ -23,8 +26,8 @@ typedef struct ladder {
     fold folds[FOLDS];
     int64_t fold_count;
     class_pair *pairs;
-    double likely[3]; /* the strengths that the caches plan for */
-    double stop, last_seconds;
+    double likely[3];          /* the strengths that the caches plan for */
+    double stop, last_seconds; /* what the last step took, or at first a guess */
     bool out_of_time;
 } ladder;
 
@@ -86,6 +89,7 @@ static mercer_status open_folds(mercer_context *context, pool *owner, const fit_
             break;
         }
         next->held = rows + job->count - next->held_count;
+        work->last_seconds += SECONDS_A_PAIR * pow((double)next->job.count, 2);
         held += next->held_count;
         work->fold_count++;
     }
@@ -173,13 +177,15 @@ static mercer_status held_out_loss(mercer_context *context, ladder *work, double
 
 static mercer_status walk(mercer_context *context, ladder *work, double *C) {
     double ratio = RUNG;
+    double gained = 0;
     double behind = NAN;
     double here = NAN;
     double ahead = NAN;
     TRY(held_out_loss(context, work, *C, &here));
     for (int rungs = 0; rungs < MOST_RUNGS; rungs++) {
         TRY(held_out_loss(context, work, *C * ratio, &ahead));
-        if (ahead < (1 - LEAST_GAIN) * here) {
+        if (here - ahead > LEAST_GAIN * gained) {
+            gained += isfinite(here) ? here - ahead : 0;
             *C *= ratio;
             behind = here;
             here = ahead;

@@ -64,8 +64,8 @@ static void start_table(const encoder *learned, const kernel_spread *spread, ker
         const int64_t place = view->places[f];
         if (place >= 0) {
             const int64_t column = view->columns[view->owners[place]];
-            /* A constant column says nothing, unless it serves as an intercept. */
-            const bool idle = spread->variances[f] == 0 &&
+            /* Beside others that vary, a constant column says nothing, unless as an intercept. */
+            const bool idle = pooled > 0 && spread->variances[f] == 0 &&
                               (spread->means[f] == 0 || (term->traits & TRAIT_SHIFT_INVARIANT));
             values[scales ? view->owners[place] : place * (view->place_count + 1)] =
                 idle ? 0

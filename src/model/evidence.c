@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+/* The noise and the evidence are read from the solution, so an unfinished fit has neither. */
 static bool is_process(const mercer_model *model) {
     return model->support_weights && model->result.converged && isfinite(model->chosen.C) &&
            model->chosen.centers == 0 && model->support.rows > model->chosen.intercept;
@@ -24,9 +25,10 @@ double model_noise(const mercer_model *model) {
 
 mercer_status model_evidence(mercer_context *context, const mercer_model *model, double *evidence) {
     if (!is_process(model) || kernel_is_precomputed(&model->kernel)) {
-        return FAIL(context, MERCER_ERROR_OPTION,
-                    "the evidence needs an exact regression under {loss=squared}, with {lambda} "
-                    "above 0, at least two rows, and a kernel that is not precomputed");
+        return FAIL(
+            context, MERCER_ERROR_OPTION,
+            "the evidence needs an exact, converged regression under {loss=squared}, with {lambda} "
+            "above 0, at least two rows, and a kernel that is not precomputed");
     }
     SCRATCH(scratch);
     const int64_t n = model->support.rows;
