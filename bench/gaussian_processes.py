@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from bench import datasets
 from bench.datasets import Array
 from bench.settings import DATA
 
 CO2 = DATA / "tables/co2.csv"
-CALIFORNIA_ROWS = 2000
+CALIFORNIA, CALIFORNIA_ROWS = DATA / "accuracy/california.train.csv.xz", 2000
 
 
 def mauna_loa(kernels: Any) -> tuple[Array, Array, dict[str, Any]]:
@@ -28,8 +27,8 @@ def mauna_loa(kernels: Any) -> tuple[Array, Array, dict[str, Any]]:
 
 
 def california(kernels: Any) -> tuple[Array, Array, dict[str, Any]]:
-    data = datasets.load("california")
-    inputs, targets = data.train[:CALIFORNIA_ROWS], data.train_targets[:CALIFORNIA_ROWS]
+    table = np.loadtxt(CALIFORNIA, delimiter=",", skiprows=1, max_rows=CALIFORNIA_ROWS)
+    inputs, targets = table[:, :-1], table[:, -1]
     matern = kernels.Matern(np.ones(inputs.shape[1]), nu=1.5)
     kernel = kernels.ConstantKernel() * matern + kernels.WhiteKernel()
     return inputs, targets, {"kernel": kernel, "normalize_y": True}

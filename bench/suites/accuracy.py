@@ -10,7 +10,7 @@ from statistics import geometric_mean
 import numpy as np
 
 from bench import chart, datasets, tables
-from bench.gaussian_processes import CO2, PROBLEMS, Process
+from bench.gaussian_processes import CALIFORNIA, CO2, PROBLEMS, Process
 from bench.report import marked, print_table, seconds
 from bench.settings import CACHE, Settings
 from bench.tables import Outcome, Table
@@ -169,7 +169,7 @@ def run_processes(names: list[str]) -> bool:
     results = [
         race_processes(name)
         for name in names
-        if (present(name, CO2) if name == "gp-co2" else datasets.available("california"))
+        if present(name, CO2 if name == "gp-co2" else CALIFORNIA)
     ]
     print_table("GaussianProcessRegressor, on every core", [row for row, _ in results])
     return all(passed for _, passed in results)

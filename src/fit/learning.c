@@ -186,5 +186,5 @@ mercer_status fit_finish_learning(mercer_context *context, fit_job *job,
     if (kernel_is_auto(options->kernel)) {
         auto_centres(context, job);
     }
-    return ranks_broadcast(context, 0, &job->base.chosen.centers, sizeof job->base.chosen.centers);
+    return MERCER_OK;
 }

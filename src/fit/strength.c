@@ -3,15 +3,15 @@
 #include "base/tasks.h"
 #include "fit/learning.h"
 
-/* The folds are exact fits to a sample of the rows. No more are opened once MOST_HELD rows are
- * held out. */
-enum { FOLDS = 5, MOST_ROWS = 5000, MOST_HELD = 1200, MOST_RUNGS = 9, BATCH = 256 };
+/* The folds come from a sample of the rows. No more are opened once MOST_HELD rows are held out. */
+enum { FOLDS = 5, MOST_ROWS = 5000, MOST_HELD = 1200, MOST_RUNGS = 12, BATCH = 256 };
 static const double RUNG = 3, FIRST_STRENGTH = 10;
 /* Where classes are separable the loss falls for ever, so a step must gain this share of what the
  * steps before it did. */
 static const double LEAST_GAIN = 0.03;
-/* About what the first two steps take, for each pair of a fold's rows. */
-static const double SECONDS_A_PAIR = 3e-8;
+/* For each pair of a fold's rows: about what the first two steps take, and room for its cache. */
+static const double SECONDS_A_PAIR = 3e-8, BYTES_A_PAIR = 8;
+static const double LEAST_ROOM = 1e8;
 
 typedef struct fold {
     fit_job job;
@@ -54,10 +54,12 @@ static mercer_status deal_rows(mercer_context *context, pool *owner, const fit_j
 }
 
 /* Held-out losses vary far more from fold to fold than this moves them. A gradient in the weights
- * of features is dominated by a few directions, so it must be smaller to mean as much. */
+ * of features or centres is dominated by a few directions, so it must be smaller to mean as much.
+ */
 static double fold_tolerance(const fit_job *job) {
     const settings *chosen = &job->base.chosen;
-    const bool on_weights = loss_is_smooth(chosen->loss) && kernel_dimension(&job->base.kernel) > 0;
+    const bool on_weights = loss_is_smooth(chosen->loss) &&
+                            (chosen->centers > 0 || kernel_dimension(&job->base.kernel) > 0);
     return fmax(on_weights ? 1e-6 : 1e-2, chosen->tolerance);
 }
 
@@ -73,10 +75,6 @@ static mercer_status open_folds(mercer_context *context, pool *owner, const fit_
         *next = (fold){*job, .cache = {work->likely, .count = COUNT_OF(work->likely)}};
         next->job.rows = rows;
         next->job.count = 0;
-        next->job.cache = &next->cache;
-        next->job.centres = NULL;
-        next->job.base.chosen.centers = 0;
-        next->job.base.chosen.tolerance = fold_tolerance(job);
         for (int64_t i = 0; i < job->count; i++) {
             const int64_t row = job->rows[i];
             if (places[row] == work->fold_count + 1) {
@@ -89,11 +87,27 @@ static mercer_status open_folds(mercer_context *context, pool *owner, const fit_
             break;
         }
         next->held = rows + job->count - next->held_count;
-        work->last_seconds += SECONDS_A_PAIR * pow((double)next->job.count, 2);
         held += next->held_count;
         work->fold_count++;
     }
     return model_class_pairs(context, owner, &job->base, &work->pairs);
+}
+
+/* Where memory allows, the folds share it out to keep their work from step to step, and are exact,
+ * which at their size is quicker than centres. */
+static void plan_folds(mercer_context *context, ladder *work) {
+    const double pairs = (double)work->fold_count * pow((double)work->folds->job.count, 2);
+    const bool roomy = (double)context->options.memory >= fmax(BYTES_A_PAIR * pairs, LEAST_ROOM);
+    work->last_seconds = SECONDS_A_PAIR * pairs;
+    context->options.memory /= roomy ? work->fold_count : 1;
+    for (fold *each = work->folds; each < work->folds + work->fold_count; each++) {
+        if (roomy) {
+            each->job.cache = &each->cache;
+            each->job.centres = NULL;
+            each->job.base.chosen.centers = 0;
+        }
+        each->job.base.chosen.tolerance = fold_tolerance(&each->job);
+    }
 }
 
 /* The loss of one row, given the model's functions there. A tube that nu finds counts as none. */
@@ -141,16 +155,16 @@ static mercer_status score_fold(mercer_context *context, const ladder *work, fol
 static mercer_status fold_task(mercer_context *worker, void *shared, int64_t task) {
     ladder *work = shared;
     fold *self = &work->folds[task];
-    mercer_model *warm = self->last;
-    TRY(model_allocate(worker, &self->last));
-    const mercer_status status =
-        fit_solve(worker, &self->last->memory, &self->job, warm, self->last);
-    mercer_model_destroy(warm);
-    TRY(status);
+    mercer_model *model = NULL;
+    TRY(model_allocate(worker, &model));
+    TRY(model_keep_if_made(fit_solve(worker, &model->memory, &self->job, self->last, model),
+                           &model));
+    mercer_model_destroy(self->last);
+    self->last = model;
     return score_fold(worker, work, self);
 }
 
-/* The loss is infinite where a fit fails for its numbers, or where there is no time for it. */
+/* The loss is infinite where a fold overflows or is degenerate, or there is no time for it. */
 static mercer_status held_out_loss(mercer_context *context, ladder *work, double C, double *loss) {
     const double start = clock_seconds();
     *loss = INFINITY;
@@ -165,7 +179,7 @@ static mercer_status held_out_loss(mercer_context *context, ladder *work, double
         loss_is_dual(work->folds->job.base.chosen.loss)
             ? tasks_run(context, work->fold_count, NULL, fold_task, work)
             : tasks_run_in_turn(context, work->fold_count, fold_task, work);
-    TRY(status == MERCER_ERROR_NUMERIC ? MERCER_OK : status);
+    TRY(status == MERCER_ERROR_NUMERIC || status == MERCER_ERROR_INPUT ? MERCER_OK : status);
     double sum = 0;
     for (int64_t k = 0; k < work->fold_count; k++) {
         sum += work->folds[k].loss;
@@ -181,6 +195,7 @@ static mercer_status walk(mercer_context *context, ladder *work, double *C) {
     double behind = NAN;
     double here = NAN;
     double ahead = NAN;
+    plan_folds(context, work);
     TRY(held_out_loss(context, work, *C, &here));
     for (int rungs = 0; rungs < MOST_RUNGS; rungs++) {
         TRY(held_out_loss(context, work, *C * ratio, &ahead));
@@ -233,7 +248,6 @@ mercer_status strength_search(mercer_context *context, const fit_job *job, doubl
     ladder work = {.likely = {*C / RUNG, *C, *C * RUNG}, .stop = stop};
     TRY(open_folds(context, scratch, job, &work));
     mercer_context quiet = context_worker(context);
-    quiet.options.memory = MAX(quiet.options.memory / MAX(work.fold_count, 1), 1);
     const mercer_status status = work.fold_count ? walk(&quiet, &work, C) : MERCER_OK;
     for (int64_t k = 0; k < work.fold_count; k++) {
         mercer_model_destroy(work.folds[k].last);

@@ -113,6 +113,7 @@ EXACT = {
     "pairs": (600, 5, "--probability", [2, 3]),
     "ridge": (3000, 0, "--solver cg --memory 30M", [2, 3]),
     "logistic": (1200, 3, "--loss logistic --solver cg", [3]),
+    "auto": (100, 2, "--kernel auto", [2]),
 }
 
 
