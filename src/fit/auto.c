@@ -20,7 +20,9 @@ typedef struct effort {
 } effort;
 
 static const effort SQUARED = {30000, 6000, 8e8}, OTHERWISE = {50000, 3000, 4e8};
-static const double FEWEST_CENTRES = 500, BYTES_A_SQUARED_CENTRE = 64;
+static const double FEWEST_CENTRES = 500;
+/* Twice what the solver's matrices and its blocks of rows take. */
+static const double BYTES_A_SQUARED_CENTRE = 64, BYTES_A_CENTRE = 1e5;
 
 static mercer_status start(mercer_context *context, pool *owner, const fit_job *job,
                            const mercer_fit_options *recipe, double stop, ascent plan,
@@ -63,8 +65,9 @@ void auto_centres(mercer_context *context, fit_job *job) {
         return;
     }
     const double affordable = fmax(most->pairs / (double)job->count, FEWEST_CENTRES);
-    const double room = sqrt((double)context->options.memory / BYTES_A_SQUARED_CENTRE);
-    chosen->centers = 100 * MAX(llround(fmin(fmin(affordable, most->centres), room) / 100), 1);
+    const double bytes = (double)context->options.memory;
+    const double room = fmin(sqrt(bytes / BYTES_A_SQUARED_CENTRE), bytes / BYTES_A_CENTRE);
+    chosen->centers = 100 * MAX((int64_t)(fmin(fmin(affordable, most->centres), room) / 100), 1);
     context_note(context,
                  "an exact fit to %lld rows would be slow, so this one uses %lld centres; more "
                  "({centers}) may be more accurate, and {solver=cg} makes it exact",
