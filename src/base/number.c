@@ -47,3 +47,14 @@ number_text number_format(double value) {
     uselocale(previous);
     return result;
 }
+
+double number_round(double value, int digits) {
+    if (value == 0 || !isfinite(value)) {
+        return value;
+    }
+    const double exponent = floor(log10(fabs(value))) - digits + 1;
+    number_text text;
+    (void)snprintf(text.text, sizeof text.text, "%.0fe%d", value / pow(10, exponent),
+                   (int)exponent);
+    return number_scan(text.text, NULL);
+}

@@ -19,4 +19,7 @@ double number_scan(const char *text, const char **end);
  * integers that a double would merge. */
 bool number_parse(const char *text, long double *value);
 
+/* To so many significant digits, so that number_format gives no more. */
+double number_round(double value, int digits);
+
 #endif

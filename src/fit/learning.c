@@ -4,7 +4,6 @@
 #include "base/ranks.h"
 #include "kernel/spec.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* Each search may take this share of the time that is left. */
@@ -16,17 +15,6 @@ static const ascent BATCHES = {.batch = 500, .steps = 200, .prior = 1.5, .to = 1
  * held-out rows chose. */
 enum { EXACT_DIGITS = 6, BATCH_DIGITS = 4, HELD_OUT_DIGITS = 2 };
 
-static double round_digits(double value, int digits) {
-    if (value == 0 || !isfinite(value)) {
-        return value;
-    }
-    const double exponent = floor(log10(fabs(value))) - digits + 1;
-    number_text text;
-    (void)snprintf(text.text, sizeof text.text, "%.0fe%d", value / pow(10, exponent),
-                   (int)exponent);
-    return number_scan(text.text, NULL);
-}
-
 static double time_to_stop(const mercer_context *context) {
     const double now = clock_seconds();
     return now + TIME_SHARE * (context->root->deadline - now);
@@ -37,7 +25,8 @@ static bool has_given_strength(const mercer_fit_options *options) {
 }
 
 mercer_status fit_open_learner(mercer_context *context, pool *owner, const fit_job *job,
-                               const mercer_fit_options *options, double stop, learner *self) {
+                               const mercer_fit_options *options, bool automatic, double stop,
+                               learner *self) {
     const settings *chosen = &job->base.chosen;
     const int64_t classes = job->base.classes.count;
     *self = (learner){job->data,
@@ -51,6 +40,8 @@ mercer_status fit_open_learner(mercer_context *context, pool *owner, const fit_j
                       .intercept = chosen->intercept,
                       .stop = stop};
     TRY(learner_open(context, owner, options->kernel, options->scale, self));
+    /* A spec of the user's under the squared loss gets the evidence of the data as it stands. */
+    TRY(automatic || !chosen->loss->quadratic ? learner_sift(context, owner, self) : MERCER_OK);
     const int64_t last = self->size - 1;
     const coordinate *axis = &self->axes[last];
     const double given = fmax(1 / chosen->C, exp(axis->lower));
@@ -81,9 +72,9 @@ static mercer_status write_spec(mercer_context *context, pool *owner, learner *s
     for (int64_t i = 0; i + 1 < self->size; i++) {
         const kernel_unknown *unknown = &self->unknowns[i];
         kernel_term *term = unknown->term;
-        unknown_set(unknown, round_digits(learner_value(self, i, self->position), digits));
+        unknown_set(unknown, number_round(learner_value(self, i, self->position), digits));
         if (unknown->value == &term->alternative) {
-            term->values[0] = round_digits(term->values[0], digits);
+            term->values[0] = number_round(term->values[0], digits);
         }
     }
     TRY(kernel_print(context, owner, &self->known.kernel));
@@ -101,10 +92,11 @@ static mercer_status learn_kernel(mercer_context *context, pool *owner, fit_job 
     const settings *chosen = &job->base.chosen;
     learner *self = &(learner){0};
     int digits = BATCH_DIGITS;
-    if (kernel_is_auto(options->kernel)) {
+    const bool automatic = kernel_is_auto(options->kernel);
+    if (automatic) {
         TRY(auto_learn(context, scratch, job, options, time_to_stop(context), &self));
     } else {
-        TRY(fit_open_learner(context, scratch, job, options, time_to_stop(context), self));
+        TRY(fit_open_learner(context, scratch, job, options, false, time_to_stop(context), self));
         TRY(self->size > 1 || chosen->loss->quadratic ? run_learner(context, self, &digits)
                                                       : MERCER_OK);
     }
@@ -113,12 +105,15 @@ static mercer_status learn_kernel(mercer_context *context, pool *owner, fit_job 
                      "the time limit cut learning short, so a better kernel may exist; allow more "
                      "({time_limit})");
     }
-    if (chosen->learn_C && chosen->loss->quadratic) {
-        const double penalty = learner_value(self, self->size - 1, self->position);
-        set_strength(job, round_digits(1 / penalty, digits));
-    }
     options->scale = self->known.columns.scale;
-    return write_spec(context, owner, self, digits, &options->kernel);
+    TRY(write_spec(context, owner, self, digits, &options->kernel));
+    if (chosen->learn_C && chosen->loss->quadratic) {
+        double penalty = learner_value(self, self->size - 1, self->position);
+        TRY(automatic ? auto_share_noise(context, owner, job, self, &options->kernel, &penalty)
+                      : MERCER_OK);
+        set_strength(job, number_round(1 / penalty, digits));
+    }
+    return MERCER_OK;
 }
 
 /* Ranks would part ways under a time limit, so each learns alone, and all take the first one's
@@ -168,7 +163,7 @@ static mercer_status learn_strength(mercer_context *context, fit_job *job,
                      "the time limit cut the search for C short, so a better C may exist; allow "
                      "more ({time_limit})");
     }
-    set_strength(job, round_digits(C, HELD_OUT_DIGITS));
+    set_strength(job, number_round(C, HELD_OUT_DIGITS));
     return MERCER_OK;
 }
 
@@ -184,7 +179,7 @@ mercer_status fit_finish_learning(mercer_context *context, fit_job *job,
         TRY(agree_on_strength(context, &job->base.chosen));
     }
     if (kernel_is_auto(options->kernel)) {
-        auto_centres(context, job);
+        auto_centres(context, job, options->time_limit);
     }
     return MERCER_OK;
 }

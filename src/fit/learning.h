@@ -17,7 +17,8 @@ mercer_status fit_finish_learning(mercer_context *context, fit_job *job,
 
 /* Opens a learner on a job's rows. It may run until `stop`, on clock_seconds(). */
 mercer_status fit_open_learner(mercer_context *context, pool *owner, const fit_job *job,
-                               const mercer_fit_options *options, double stop, learner *self);
+                               const mercer_fit_options *options, bool automatic, double stop,
+                               learner *self);
 
 /* strength.c: moves C to the best on held-out rows, or as far as there is time before `stop`. */
 mercer_status strength_search(mercer_context *context, const fit_job *job, double stop, double *C,
@@ -27,7 +28,12 @@ mercer_status strength_search(mercer_context *context, const fit_job *job, doubl
 mercer_status auto_learn(mercer_context *context, pool *owner, const fit_job *job,
                          const mercer_fit_options *options, double stop, learner **result);
 
-/* Gives a job centres, if an exact fit would be too costly. */
-void auto_centres(mercer_context *context, fit_job *job);
+/* Copies of a row have one and the same noise. If there are many, this moves most of the learned
+ * penalty into a term of the spec that only equal inputs share. */
+mercer_status auto_share_noise(mercer_context *context, pool *owner, const fit_job *job,
+                               const learner *self, const char **spec, double *penalty);
+
+/* Gives a job centres, if an exact fit would be too costly. The limit may be NaN. */
+void auto_centres(mercer_context *context, fit_job *job, double time_limit);
 
 #endif

@@ -32,16 +32,20 @@ typedef struct ladder {
 } ladder;
 
 /* Gives each row of a random sample its fold plus 1, with every class spread evenly over the folds.
- * The only row of a class is never held out, and has FOLDS + 1. */
+ * The only row of a class is never held out, and has FOLDS + 1. Copies are left out, as they would
+ * reward memorising. */
 static mercer_status deal_rows(mercer_context *context, pool *owner, const fit_job *job,
                                int8_t *places) {
     const int64_t classes = job->base.classes.count;
-    class_lists lists = {pool_copy(context, owner, job->rows, job->count, sizeof *job->rows),
-                         (int64_t[]){0, job->count}};
-    REQUIRE_MEMORY(lists.rows);
-    TRY(classes ? fit_class_lists(context, owner, job, &lists) : MERCER_OK);
+    fit_job distinct = *job;
+    int64_t *kept = pool_copy(context, owner, job->rows, job->count, sizeof *kept);
+    REQUIRE_MEMORY(distinct.rows = kept);
+    TRY(sift_copies(context, job->data, job->codes, &job->kernel_space->points, kept,
+                    &distinct.count));
+    class_lists lists = {kept, (int64_t[]){0, distinct.count}};
+    TRY(classes ? fit_class_lists(context, owner, &distinct, &lists) : MERCER_OK);
     random_stream stream = {context->options.seed};
-    const double share = MOST_ROWS / (double)job->count;
+    const double share = MOST_ROWS / (double)distinct.count;
     for (int64_t c = 0, dealt = 0; c < MAX(classes, 1); c++) {
         int64_t *rows = lists.rows + lists.starts[c];
         const int64_t size = lists.starts[c + 1] - lists.starts[c];

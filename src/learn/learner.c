@@ -9,7 +9,7 @@ static const double REACH = 1e8, FIRST_PENALTY = 0.02, FIRST_CLASS_PENALTY = 0.2
                     LEAST_PENALTY = 1e-9, MOST_PENALTY = 1e4;
 /* For a central difference, in coordinates. */
 static const double STEP = 1e-5;
-/* So many rows fix the first penalty. */
+/* So many rows measure the kernel's diagonal. */
 enum { SAMPLE = 2000 };
 
 static double to_coordinate(const coordinate *axis, double value) {
@@ -81,19 +81,26 @@ static mercer_status start_kernel(mercer_context *context, pool *owner, learner 
     return unknowns_list(context, owner, kernel, &self->unknowns, &self->size);
 }
 
-static mercer_status start_penalty(mercer_context *context, const learner *self) {
+mercer_status learner_diagonal(mercer_context *context, learner *self, double *mean) {
     SCRATCH(scratch);
     const int64_t count = MIN(self->count, SAMPLE);
     lifted_rows sample;
     double *diagonal = NULL;
     ALLOCATE_RAW(context, scratch, diagonal, count);
+    TRY(learner_move(context, scratch, self, self->position));
     TRY(lift_rows(context, scratch, self, self->rows, count, &sample));
     TRY(gram_diagonal(context, sample.gram, &sample.chosen, diagonal));
-    double size = 0;
+    *mean = 0;
     for (int64_t i = 0; i < count; i++) {
-        size += fabs(diagonal[i]) * learner_weight(self, self->rows[i]);
+        *mean += fabs(diagonal[i]) * learner_weight(self, self->rows[i]) / (double)count;
     }
-    size = size > 0 ? size / (double)count : 1;
+    return MERCER_OK;
+}
+
+static mercer_status start_penalty(mercer_context *context, learner *self) {
+    double size = 0;
+    TRY(learner_diagonal(context, self, &size));
+    size = size > 0 ? size : 1;
     learner_place(self, self->size - 1, (self->codes ? FIRST_CLASS_PENALTY : FIRST_PENALTY) * size,
                   LEAST_PENALTY * size, MOST_PENALTY * size);
     return MERCER_OK;

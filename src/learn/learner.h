@@ -15,6 +15,10 @@ typedef struct coordinate {
     double start, lower, upper; /* equal bounds hold it */
 } coordinate;
 
+typedef struct target_limits {
+    double lower, upper;
+} target_limits;
+
 typedef struct learner {
     /* From the caller. Arrays are by row of the data. */
     const mercer_data *data;
@@ -36,6 +40,10 @@ typedef struct learner {
     random_stream stream;
     double stop; /* on clock_seconds() */
     bool out_of_time;
+
+    /* From learner_sift. */
+    target_limits *limits; /* NULL, or by function */
+    int64_t clipped;       /* targets beyond them */
 } learner;
 
 static inline double learner_weight(const learner *self, int64_t row) {
@@ -45,6 +53,16 @@ static inline double learner_weight(const learner *self, int64_t row) {
 /* Encodes the rows, starts every unknown, and gives each wide bounds. */
 mercer_status learner_open(mercer_context *context, pool *owner, const char *spec,
                            mercer_scale scale, learner *self);
+
+/* sift.c: leaves out copies of rows, and limits the targets. */
+mercer_status learner_sift(mercer_context *context, pool *owner, learner *self);
+
+/* The first of those, for any list of rows. `codes` is as in a learner. */
+mercer_status sift_copies(mercer_context *context, const mercer_data *data, const int32_t *codes,
+                          const matrix *points, int64_t *rows, int64_t *count);
+
+/* The mean, over the rows, of the kernel's diagonal at the present position times the weight. */
+mercer_status learner_diagonal(mercer_context *context, learner *self, double *mean);
 
 /* Moves one number, and gives it bounds. */
 void learner_place(const learner *self, int64_t i, double value, double lower, double upper);

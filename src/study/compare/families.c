@@ -96,13 +96,9 @@ const char *family_spec(mercer_context *context, pool *owner, const family *kind
         return kind->specs ? kind->specs[step] : kind->before;
     }
     /* Two digits say all that a width means, and are easy to type again. */
-    const double gamma = kind->gamma * pow(WIDTH_RATIO, (double)step);
-    const double exponent = floor(log10(gamma)) - 1;
-    const char *rounded =
-        pool_format(context, owner, "%de%d", (int)round(gamma / pow(10, exponent)), (int)exponent);
-    return rounded ? pool_format(context, owner, "%s%s%s", kind->before,
-                                 number_format(number_scan(rounded, NULL)).text, kind->after)
-                   : NULL;
+    const double gamma = number_round(kind->gamma * pow(WIDTH_RATIO, (double)step), 2);
+    return pool_format(context, owner, "%s%s%s", kind->before, number_format(gamma).text,
+                       kind->after);
 }
 
 /* Under losses that grow linearly, C is in the units of the target. */

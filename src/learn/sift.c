@@ -1,0 +1,104 @@
+/* Finds what would mislead a search for the kernel or C: copies of rows, and wild targets. */
+#include "learn/learner.h"
+
+#include <stdlib.h>
+
+/* Rows that repeat an earlier one's inputs are copies if this share also repeats its targets. Where
+ * few rows are distinct, repeats are simply what the inputs allow. */
+static const double LEAST_AGREEMENT = 0.9, LEAST_DISTINCT_SHARE = 0.1;
+enum { FEWEST_DISTINCT = 100 };
+/* The usual range of a target leaves out this share at each end. */
+static const double TAIL = 0.01;
+enum { FEWEST_FOR_RANGE = 20, MOST_FOR_RANGE = 10000 };
+
+typedef struct hashed_row {
+    uint64_t hash;
+    int64_t place;
+} hashed_row;
+
+static int by_hash(const void *left, const void *right) {
+    const hashed_row *a = left;
+    const hashed_row *b = right;
+    return a->hash != b->hash ? (a->hash > b->hash) - (a->hash < b->hash)
+                              : (a->place > b->place) - (a->place < b->place);
+}
+
+static bool share_targets(const mercer_data *data, const int32_t *codes, int64_t a, int64_t b) {
+    int64_t t = 0;
+    while (!codes && t < data->target_count && data_target(data, a, t) == data_target(data, b, t)) {
+        t++;
+    }
+    return codes ? codes[a] == codes[b] : t == data->target_count;
+}
+
+mercer_status sift_copies(mercer_context *context, const mercer_data *data, const int32_t *codes,
+                          const matrix *points, int64_t *rows, int64_t *count) {
+    SCRATCH(scratch);
+    const int64_t n = *count;
+    hashed_row *order = NULL;
+    bool *is_copy = NULL;
+    ALLOCATE_RAW(context, scratch, order, n);
+    ALLOCATE(context, scratch, is_copy, n);
+    for (int64_t i = 0; i < n; i++) {
+        order[i] = (hashed_row){matrix_row_hash(points, rows[i]), i};
+    }
+    qsort(order, (size_t)n, sizeof *order, by_hash);
+    double repeats = 0;
+    double copies = 0;
+    for (int64_t i = 1, first = 0; i < n; i++) {
+        const int64_t original = rows[order[first].place];
+        const int64_t row = rows[order[i].place];
+        if (order[i].hash == order[first].hash && matrix_rows_equal(points, original, row)) {
+            repeats++;
+            copies += is_copy[order[i].place] = share_targets(data, codes, original, row);
+        } else {
+            first = i;
+        }
+    }
+    if (copies >= LEAST_AGREEMENT * repeats &&
+        (double)n - repeats >= fmax(FEWEST_DISTINCT, LEAST_DISTINCT_SHARE * (double)n)) {
+        *count = 0;
+        for (int64_t i = 0; i < n; i++) {
+            rows[*count] = rows[i];
+            *count += !is_copy[i];
+        }
+    }
+    return MERCER_OK;
+}
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Limits each target to its usual range, widened by as much again on both sides. */
+static mercer_status limit_targets(mercer_context *context, pool *owner, learner *self) {
+    SCRATCH(scratch);
+    const int64_t n = MIN(self->count, MOST_FOR_RANGE);
+    const int64_t tail = (int64_t)ceil(TAIL * (double)n);
+    double *sorted = NULL;
+    ALLOCATE_RAW(context, scratch, sorted, n);
+    ALLOCATE_RAW(context, owner, self->limits, self->functions);
+    for (int64_t t = 0; t < self->functions; t++) {
+        for (int64_t i = 0; i < n; i++) {
+            sorted[i] = data_target(self->data, self->rows[i], t);
+        }
+        qsort(sorted, (size_t)n, sizeof *sorted, by_value);
+        const double low = sorted[tail];
+        const double high = sorted[n - 1 - tail];
+        const double margin = high > low ? high - low : INFINITY;
+        const target_limits *made = &self->limits[t];
+        self->limits[t] = (target_limits){low - margin, high + margin};
+        for (int64_t i = 0; i < self->count; i++) {
+            const double y = data_target(self->data, self->rows[i], t);
+            self->clipped += y < made->lower || y > made->upper;
+        }
+    }
+    return MERCER_OK;
+}
+
+mercer_status learner_sift(mercer_context *context, pool *owner, learner *self) {
+    TRY(sift_copies(context, self->data, self->codes, &self->known.points, (int64_t *)self->rows,
+                    &self->count));
+    return self->codes || self->count < FEWEST_FOR_RANGE ? MERCER_OK
+                                                         : limit_targets(context, owner, self);
+}
