@@ -26,8 +26,7 @@ typedef struct effort {
 } effort;
 
 static const effort SQUARED = {30000, 6000, 8e8}, OTHERWISE = {50000, 3000, 4e8};
-/* A time limit below AMPLE_SECONDS lowers the effort, though some rows are always fitted exactly.
- */
+/* A time limit below AMPLE_SECONDS lowers the effort, as far as these allow. */
 static const double FEWEST_CENTRES = 500, AMPLE_SECONDS = 180, FEWEST_INEXACT_ROWS = 10000;
 /* Twice what the solver's matrices and its blocks of rows take. */
 static const double BYTES_A_SQUARED_CENTRE = 64, BYTES_A_CENTRE = 1e5;
@@ -70,15 +69,14 @@ static mercer_status learn_scales(mercer_context *context, pool *owner, const fi
     return learner_ascend(context, *result, plan);
 }
 
-/* The squared loss will see the targets unclipped, so its penalty must suit those. */
+/* The squared loss will be fitted to the outliers too, so its penalty must suit them. */
 static mercer_status settle_penalty(mercer_context *context, const fit_job *job, learner *self) {
     const int64_t last = self->size - 1;
-    if (self->clipped > 0) {
-        context_note(context,
-                     "%lld of the targets lie far beyond the rest; if they are errors, "
-                     "{loss=huber} resists them",
-                     (long long)self->clipped);
-        self->limits = NULL;
+    if (self->outliers > 0) {
+        context_note(context, "%lld %s far beyond the rest; {loss=huber} resists outliers",
+                     (long long)self->outliers,
+                     self->outliers == 1 ? "target lies" : "targets lie");
+        self->count += self->outliers;
         for (int64_t i = 0; i < last; i++) {
             self->axes[i].lower = self->axes[i].upper = self->position[i];
         }
@@ -101,7 +99,7 @@ mercer_status auto_learn(mercer_context *context, pool *owner, const fit_job *jo
 
 mercer_status auto_share_noise(mercer_context *context, pool *owner, const fit_job *job,
                                const learner *self, const char **spec, double *penalty) {
-    const int64_t copies = job->count - self->count;
+    const int64_t copies = self->copies;
     if ((double)copies < LEAST_COPIES * (double)job->count ||
         (double)job->count > SQUARED.exact_rows || job->base.chosen.centers > 0) {
         return MERCER_OK;

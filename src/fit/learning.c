@@ -41,7 +41,7 @@ mercer_status fit_open_learner(mercer_context *context, pool *owner, const fit_j
                       .stop = stop};
     TRY(learner_open(context, owner, options->kernel, options->scale, self));
     /* A spec of the user's under the squared loss gets the evidence of the data as it stands. */
-    TRY(automatic || !chosen->loss->quadratic ? learner_sift(context, owner, self) : MERCER_OK);
+    TRY(automatic || !chosen->loss->quadratic ? learner_sift(context, self) : MERCER_OK);
     const int64_t last = self->size - 1;
     const coordinate *axis = &self->axes[last];
     const double given = fmax(1 / chosen->C, exp(axis->lower));

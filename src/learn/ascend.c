@@ -12,6 +12,9 @@ static const double MOMENTUM = 0.8, MEMORY = 0.95, EPSILON = 1e-6;
 static const double RATE = 0.15, DECAY = 0.7, SLOWER = 0.3, AVERAGE_FROM = 0.6;
 /* A neighbourhood may hold one class alone, so it cannot fix the amplitudes by itself. */
 static const double INERTIA = 0.7;
+/* From too low a penalty, a term turns narrow enough to stand in for the noise, and stays so. From
+ * too high a one, a weak signal is missed. So the evidence may raise the start, by this alone. */
+static const double HIGHER_START = 10;
 /* The prior is Student's t, whose heavy tails let a few scales differ greatly from the rest. */
 static const double PRIOR_FREEDOM = 3;
 
@@ -100,12 +103,27 @@ static mercer_status learn_from(ascender *job, learning_batch *batch, double pro
     return MERCER_OK;
 }
 
+static mercer_status raise_penalty(const ascender *job) {
+    learner *self = job->self;
+    const learning_batch batch = {self->rows, .count = job->plan.batch};
+    double *penalty = &self->position[self->size - 1];
+    const double low = *penalty;
+    double before = 0;
+    double after = 0;
+    TRY(learner_evaluate(job->quiet, self, &batch, self->position, &before, NULL));
+    *penalty = fmin(low + log(HIGHER_START), self->axes[self->size - 1].upper);
+    TRY(learner_evaluate(job->quiet, self, &batch, self->position, &after, NULL));
+    *penalty = after > before ? *penalty : low;
+    return MERCER_OK;
+}
+
 /* Under a time limit the schedule follows the clock where that is ahead, so that it still ends on
  * small steps. */
 static mercer_status ascend(mercer_context *context, ascender *job) {
     learner *self = job->self;
     const double start = clock_seconds();
     const ascent *plan = &job->plan;
+    TRY(plan->from == 0 ? raise_penalty(job) : MERCER_OK);
     const int64_t end = llround(plan->to * (double)plan->steps);
     for (int64_t step = llround(plan->from * (double)plan->steps); step < end;) {
         SCRATCH(scratch);

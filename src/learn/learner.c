@@ -3,10 +3,9 @@
 
 #include "data/share.h"
 
-/* A number may move by this factor. The penalty starts at a share of the kernel's diagonal, more
- * for classes, which are noisier than values. It stays where a fit can resolve it. */
-static const double REACH = 1e8, FIRST_PENALTY = 0.02, FIRST_CLASS_PENALTY = 0.2,
-                    LEAST_PENALTY = 1e-9, MOST_PENALTY = 1e4;
+/* A number may move by this factor. The penalty starts at a share of the kernel's diagonal, and
+ * stays where a fit can resolve it. */
+static const double REACH = 1e8, FIRST_PENALTY = 0.02, LEAST_PENALTY = 1e-9, MOST_PENALTY = 1e4;
 /* For a central difference, in coordinates. */
 static const double STEP = 1e-5;
 /* So many rows measure the kernel's diagonal. */
@@ -101,9 +100,19 @@ static mercer_status start_penalty(mercer_context *context, learner *self) {
     double size = 0;
     TRY(learner_diagonal(context, self, &size));
     size = size > 0 ? size : 1;
-    learner_place(self, self->size - 1, (self->codes ? FIRST_CLASS_PENALTY : FIRST_PENALTY) * size,
-                  LEAST_PENALTY * size, MOST_PENALTY * size);
+    learner_place(self, self->size - 1, FIRST_PENALTY * size, LEAST_PENALTY * size,
+                  MOST_PENALTY * size);
     return MERCER_OK;
+}
+
+/* A class of weight zero counts towards the scaling, as in a fit, but says nothing. */
+static void keep_weighted(learner *self, int64_t *rows) {
+    const int64_t count = self->count;
+    self->count = 0;
+    for (int64_t i = 0; i < count; i++) {
+        rows[self->count] = rows[i];
+        self->count += learner_weight(self, rows[i]) > 0;
+    }
 }
 
 mercer_status learner_open(mercer_context *context, pool *owner, const char *spec,
@@ -119,6 +128,7 @@ mercer_status learner_open(mercer_context *context, pool *owner, const char *spe
     self->stream = (random_stream){context->options.seed};
     random_shuffle(&self->stream, rows, self->count);
     TRY(start_kernel(context, owner, self));
+    keep_weighted(self, rows);
     self->size++;
     ALLOCATE(context, owner, self->axes, self->size);
     ALLOCATE(context, owner, self->position, self->size);

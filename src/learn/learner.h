@@ -15,10 +15,6 @@ typedef struct coordinate {
     double start, lower, upper; /* equal bounds hold it */
 } coordinate;
 
-typedef struct target_limits {
-    double lower, upper;
-} target_limits;
-
 typedef struct learner {
     /* From the caller. Arrays are by row of the data. */
     const mercer_data *data;
@@ -41,9 +37,8 @@ typedef struct learner {
     double stop; /* on clock_seconds() */
     bool out_of_time;
 
-    /* From learner_sift. */
-    target_limits *limits; /* NULL, or by function */
-    int64_t clipped;       /* targets beyond them */
+    /* The rows that learner_sift took from `count`. The outliers still follow those in `rows`. */
+    int64_t copies, outliers;
 } learner;
 
 static inline double learner_weight(const learner *self, int64_t row) {
@@ -54,8 +49,8 @@ static inline double learner_weight(const learner *self, int64_t row) {
 mercer_status learner_open(mercer_context *context, pool *owner, const char *spec,
                            mercer_scale scale, learner *self);
 
-/* sift.c: leaves out copies of rows, and limits the targets. */
-mercer_status learner_sift(mercer_context *context, pool *owner, learner *self);
+/* sift.c: leaves out copies of rows, and rows with an outlying target. */
+mercer_status learner_sift(mercer_context *context, learner *self);
 
 /* The first of those, for any list of rows. `codes` is as in a learner. */
 mercer_status sift_copies(mercer_context *context, const mercer_data *data, const int32_t *codes,

@@ -4,12 +4,9 @@
 #include "solver/direct/covariance.h"
 
 static double target_of(const learner *self, int64_t function, int64_t row) {
-    if (self->codes) {
-        return self->codes[row] == function ? 1 : -1;
-    }
-    const double y = data_target(self->data, row, function);
-    const target_limits *limits = self->limits;
-    return limits ? fmin(fmax(y, limits[function].lower), limits[function].upper) : y;
+    return !self->codes                   ? data_target(self->data, row, function)
+           : self->codes[row] == function ? 1
+                                          : -1;
 }
 
 /* Gives each function's alpha, and y'P y. Classes share theirs, as they do an amplitude. */

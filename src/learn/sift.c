@@ -1,4 +1,4 @@
-/* Finds what would mislead a search for the kernel or C: copies of rows, and wild targets. */
+/* Finds what would mislead a search for the kernel or C: copies of rows, and outliers. */
 #include "learn/learner.h"
 
 #include <stdlib.h>
@@ -70,35 +70,40 @@ static int by_value(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Limits each target to its usual range, widened by as much again on both sides. */
-static mercer_status limit_targets(mercer_context *context, pool *owner, learner *self) {
+/* Moves to the end the rows whose target lies further from its usual range than that is wide. */
+static mercer_status set_outliers_aside(mercer_context *context, learner *self, int64_t target) {
     SCRATCH(scratch);
+    int64_t *rows = (int64_t *)self->rows;
     const int64_t n = MIN(self->count, MOST_FOR_RANGE);
-    const int64_t tail = (int64_t)ceil(TAIL * (double)n);
     double *sorted = NULL;
     ALLOCATE_RAW(context, scratch, sorted, n);
-    ALLOCATE_RAW(context, owner, self->limits, self->functions);
-    for (int64_t t = 0; t < self->functions; t++) {
-        for (int64_t i = 0; i < n; i++) {
-            sorted[i] = data_target(self->data, self->rows[i], t);
-        }
-        qsort(sorted, (size_t)n, sizeof *sorted, by_value);
-        const double low = sorted[tail];
-        const double high = sorted[n - 1 - tail];
-        const double margin = high > low ? high - low : INFINITY;
-        const target_limits *made = &self->limits[t];
-        self->limits[t] = (target_limits){low - margin, high + margin};
-        for (int64_t i = 0; i < self->count; i++) {
-            const double y = data_target(self->data, self->rows[i], t);
-            self->clipped += y < made->lower || y > made->upper;
+    for (int64_t i = 0; i < n; i++) {
+        sorted[i] = data_target(self->data, rows[i], target);
+    }
+    qsort(sorted, (size_t)n, sizeof *sorted, by_value);
+    const int64_t tail = (int64_t)ceil(TAIL * (double)n);
+    const double low = sorted[tail];
+    const double high = sorted[n - 1 - tail];
+    for (int64_t i = self->count - 1; high > low && i >= 0; i--) {
+        const int64_t row = rows[i];
+        const double y = data_target(self->data, row, target);
+        if (fmax(low - y, y - high) > high - low) {
+            rows[i] = rows[--self->count];
+            rows[self->count] = row;
+            self->outliers++;
         }
     }
     return MERCER_OK;
 }
 
-mercer_status learner_sift(mercer_context *context, pool *owner, learner *self) {
+mercer_status learner_sift(mercer_context *context, learner *self) {
+    const int64_t count = self->count;
     TRY(sift_copies(context, self->data, self->codes, &self->known.points, (int64_t *)self->rows,
                     &self->count));
-    return self->codes || self->count < FEWEST_FOR_RANGE ? MERCER_OK
-                                                         : limit_targets(context, owner, self);
+    self->copies = count - self->count;
+    for (int64_t t = 0; !self->codes && t < self->functions && self->count >= FEWEST_FOR_RANGE;
+         t++) {
+        TRY(set_outliers_aside(context, self, t));
+    }
+    return MERCER_OK;
 }

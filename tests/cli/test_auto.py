@@ -107,6 +107,63 @@ def test_with_nothing_to_learn_it_predicts_the_mean(mercer, x, y, expected):
     assert_allclose(mercer.values(data), expected)
 
 
+def test_much_noise_is_reported_as_noise(mercer):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 3))
+    summary = mercer.fit(write(mercer, X, X[:, 0] + random.normal(size=200)), *AUTO)
+    assert summary["noise"] == pytest.approx(1, rel=0.2)
+
+
+def test_copies_of_rows_change_no_new_prediction(mercer):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(220, 3))
+    y = X[:, 0] + random.normal(size=220)
+    test = write(mercer, X[120:], y[120:], "test.csv")
+    mercer.fit(write(mercer, X[:120], y[:120]), *AUTO, "--scale", "standard", model="once")
+    thrice = write(mercer, np.tile(X[:120], (3, 1)), np.tile(y[:120], 3))
+    result = mercer("fit", thrice, *AUTO, "--scale", "standard", "-o", "model")
+    assert "240 rows are copies" in result.stderr
+    assert_allclose(mercer.values(test), mercer.values(test, model="once"), atol=0.1)
+    assert_allclose(mercer.values(thrice)[:120], y[:120], atol=0.2)
+
+
+def test_copies_do_not_raise_a_learned_C(mercer):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(120, 3))
+    y = signs(X[:, 0] + random.normal(size=120))
+    flags = ("--kernel", "laplacian(1)", "--loss", "logistic", "-C", "learn")
+    once = mercer.fit(write(mercer, X, y), *flags)
+    twice = mercer.fit(write(mercer, np.tile(X, (2, 1)), np.tile(y, 2)), *flags)
+    assert twice["C"] == pytest.approx(once["C"], rel=0.1)
+
+
+def test_repeats_of_a_few_inputs_all_count(mercer):
+    X = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (30, 1))
+    y = signs(X[:, 0] ^ X[:, 1])
+    data = write(mercer, X, y)
+    mercer.fit(data, *AUTO)
+    assert_allclose(mercer.values(data, "--proba", column="p_up"), y == "up", atol=0.05)
+
+
+@pytest.mark.parametrize(("loss", "wild", "most"), [("squared", 15, 0.5), ("huber", 1000, 0.3)])
+def test_one_wild_target_does_not_hide_the_signal(mercer, loss, wild, most):
+    X, y = wave(200)
+    y[3] = wild
+    result = mercer("fit", write(mercer, X, y), *AUTO, "--loss", loss, "-o", "model")
+    assert ("1 target lies far beyond" in result.stderr) == (loss == "squared")
+    found = relevance(mercer.json("inspect", "model"))
+    assert np.all(found[0] > 3 * found[1:])
+    X, y = wave(300, seed=1)
+    assert np.std(mercer.values(write(mercer, X, y, "test.csv")) - y) < most
+
+
+def test_a_class_of_no_weight_does_not_stop_learning(mercer):
+    X, y = wave(120)
+    labels = np.where(np.arange(120) % 6 == 0, "odd", signs(y))
+    found = relevance(mercer.fit(write(mercer, X, labels), *AUTO, "--class-weight", "odd=0"))
+    assert np.all(found[0] > 3 * found[1:])
+
+
 def test_a_class_of_one_row(mercer):
     data = mercer.table(x=[1, 2, 3, 11, 12, 13, 30], y=list("aaabbbc"))
     mercer.fit(data, *AUTO)
