@@ -1,7 +1,5 @@
 """`--kernel auto`, and C from held-out rows."""
 
-import lzma
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -253,9 +251,7 @@ def test_C_follows_the_units_of_the_target(mercer):
 def test_it_beats_boosted_trees(mercer, public_data, name, trees):
     train, test = (public_data / f"accuracy/{name}.{part}.csv.xz" for part in ("train", "test"))
     summary = mercer.fit(train, *AUTO)
-    actual = np.array(
-        [line.split(",")[-1] for line in lzma.open(test, "rt").read().splitlines()[1:]]
-    )
+    actual = np.loadtxt(test, dtype=str, delimiter=",", skiprows=1, usecols=-1)
     if summary["task"] == "regress":
         error = np.sqrt(np.mean((mercer.values(test) - actual.astype(float)) ** 2))
     else:
