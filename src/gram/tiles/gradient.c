@@ -356,8 +356,11 @@ mercer_status tiles_differentiate(mercer_context *context, pool *owner, const gr
     TRY(pack_sources(context, scratch, job.plan, points, &job.sources));
     TRY(list_features(context, scratch, kernel, points, &job.lists));
     ALLOCATE(context, owner, job.parameters, job.tasks * kernel->term_count);
-    ALLOCATE(context, owner, job.entries,
-             job.lists.starts[kernel->lifted] ? matrix_start(all, all->rows) : 0);
+    bool by_points = false;
+    for (const kernel_term *term = kernel->terms; term <= last_term(kernel); term++) {
+        by_points |= term_learns_points(term);
+    }
+    ALLOCATE(context, owner, job.entries, by_points ? matrix_start(all, all->rows) : 0);
     TRY(tasks_run(context, job.tasks, NULL, differentiate_task, &job));
     for (int64_t at = kernel->term_count; at < job.tasks * kernel->term_count; at++) {
         for (int slot = 0; slot < MOST_PARAMETERS; slot++) {
