@@ -10,6 +10,7 @@ from bench.suites import (
     busy,
     categories,
     command,
+    everywhere,
     fashion,
     grid,
     large,
@@ -27,6 +28,7 @@ from bench.suites import (
 
 SUITES = {
     "svm": svm,
+    "everywhere": everywhere,
     "tile": tile,
     "fashion": fashion,
     "command": command,

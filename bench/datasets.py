@@ -28,6 +28,18 @@ class Dataset:
     test: Matrix
     test_targets: Array
 
+    def cut(self, train_rows: int | None, test_rows: int | None) -> "Dataset":
+        """At most so many rows of each part, evenly spaced, since a set may be sorted by class."""
+
+        def spaced(count: int, most: int | None) -> NDArray[np.int64]:
+            return np.linspace(0, count - 1, min(count, most or count)).astype(np.int64)
+
+        train = spaced(len(self.train_targets), train_rows)
+        test = spaced(len(self.test_targets), test_rows)
+        return Dataset(
+            self.train[train], self.train_targets[train], self.test[test], self.test_targets[test]
+        )
+
 
 def compressed_file(name: str, part: str) -> Path:
     return DATA / f"svm/{name}.{part}.xz"
