@@ -21,6 +21,7 @@ from bench.suites import (
     python,
     ridge,
     risk,
+    strengths,
     svm,
     tile,
     time_limit,
@@ -29,6 +30,7 @@ from bench.suites import (
 SUITES = {
     "svm": svm,
     "everywhere": everywhere,
+    "strengths": strengths,
     "tile": tile,
     "fashion": fashion,
     "command": command,

@@ -16,7 +16,7 @@ from bench.datasets import Array
 Answer = TypeVar("Answer", covariant=True)
 
 REPEAT_SECONDS = 1.5  # a call is repeated until it has used this long
-MOST_REPEATS = 10
+MOST_REPEATS = 30
 COLD_START_SECONDS = 0.3  # added to a limit, since a first call also loads code and starts threads
 
 
@@ -46,12 +46,12 @@ class Result(Generic[Answer]):
     answer: Answer
 
 
-def best_time(call: Callable[[], object], limit: float = math.inf) -> float:
+def best_time(call: Callable[[], object], limit: float = math.inf, total: float = REPEAT_SECONDS) -> float:
     """The least time of a few calls. If the first passes `limit`, SIGALRM ends the process."""
     times: list[float] = []
     if math.isfinite(limit):
         signal.setitimer(signal.ITIMER_REAL, limit + COLD_START_SECONDS)
-    while len(times) < MOST_REPEATS and sum(times) < REPEAT_SECONDS:
+    while not times or (len(times) < MOST_REPEATS and sum(times) < total):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

@@ -12,10 +12,16 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._context import CONTEXT_PARAMETERS, Context
-from ._data import ACCEPTED, Data, find_classes, read_targets
-from ._library import Array, Matrix
+from ._data import ACCEPTED, Data, find_classes, is_plain_matrix, read_targets
+from ._library import Array, Matrix, text
 from ._model import Model, fit_options
 from ._tables import Column, is_table, read_table, spell
+
+
+def class_pairs(count: int) -> tuple[Array, ...]:
+    """The earlier and the later class of each pair, in the order (0, 1), (0, 2), ...."""
+    classes = np.arange(count)
+    return np.nonzero(classes[:, None] < classes)
 
 
 class Machine(BaseEstimator):  # type: ignore[misc]
@@ -23,6 +29,7 @@ class Machine(BaseEstimator):  # type: ignore[misc]
 
     kernel: Any
     _model: Model
+    n_features_in_: int
     # Whether a DataFrame is read as the command reads a table, or as scikit-learn reads an array.
     _reads_tables = False
     # The general estimators to which a message may point, for a parameter that this one lacks.
@@ -48,9 +55,18 @@ class Machine(BaseEstimator):  # type: ignore[misc]
     def _evaluate(self, X: Matrix, training: Matrix) -> Matrix:
         return self.kernel(X, training)
 
+    def _check_fitted(self) -> None:
+        if "_model" not in vars(self):
+            check_is_fitted(self)
+
     def _context(self) -> Context:
         names = [name for name in CONTEXT_PARAMETERS if hasattr(self, name)]
         return Context(type(self), *self._general, **{name: getattr(self, name) for name in names})
+
+    def _needs_no_checks(self, X: Matrix, reset: bool) -> bool:
+        """Whether validate_data would pass X as it is. That takes longer than many a fit."""
+        unnamed = "feature_names_in_" not in vars(self)
+        return unnamed and is_plain_matrix(X) and (reset or X.shape[1] == self.n_features_in_)
 
     def _read(self, X: Matrix, *, reset: bool) -> tuple[Data, Matrix]:
         """The data, and the matrix that it wraps."""
@@ -62,6 +78,8 @@ class Machine(BaseEstimator):  # type: ignore[misc]
             if reset:
                 validate_data(self, X, skip_check_array=True)
             X, columns = read_table(X, None if reset else self._model.columns())
+        elif self._needs_no_checks(X, reset):
+            self.n_features_in_ = X.shape[1]
         else:
             # Named columns make a table, in which the library would take NaN for a missing cell.
             named = hasattr(X, "columns")
@@ -90,12 +108,12 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         self.summary_ = model.describe()
 
     def _predict(self, X: Matrix, *outputs: str) -> list[Array]:
-        check_is_fitted(self)
+        self._check_fitted()
         return self._model.predict(self._read(X, reset=False)[0], *outputs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file, which `mercer.load` and the `mercer` command read."""
-        check_is_fitted(self)
+        self._check_fitted()
         if self._training is not None:
             raise ValueError("a model file cannot hold a kernel written in Python; use pickle")
         self._model.save(path)
@@ -124,8 +142,8 @@ class Classifier(ClassifierMixin, Machine):  # type: ignore[misc]
         if self.classes_.dtype.kind not in "iuf":
             self._places = np.array([names[spell(label)] for label in self.classes_])
         self._functions, self._signs = self._places, np.ones(count)
-        if count == 2 or "hinge" in model.describe()["loss"]:
-            pairs = np.triu_indices(count, 1)
+        if count == 2 or "hinge" in text(model.summary.loss):
+            pairs = class_pairs(count)
             table = np.zeros((count, count), int)
             table[pairs] = table.T[pairs] = np.arange(len(pairs[0]))
             first, second = (self._places[side] for side in pairs)
@@ -140,7 +158,7 @@ class Classifier(ClassifierMixin, Machine):  # type: ignore[misc]
     def predict(self, X: Matrix) -> Array:
         """The class of each row."""
         indices = self._predict(X, "values")[0][:, 0].astype(np.intp)
-        return np.asarray(self.classes_[np.argsort(self._places)][indices])
+        return np.asarray(self.classes_[self._places.argsort()[indices]])
 
     def decision_function(self, X: Matrix) -> Array:
         """A score for each class; with two, one score, which is positive for the later class."""

@@ -67,17 +67,38 @@ class Listener:
         return not self.cancelled
 
 
-@ffi.callback("void(void *, mercer_log_level, const char *)")  # type: ignore[untyped-decorator]
+class Raised(threading.local):
+    """What a callback on this thread raised, as it does when Ctrl-C lands in it."""
+
+    error: BaseException | None = None
+
+    def keep(self, _kind: object, error: BaseException, _traceback: object) -> None:
+        self.error = self.error or error
+
+    def release(self) -> None:
+        error, self.error = self.error, None
+        if error:
+            raise error
+
+
+raised = Raised()
+
+
+def callback(signature: str) -> Callable[[Callable[..., Any]], Pointer]:
+    return lambda function: ffi.callback(signature, function, onerror=raised.keep)
+
+
+@callback("void(void *, mercer_log_level, const char *)")
 def on_log(user: Pointer, _level: int, message: Pointer) -> None:
     ffi.from_handle(user).note(message_of(message))
 
 
-@ffi.callback("void(void *, mercer_warning, const char *)")  # type: ignore[untyped-decorator]
+@callback("void(void *, mercer_warning, const char *)")
 def on_warn(user: Pointer, code: int, message: Pointer) -> None:
     ffi.from_handle(user).warnings.append((code, message_of(message)))
 
 
-@ffi.callback("void(void *, char *, char *, char *, size_t)")  # type: ignore[untyped-decorator]
+@callback("void(void *, char *, char *, char *, size_t)")
 def on_spell(user: Pointer, option: Pointer, value: Pointer, result: Pointer, room: int) -> None:
     """The library's workers call this too, so it changes nothing that is shared."""
     callers = ffi.from_handle(user).callers
@@ -86,9 +107,9 @@ def on_spell(user: Pointer, option: Pointer, value: Pointer, result: Pointer, ro
     ffi.memmove(result, ended, len(ended))
 
 
-@ffi.callback("bool(void *, const char *, double)", error=True)  # type: ignore[untyped-decorator]
+@callback("bool(void *, const char *, double)")
 def on_progress(user: Pointer, stage: Pointer, fraction: float) -> bool:
-    return bool(ffi.from_handle(user).progress(text(stage), fraction))
+    return bool(ffi.from_handle(user).progress(text(stage), fraction)) and not raised.error
 
 
 class Context:
@@ -128,6 +149,7 @@ class Context:
         self.check(function(self.pointer, *arguments))
 
     def check(self, status: int) -> None:
+        raised.release()
         if status:
             raise ERRORS.get(status, ValueError)(message_of(lib.mercer_context_error(self.pointer)))
 
@@ -137,12 +159,22 @@ class Context:
         self.call(function, *arguments, made)
         return ffi.gc(made[0], destroy)
 
-    def run(self, work: Callable[[], Any]) -> Any:
+    def run(self, work: Callable[[], Any], here: bool = False) -> Any:
         """Returns work(), which must refer to all that the library will read or write.
 
-        It runs on a thread of its own, so that signal handlers still run on this one, even during
-        a step that cannot be cancelled. If one raises, as Ctrl-C does, the work is
-        abandoned, and stops at its next progress call."""
+        If it runs `here`, signal handlers run only at its progress calls, and one that raises
+        cancels it. That spares the time that starting a thread takes."""
+        try:
+            return work() if here else self.run_apart(work)
+        finally:
+            while self.listener.warnings and not self.listener.cancelled:
+                code, message = self.listener.warnings.pop(0)
+                warn(message, CATEGORIES.get(code, UserWarning))
+
+    def run_apart(self, work: Callable[[], Any]) -> Any:
+        """Runs it on a thread of its own, so that signal handlers still run on this one, even during
+        a step that cannot be cancelled. If one raises, as Ctrl-C does, the work is abandoned, and
+        stops at its next progress call."""
         outcome: dict[str, Any] = {}
         done = threading.Event()
 
@@ -160,9 +192,6 @@ class Context:
         except BaseException:
             self.listener.cancelled = True
             raise
-        while self.listener.warnings:
-            code, message = self.listener.warnings.pop(0)
-            warn(message, CATEGORIES.get(code, UserWarning))
         if "error" in outcome:
             raise outcome.pop("error")
         return outcome["value"]

@@ -10,15 +10,32 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from ._context import Context
-from ._library import Array, Matrix, Struct, Texts, c_array, c_text, enum_value, ffi, lib, numbers
+from ._library import DTYPES, Array, Matrix, Struct, Texts, c_array, c_text, enum_value, ffi, lib, numbers
 from ._tables import Column, is_table, read_table, spell
 
 # What the library reads in place. It checks the values itself.
 ACCEPTED = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
 
+TYPES = {dtype: getattr(lib, f"MERCER_{dtype.name.upper()}") for dtype in DTYPES.values()}
+# On data within these limits, the library takes no long step that cannot be cancelled.
+SMALL_ROWS, SMALL_CELLS = 10_000, 1_000_000
+
+
 def type_of(array: Array) -> int:
-    return int(getattr(lib, f"MERCER_{array.dtype.name.upper()}"))
+    return int(TYPES[array.dtype])
+
+
+def is_plain_matrix(X: Matrix) -> bool:
+    """Whether check_array(**ACCEPTED) would return it as it is."""
+    layouts = (np.ndarray, sparse.csr_matrix, sparse.csr_array)
+    return type(X) in layouts and X.ndim == 2 and X.dtype in ("f8", "f4") and 0 not in X.shape
+
+
+def is_plain_vector(y: Any) -> bool:
+    """Whether it is an array of finite numbers, which check_array would pass."""
+    numeric = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf"
+    return numeric and len(y) > 0 and bool(np.isfinite(y).all())
 
 
 def canonical(X: Matrix) -> Matrix:
@@ -62,15 +79,20 @@ def present(y: Any) -> Any:
 
 def find_classes(y: Any) -> tuple[Array, Array]:
     """The sorted classes, and each row's index among them."""
-    labels = check_array(present(y), ensure_2d=False, dtype=None, input_name="y")
-    labels = column_or_1d(labels, warn=True)
+    labels = y
+    if not (plain := is_plain_vector(y)):
+        labels = check_array(present(y), ensure_2d=False, dtype=None, input_name="y")
+        labels = column_or_1d(labels, warn=True)
     classes = np.unique(labels)
-    # The classes alone are quicker to check. They are doubled, or it would warn that none recurs.
-    check_classification_targets(classes.repeat(2))
+    if not plain or any(label != int(label) or abs(label) > 2**53 for label in classes.tolist()):
+        # The classes alone are quicker to check. They are doubled, or it would warn that none recurs.
+        check_classification_targets(classes.repeat(2))
     return classes, np.searchsorted(classes, labels)
 
 
 def read_targets(y: Any) -> Array:
+    if is_plain_vector(y):
+        return numbers(y)
     return numbers(check_array(present(y), ensure_2d=False, dtype=np.float64, input_name="y"))
 
 
@@ -82,6 +104,7 @@ class Data:
         self.context, self.columns = context, list(columns)
         self.rows, self.width = X.shape
         self.sparse = sparse.issparse(X)
+        self.small = self.rows <= SMALL_ROWS and X.size <= SMALL_CELLS
         self.pointer = self.wrap_sparse(X) if self.sparse else self.wrap_dense(X)
         for j, column in enumerate(columns):
             description = Struct(

@@ -1,5 +1,7 @@
 """The shared library, declared by its own headers, and conversions to and from its types."""
 
+import functools
+import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,6 +17,8 @@ Pointer: TypeAlias = Any
 
 NATIVE = Path(__file__).with_name("native")
 C_TYPES = {"float64": "double", "float32": "float", "int64": "int64_t", "int32": "int32_t"}
+DTYPES = {c_name: np.dtype(name) for name, c_name in C_TYPES.items()}
+C_ARRAYS = {dtype: f"{c_name}[]" for c_name, dtype in DTYPES.items()}
 
 
 def declarations() -> str:
@@ -46,7 +50,7 @@ def text(pointer: Pointer) -> str:
 
 def c_array(array: Array) -> Pointer:
     """Points into a contiguous array, and keeps it alive."""
-    return ffi.from_buffer(f"{C_TYPES[array.dtype.name]}[]", array)
+    return ffi.from_buffer(C_ARRAYS[array.dtype], array)
 
 
 def c_value(value: object) -> Any:
@@ -64,17 +68,30 @@ def numbers(values: ArrayLike, dtype: DTypeLike = np.float64) -> Array:
 def view(pointer: Pointer, count: int) -> Array:
     """The library's own memory, which lasts only as long as the handle that holds it."""
     item = ffi.typeof(pointer).item
-    dtype = next(name for name, c_name in C_TYPES.items() if c_name == item.cname)
-    return np.frombuffer(ffi.buffer(pointer, count * ffi.sizeof(item)), dtype)
+    return np.frombuffer(ffi.buffer(pointer, count * ffi.sizeof(item)), DTYPES[item.cname])
+
+
+def record_type(name: str) -> np.dtype[Any]:
+    """The numbers in a struct, as NumPy would read an array of them."""
+    struct = ffi.typeof(f"mercer_{name}")
+    fields = {name: field for name, field in struct.fields if field.type.cname in DTYPES}
+    formats = [DTYPES[field.type.cname] for field in fields.values()]
+    offsets = [field.offset for field in fields.values()]
+    size = ffi.sizeof(struct)
+    return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size})
+
+
+@functools.cache
+def enum_names(prefix: str) -> list[str]:
+    start = f"MERCER_{prefix.upper()}_"
+    return [each.removeprefix(start).lower() for each in dir(lib) if each.startswith(start)]
 
 
 def enum_value(prefix: str, name: object) -> int:
     """The constant MERCER_<prefix>_<name>."""
-    start = f"MERCER_{prefix.upper()}_"
-    names = [each.removeprefix(start).lower() for each in dir(lib) if each.startswith(start)]
-    if name not in names:
+    if name not in (names := enum_names(prefix)):
         raise ValueError(f"unknown {prefix} {name!r}; choose from {', '.join(names)}")
-    return int(getattr(lib, start + str(name).upper()))
+    return int(getattr(lib, f"MERCER_{prefix}_{name}".upper()))
 
 
 def blank(name: str) -> Pointer:
@@ -125,5 +142,5 @@ class Struct:
             except (TypeError, OverflowError, KeyError):
                 raise TypeError(f"{name} cannot be {value!r}") from None
             self.kept += [value, converted]
-            if isinstance(converted, float) and np.isnan(converted):  # which means the default
+            if isinstance(converted, float) and math.isnan(converted):  # which means the default
                 raise ValueError(f"{name} cannot be NaN")

@@ -1,12 +1,13 @@
 """Estimators for every loss and solver, with the defaults of the `mercer fit` command."""
 
+import functools
+import inspect
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from ._base import Classifier, Machine
 from ._context import CONTEXT_PARAMETERS
@@ -19,6 +20,12 @@ if TYPE_CHECKING:
 
 Scale = Literal["auto", "none", "standard", "minmax", "rank"]
 Solver = Literal["auto", "direct", "cg", "gd"]
+
+
+@functools.cache
+def option_names(kind: Any) -> list[str]:
+    """An estimator's parameters, but for those of its context."""
+    return [name for name in inspect.signature(kind).parameters if name not in CONTEXT_PARAMETERS]
 
 
 def read_centers(parameters: dict[str, Any], data: Data) -> dict[str, Any]:
@@ -42,8 +49,7 @@ class GeneralMachine(Machine):
         return self
 
     def _options(self, data: Data, X: Matrix, weights: Array | None) -> dict[str, Any]:
-        given = self.get_params(deep=False)
-        options = {name: given[name] for name in given if name not in CONTEXT_PARAMETERS}
+        options = {name: getattr(self, name) for name in option_names(type(self))}
         kernel = "precomputed" if callable(self.kernel) else self.kernel
         return read_centers(options, data) | {"kernel": kernel, "task": self._task}
 
@@ -58,13 +64,13 @@ class GeneralMachine(Machine):
     @property
     def dual_coef_(self) -> Array:
         """The coefficients, with a row for each function and a column for each of support_."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self._by_function(self._model.coefficients().T).T
 
     @property
     def coef_(self) -> Array:
         """Each function's weights on the features of the scaled inputs, under a feature map."""
-        check_is_fitted(self)
+        self._check_fitted()
         try:
             return self._by_function(self._model.weights().T).T
         except ValueError as error:
@@ -73,7 +79,7 @@ class GeneralMachine(Machine):
     @property
     def feature_importances_(self) -> Array:
         """How much the kernel stretches each scaled input column, as shares that sum to 1."""
-        check_is_fitted(self)
+        self._check_fitted()
         if (scales := self._model.relevance()) is None:
             raise AttributeError("feature_importances_ needs a kernel with a scale or a matrix")
         return np.asarray(scales / (scales.sum() or 1))

@@ -1,7 +1,7 @@
 """A fitted model of the library's, and the options that make one."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from ._library import (
     lib,
     numbers,
     read,
+    record_type,
     text,
     view,
 )
@@ -27,6 +28,7 @@ from ._tables import Column, spell
 
 SUMMARY = """task kernel loss solver scale rows features support lambda C epsilon nu delta quantile
     tolerance converged gap iterations objective norm rank condition interpolates centers noise"""
+FUNCTION = record_type("function")
 
 
 def fit_options(
@@ -85,9 +87,11 @@ class Model:
     @classmethod
     def fit(cls, data: Data, options: Struct) -> "Model":
         context = data.context
-        return cls(
-            context.run(lambda: make_model(context, lib.mercer_fit, data.pointer, options.pointer))
-        )
+
+        def work() -> Pointer:
+            return make_model(context, lib.mercer_fit, data.pointer, options.pointer)
+
+        return cls(context.run(work, data.small))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
@@ -127,7 +131,7 @@ class Model:
                 heard = context.listener.warnings
                 heard[:] = [each for each in heard if each[0] != lib.MERCER_WARNING_DATA]
 
-        context.run(work)
+        context.run(work, data.small)
         return list(arrays.values())
 
     def describe(self) -> dict[str, Any]:
@@ -153,19 +157,21 @@ class Model:
     def intercepts(self) -> Array:
         return view(self.summary.intercepts, self.summary.function_count).copy()
 
-    def function(self, index: int) -> Pointer:
-        function = blank("function")
-        lib.mercer_model_function(self.pointer, index, function)
-        return function
-
-    def functions(self) -> Iterator[Pointer]:
-        return map(self.function, range(self.summary.function_count))
+    def functions(self) -> tuple[Array, Array, Array]:
+        """A record of mercer_function for each. Then the stored row and the coefficient of each of
+        their terms, function after function."""
+        described = ffi.new("mercer_function[]", self.summary.function_count)
+        described[0].size = ffi.sizeof("mercer_function")
+        lib.mercer_model_functions(self.pointer, described)
+        records = np.frombuffer(ffi.buffer(described), FUNCTION)
+        terms = int(records["count"].sum())
+        return records, view(described[0].support, terms), view(described[0].coefficients, terms)
 
     def coefficients(self) -> Array:
         """A row for each function, and a column for each stored row."""
-        table = np.zeros((self.summary.function_count, len(self.stored_rows())))
-        for row, f in zip(table, self.functions(), strict=True):
-            row[view(f.support, f.count)] = view(f.coefficients, f.count)
+        records, stored, values = self.functions()
+        table = np.zeros((len(records), len(self.stored_rows())))
+        table[np.repeat(np.arange(len(records)), records["count"]), stored] = values
         return table
 
     def relevance(self) -> Array | None:

@@ -9,12 +9,11 @@ from scipy import sparse
 from sklearn.base import OutlierMixin, RegressorMixin
 from sklearn.utils import column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.validation import check_is_fitted
 
-from ._base import Classifier, Machine
+from ._base import Classifier, Machine, class_pairs
 from ._data import Data, read_targets
 from ._kernels import SPECS, kernel_spec, scale_gamma
-from ._library import Array, Matrix, view
+from ._library import Array, Matrix
 from ._machines import KernelClassifier, KernelRegressor
 from ._model import Model
 
@@ -83,7 +82,7 @@ class SupportVectorMachine(Machine):
         """The weights of each function, under the linear kernel."""
         if self.kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
-        check_is_fitted(self)
+        self._check_fitted()
         return self._by_function() @ self.support_vectors_
 
 
@@ -97,6 +96,8 @@ class SupportVectorClassifier(Classifier, SupportVectorMachine):
         return self
 
     def _weigh_classes(self, weights: Array | None) -> Array:
+        if self.class_weight is None:
+            return np.ones(len(self.classes_))
         if self.class_weight == "balanced":
             totals = np.bincount(self._codes, weights)
             even = totals.sum() / max(np.count_nonzero(totals), 1)
@@ -108,8 +109,9 @@ class SupportVectorClassifier(Classifier, SupportVectorMachine):
         if self.decision_function_shape not in ("ovr", "ovo"):
             raise ValueError("decision_function_shape must be 'ovr' or 'ovo'")
         self.class_weight_ = self._weigh_classes(weights)
+        factors = zip(self.classes_, self.class_weight_, strict=True)
         return super()._options(data, X, weights) | {
-            "class_weight": dict(zip(self.classes_, self.class_weight_, strict=True)),
+            "class_weight": None if self.class_weight is None else dict(factors),
             "probability": self._calibrates(),
             "ties_to_first_class": True,
             "predict_by_score": True,
@@ -120,22 +122,20 @@ class SupportVectorClassifier(Classifier, SupportVectorMachine):
         coefficients in row b - 1 of dual_coef_, and those of b in row a."""
         count, rows = len(self.classes_), model.stored_rows()
         codes = self._codes[rows]
-        functions = [model.function(index) for index in self._functions.tolist()]
-        signs = self._signs * (1 if count == 2 else -1)
+        records, stored, values = model.functions()
+        pairs = np.repeat(np.argsort(self._functions), records["count"])  # of each term
+        a, b = (side[pairs] for side in class_pairs(count))
         table = np.zeros((count - 1, len(rows)))
-        for a, b, f, sign in zip(*np.triu_indices(count, 1), functions, signs, strict=True):
-            stored = view(f.support, f.count)
-            table[np.where(codes[stored] == a, b - 1, a), stored] = (
-                view(f.coefficients, f.count) * sign
-            )
+        signs = self._signs[pairs] * (1 if count == 2 else -1)
+        table[np.where(codes[stored] == a, b - 1, a), stored] = values * signs
         order = np.lexsort((rows, codes))
         self.support_, self.dual_coef_ = rows[order].astype(np.int32), table[:, order]
         self.n_support_ = np.bincount(codes, minlength=count).astype(np.int32)
         self.intercept_ = self._signed(model.intercepts())
-        self.n_iter_ = np.array([f.iterations for f in functions], np.int32)
-        calibrated = functions if self._calibrates() else []
-        self.probA_ = -np.array([f.slope for f in calibrated])
-        self.probB_ = np.array([f.offset for f in calibrated]) * self._signs[: len(calibrated)]
+        self.n_iter_ = records["iterations"][self._functions].astype(np.int32)
+        calibrated = records[self._functions] if self._calibrates() else records[:0]
+        self.probA_ = -calibrated["slope"]
+        self.probB_ = calibrated["offset"] * self._signs[: len(calibrated)]
 
     def _signed(self, by_function: Array) -> Array:
         """With more than two classes, scikit-learn makes a pair positive for its earlier class."""
@@ -149,14 +149,14 @@ class SupportVectorClassifier(Classifier, SupportVectorMachine):
 
     def decision_function(self, X: Matrix) -> Array:
         """With two classes, one score. With more, one for each class, or each pair under "ovo"."""
-        check_is_fitted(self)
+        self._check_fitted()
         if self.decision_function_shape == "ovo" and len(self.classes_) > 2:
             return self._signed(self._predict(X, "functions")[0])
         return super().decision_function(X)
 
     def predict(self, X: Matrix) -> Array:
         """The class with the most votes."""
-        check_is_fitted(self)
+        self._check_fitted()
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
         if self.break_ties and len(self.classes_) > 2:
@@ -174,7 +174,8 @@ class SupportVectorRegressor(RegressorMixin, SupportVectorMachine):  # type: ign
         return self
 
     def _set_targets(self, data: Data, y: Any) -> None:
-        data.set_targets(column_or_1d(read_targets(y), warn=True), y)
+        targets = read_targets(y)
+        data.set_targets(targets if targets.ndim == 1 else column_or_1d(targets, warn=True), y)
 
     def predict(self, X: Matrix) -> Array:
         """The value at each row."""

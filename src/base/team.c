@@ -228,3 +228,20 @@ mercer_status team_for(mercer_context *context, int64_t count, void (*function)(
                &(loop){context, count, function, argument, 0});
     return context_poll(context);
 }
+
+typedef struct ranges {
+    int64_t count, size;
+    void (*function)(void *, int64_t, int64_t);
+    void *argument;
+} ranges;
+
+static void take_range(void *argument, int64_t piece) {
+    const ranges *all = argument;
+    all->function(all->argument, piece * all->size, MIN((piece + 1) * all->size, all->count));
+}
+
+mercer_status team_for_range(mercer_context *context, int64_t count, int64_t size,
+                             void (*function)(void *, int64_t, int64_t), void *argument) {
+    return team_for(context, (count + size - 1) / size, take_range,
+                    &(ranges){count, size, function, argument});
+}

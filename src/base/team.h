@@ -22,4 +22,9 @@ void team_share(mercer_context *context, int members, void (*function)(void *, i
 mercer_status team_for(mercer_context *context, int64_t count, void (*function)(void *, int64_t),
                        void *argument);
 
+/* The same for the ranges from `first` up to `end` that cut `count` items into pieces of `size`. */
+mercer_status team_for_range(mercer_context *context, int64_t count, int64_t size,
+                             void (*function)(void *argument, int64_t first, int64_t end),
+                             void *argument);
+
 #endif

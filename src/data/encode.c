@@ -183,6 +183,39 @@ static bool can_borrow(const encoding *lined_up) {
            data->row_stride >= data->columns;
 }
 
+/* Sparse rows that need no change keep their entries where they are. */
+static bool can_borrow_entries(const encoding *lined_up, int64_t first, int64_t count) {
+    const encoder *learned = lined_up->learned;
+    const mercer_data *data = lined_up->data;
+    if (!learned->sparse || learned->shifts || learned->kept || lined_up->sources ||
+        !data->offsets || !data->values || !data->indices || data->single || data->long_indices ||
+        lined_up->index_step != 0 || data->columns > learned->features) {
+        return false;
+    }
+    const double *values = data->values;
+    const int32_t *offsets = data->offsets;
+    int64_t at = offsets[first];
+    while (at < offsets[first + count] && values[at] != 0) {
+        at++;
+    }
+    return at == offsets[first + count];
+}
+
+static mercer_status borrow_entries(mercer_context *context, pool *owner, const mercer_data *data,
+                                    int64_t first, matrix *points) {
+    const int32_t *given = (const int32_t *)data->offsets + first;
+    int64_t *offsets = NULL;
+    ALLOCATE_RAW(context, owner, offsets, points->rows + 1);
+    for (int64_t i = 0; i <= points->rows; i++) {
+        offsets[i] = given[i] - given[0];
+    }
+    points->borrowed = true;
+    points->offsets = offsets;
+    points->indices = (const int32_t *)data->indices + given[0];
+    points->values = (const double *)data->values + given[0];
+    return MERCER_OK;
+}
+
 mercer_status encoding_points(mercer_context *context, pool *owner, const encoding *lined_up,
                               int64_t first, int64_t count, matrix *points) {
     const mercer_data *data = lined_up->data;
@@ -197,6 +230,9 @@ mercer_status encoding_points(mercer_context *context, pool *owner, const encodi
         points->singles = data->single ? (const float *)data->values + start : NULL;
         points->values = data->single ? NULL : (const double *)data->values + start;
         return MERCER_OK;
+    }
+    if (can_borrow_entries(lined_up, first, count)) {
+        return borrow_entries(context, owner, data, first, points);
     }
     writer out = {0};
     ALLOCATE_RAW(context, owner, out.outside, count);

@@ -59,14 +59,19 @@ bool matrix_rows_equal(const matrix *points, int64_t a, int64_t b) {
 
 /* Samples long rows, which differ somewhere in the sample if they differ at all, as a rule. */
 static uint64_t mix_in(uint64_t hash, byte_range bytes) {
-    enum { SAMPLES = 64 };
-    const size_t step = (bytes.size / sizeof(uint32_t) / SAMPLES | 1) * sizeof(uint32_t);
-    for (size_t at = 0; at < bytes.size; at += step) {
-        uint32_t word = 0;
-        memcpy(&word, (const char *)bytes.start + at, sizeof word);
-        hash = ((hash << 23 | hash >> 41) ^ word) * 0x9e3779b97f4a7c15U;
+    enum { SAMPLES = 32 };
+    const char *start = bytes.start;
+    const size_t step = (bytes.size / sizeof hash / SAMPLES | 1) * sizeof hash;
+    uint64_t word = 0;
+    for (size_t at = 0; at + sizeof word <= bytes.size; at += step) {
+        memcpy(&word, start + at, sizeof word);
+        hash = ((hash << 23 | hash >> 41) ^ word ^ word >> 32) * 0x9e3779b97f4a7c15U;
     }
-    return hash;
+    uint32_t last = 0;
+    if (bytes.size > 0) {
+        memcpy(&last, start + bytes.size - sizeof last, sizeof last);
+    }
+    return ((hash << 23 | hash >> 41) ^ last) * 0x9e3779b97f4a7c15U;
 }
 
 uint64_t matrix_row_hash(const matrix *points, int64_t row) {
@@ -111,38 +116,6 @@ mercer_status matrix_gather(mercer_context *context, pool *owner, const selectio
         matrix_expand_row(points, selected_row(chosen, i), values + i * points->columns);
     }
     result->values = values;
-    return MERCER_OK;
-}
-
-mercer_status matrix_combine(mercer_context *context, pool *owner, const selection *chosen,
-                             const double *coefficients, matrix *result) {
-    const matrix points = *chosen->points;
-    double *sum = NULL;
-    ALLOCATE(context, owner, sum, points.columns);
-    for (int64_t i = 0; i < chosen->count; i++) {
-        const int64_t row = selected_row(chosen, i);
-        const int64_t first = matrix_start(&points, row);
-        const int64_t end = matrix_end(&points, row);
-        for (int64_t at = first; at < end; at++) {
-            sum[points.offsets ? points.indices[at] : at - first] +=
-                coefficients[i] * matrix_value(&points, at);
-        }
-    }
-    *result = (matrix){.rows = 1, .columns = points.columns, .values = sum};
-    if (!points.offsets) {
-        return MERCER_OK;
-    }
-    int64_t *offsets = NULL;
-    int32_t *indices = NULL;
-    ALLOCATE(context, owner, offsets, 2);
-    ALLOCATE_RAW(context, owner, indices, points.columns);
-    for (int32_t j = 0; j < points.columns; j++) {
-        indices[offsets[1]] = j;
-        sum[offsets[1]] = sum[j];
-        offsets[1] += sum[j] != 0;
-    }
-    result->offsets = offsets;
-    result->indices = indices;
     return MERCER_OK;
 }
 

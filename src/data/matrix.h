@@ -72,6 +72,34 @@ static inline double matrix_value(const matrix *points, int64_t at) {
     return points->singles ? points->singles[at] : points->values[at];
 }
 
+/* A sparse row's dot product with a dense vector. Two sums hide half of their latency. */
+static inline double sparse_row_dot(const matrix *points, int64_t row, const double *vector) {
+    const double *values = points->values;
+    const int32_t *indices = points->indices;
+    const int64_t end = points->offsets[row + 1];
+    double sums[2] = {0};
+    int64_t at = points->offsets[row];
+    for (; at + 1 < end; at += 2) {
+        sums[0] += values[at] * vector[indices[at]];
+        sums[1] += values[at + 1] * vector[indices[at + 1]];
+    }
+    return sums[0] + sums[1] + (at < end ? values[at] * vector[indices[at]] : 0);
+}
+
+/* Adds a multiple of a sparse row to a dense vector. */
+static inline void sparse_row_add(const matrix *points, int64_t row, double factor,
+                                  double *restrict vector) {
+    for (int64_t at = points->offsets[row], end = points->offsets[row + 1]; at < end; at++) {
+        vector[points->indices[at]] += factor * points->values[at];
+    }
+}
+
+/* How many rows make a piece of a light pass, that is worth handing to a thread. */
+static inline int64_t matrix_piece(const matrix *points) {
+    enum { VALUES = 1 << 15, ROW_OVERHEAD = 32 };
+    return VALUES / (matrix_start(points, points->rows) / MAX(points->rows, 1) + ROW_OVERHEAD) + 1;
+}
+
 /* How many values these rows store. */
 int64_t selected_entries(const selection *chosen);
 
@@ -86,10 +114,6 @@ uint64_t matrix_row_hash(const matrix *points, int64_t row);
 /* Copies rows into a new float64 matrix of the same layout. */
 mercer_status matrix_gather(mercer_context *context, pool *owner, const selection *chosen,
                             matrix *result);
-
-/* The sum of the rows times their coefficients, as a matrix of one row with the same layout. */
-mercer_status matrix_combine(mercer_context *context, pool *owner, const selection *chosen,
-                             const double *coefficients, matrix *result);
 
 /* The weighted mean and (population) variance of each column. `weights` has one entry for each
  * selected row, or is NULL. A constant column has a variance of exactly zero. */

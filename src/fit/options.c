@@ -192,20 +192,19 @@ typedef struct number_option {
 
 static mercer_status resolve_number(mercer_context *context, const number_option *p,
                                     const loss_function *loss) {
-    const message_text name = context_spell(context, p->name);
     const bool used = !p->users || p->users(loss);
     if (!isnan(p->given) && !used) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "%s has no meaning in this fit, with the %s loss; it is for {loss} %s",
-                    name.text, loss->name, loss_list(p->users).text);
+                    context_spell(context, p->name).text, loss->name, loss_list(p->users).text);
     }
     if (!isnan(p->given) && p->replaced) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "%s has no meaning in this fit, with the %s loss, as nu takes its place",
-                    name.text, loss->name);
+                    context_spell(context, p->name).text, loss->name);
     }
     if (!isnan(p->given) && !(p->in_range && isfinite(p->given))) {
-        return FAIL(context, MERCER_ERROR_OPTION, "%s must be %s, not %s", name.text,
+        return FAIL(context, MERCER_ERROR_OPTION, "%s must be %s, not %s", context_spell(context, p->name).text,
                     context_spell(context, p->range).text, number_format(p->given).text);
     }
     *p->result = !used || p->replaced ? NAN : isnan(p->given) ? p->fallback : p->given;

@@ -53,6 +53,15 @@ bool mercer_model_function(const mercer_model *model, int64_t index, mercer_func
     return true;
 }
 
+void mercer_model_functions(const mercer_model *model, mercer_function *functions) {
+    const size_t size = functions->size;
+    for (int64_t f = 0; f < model->coefficients.functions; f++) {
+        mercer_function *next = (mercer_function *)((char *)functions + (size_t)f * size);
+        next->size = size;
+        (void)mercer_model_function(model, f, next);
+    }
+}
+
 static mercer_status refuse(mercer_context *context, const char *fault) {
     return FAIL(context, MERCER_ERROR_INPUT, "these parts make no model: %s", fault);
 }

@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "base/ranks.h"
 #include "base/tasks.h"
+#include "base/team.h"
 #include "fit/pose_dual.h"
 
 #include <math.h>
@@ -18,6 +19,7 @@ typedef struct duals {
     const gram_operator *gram;
     gram_survey survey;
     method way;
+    const matrix *features;
     uint64_t *hashes;
     fitted_function *functions;
 } duals;
@@ -75,7 +77,7 @@ static void report_dual(const posed *task, double scale, function_report *report
     report->iterations = (double)solution->iterations;
     for (int64_t v = 0; v < problem->points.count; v++) {
         const double alpha = solution->alpha[v];
-        const double ridge = problem->ridge ? problem->ridge[v] * alpha : 0;
+        const double ridge = dual_ridge(problem, v) * alpha;
         report->dual_objective += alpha * ((solution->values[v] + ridge) / 2 - problem->target[v]) +
                                   problem->kink * fabs(alpha);
         report->bounded += alpha != 0 && (alpha == problem->lower[v] || alpha == problem->upper[v]);
@@ -145,6 +147,7 @@ static mercer_status run_task(mercer_context *context, void *shared, int64_t f) 
                   .count = row_count(all, f),
                   .problem = {.gram = all->gram,
                               .survey = &all->survey,
+ .features = all->features,
                               .polish = all->way.path & PATH_POLISHED,
                               .hashes = all->hashes}};
     const int64_t copies = nu_finds(&all->job->base.chosen, NU_FINDS_TUBE) ? 2 : 1;
@@ -204,6 +207,30 @@ static mercer_status check_nu(mercer_context *context, pool *scratch, const fit_
                 classes->names[heaviest], totals[lightest], totals[heaviest], limit);
 }
 
+static void hash_rows(void *shared, int64_t first, int64_t end) {
+    const duals *all = shared;
+    const int64_t *rows = all->job->rows;
+    for (int64_t i = first; i < end; i++) {
+        all->hashes[rows[i]] = matrix_row_hash(&all->job->kernel_space->lifted, rows[i]);
+    }
+}
+
+/* The features of every row of the data. */
+static mercer_status find_features(mercer_context *context, pool *owner, const space *known,
+                                   const matrix **features) {
+    *features = &known->lifted;
+    if (kernel_is_dot_product(&known->kernel)) {
+        return MERCER_OK;
+    }
+    const selection all = select_all(&known->points);
+    const int64_t p = kernel_dimension(&known->kernel);
+    double *values = NULL;
+    ALLOCATE_RAW(context, owner, values, all.count * p);
+    const matrix made = {all.count, p, .values = values};
+    REQUIRE_MEMORY(*features = pool_copy(context, owner, &made, 1, sizeof made));
+    return kernel_features(context, &known->kernel, &all, values);
+}
+
 mercer_status fit_duals(mercer_context *context, const fit_job *job, const mercer_model *warm,
                         fitted_function *functions, method *taken) {
     const bool usable = warm && warm->classes.count == job->base.classes.count;
@@ -227,11 +254,13 @@ mercer_status fit_duals(mercer_context *context, const fit_job *job, const merce
     const selection by_class = {points, all.lists.rows, job->count, 0};
     TRY(all.way.path & PATH_STORED ? gram_store(context, scratch, &by_class, false, &all.gram)
                                    : MERCER_OK);
-    if (!kernel_is_precomputed(&job->base.kernel)) {
+    TRY(all.way.with_features && !(all.way.path & PATH_STORED)
+            ? find_features(context, scratch, job->kernel_space, &all.features)
+            : MERCER_OK);
+    /* A ridge spreads a sum among equal rows, so they cannot be merged. */
+    if (!kernel_is_precomputed(&job->base.kernel) && !job->base.chosen.loss->ridge) {
         ALLOCATE_RAW(context, scratch, all.hashes, job->data->rows);
-        for (int64_t i = 0; i < job->count; i++) {
-            all.hashes[job->rows[i]] = matrix_row_hash(points, job->rows[i]);
-        }
+        TRY(team_for_range(context, job->count, matrix_piece(points), hash_rows, &all));
     }
     double *costs = NULL;
     ALLOCATE_RAW(context, scratch, costs, count);

@@ -1,6 +1,8 @@
 /* The operator's calls, which pass to its back end. */
 #include "gram/backend.h"
 
+#include "base/team.h"
+
 #include <float.h>
 
 /* Moves `gram` inwards to the first operator whose back end has the call. */
@@ -37,23 +39,37 @@ mercer_status gram_diagonal(mercer_context *context, const gram_operator *gram,
     return context_poll(context);
 }
 
+typedef struct survey_job {
+    const gram_operator *gram;
+    const selection *points;
+    const gram_survey *result;
+} survey_job;
+
 /* float32 goes first, so that the diagonal is that of the points as they are, and not centred. */
+static void survey_rows(void *argument, int64_t first, int64_t end) {
+    const survey_job *job = argument;
+    const gram_survey result = *job->result;
+    for (int64_t i = first; i < end; i++) {
+        const int64_t row = selected_row(job->points, i);
+        for (int single = job->gram->single != NULL; single >= 0; single--) {
+            const gram_operator *each = gram_in_precision(job->gram, single);
+            FIND_CALL(each, estimate);
+            double roundoffs = 0;
+            result.diagonal[row] = each->backend->estimate(each, job->points->points, row, &roundoffs);
+            result.roundoffs[single][row] = (float)MIN(roundoffs, FLT_MAX);
+        }
+    }
+}
+
 mercer_status gram_survey_rows(mercer_context *context, pool *owner, const gram_operator *gram,
                                const selection *points, gram_survey *result) {
     *result = (gram_survey){0};
     ALLOCATE(context, owner, result->diagonal, points->points->rows);
-    for (int single = gram->single != NULL; single >= 0; single--) {
-        const gram_operator *each = gram_in_precision(gram, single);
-        FIND_CALL(each, estimate);
+    for (int single = 0; single <= (gram->single != NULL); single++) {
         ALLOCATE(context, owner, result->roundoffs[single], points->points->rows);
-        for (int64_t i = 0; i < points->count; i++) {
-            const int64_t row = selected_row(points, i);
-            double roundoffs = 0;
-            result->diagonal[row] = each->backend->estimate(each, points->points, row, &roundoffs);
-            result->roundoffs[single][row] = (float)MIN(roundoffs, FLT_MAX);
-        }
     }
-    return context_poll(context);
+    return team_for_range(context, points->count, matrix_piece(points->points), survey_rows,
+                          &(survey_job){gram, points, result});
 }
 
 mercer_status gram_bind(mercer_context *context, pool *owner, const gram_operator *gram,

@@ -75,6 +75,7 @@ void dense_copy(dense from, dense to);
 
 static inline double sum_of(const double *values, int64_t count) {
     double sum = 0;
+#pragma omp simd reduction(+ : sum)
     for (int64_t i = 0; i < count; i++) {
         sum += values[i];
     }

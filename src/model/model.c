@@ -130,10 +130,7 @@ static void sum_sparse_points(const mercer_model *model, const matrix *points, d
     memset(weights, 0, (size_t)(all->functions * points->columns) * sizeof *weights);
     for (int64_t f = 0; f < all->functions; f++, weights += points->columns) {
         for (int64_t entry = all->offsets[f]; entry < all->offsets[f + 1]; entry++) {
-            const int64_t row = all->sources[entry];
-            for (int64_t at = points->offsets[row]; at < points->offsets[row + 1]; at++) {
-                weights[points->indices[at]] += all->values[entry] * points->values[at];
-            }
+            sparse_row_add(points, all->sources[entry], all->values[entry], weights);
         }
     }
 }

@@ -11,14 +11,6 @@
  * would then hold fewer than this many batches. */
 enum { BATCH_VALUES = 1 << 19, BATCH_STEP = 64, BATCHES_IN_BUDGET = 2 };
 
-static double sparse_dot(const matrix *points, int64_t row, const double *weights) {
-    double sum = 0;
-    for (int64_t at = points->offsets[row]; at < points->offsets[row + 1]; at++) {
-        sum += points->values[at] * weights[points->indices[at]];
-    }
-    return sum;
-}
-
 /* `sparse` holds the features of the points, or is NULL to list them here. */
 static mercer_status from_weights(mercer_context *context, pool *scratch, const mercer_model *model,
                                   const selection *points, const selection *sparse,
@@ -34,7 +26,7 @@ static mercer_status from_weights(mercer_context *context, pool *scratch, const 
         for (int64_t f = 0; f < count; f++) {
             const double *weights = model->feature_weights + f * p;
             functions[i * count + f] +=
-                sparse ? sparse_dot(sparse->points, selected_row(sparse, i), weights)
+                sparse ? sparse_row_dot(sparse->points, selected_row(sparse, i), weights)
                        : dot_product(features + i * p, weights, p);
         }
     }

@@ -11,6 +11,7 @@
 #include "simd/tile_dense.h"
 #include "simd/tile_eliminate.h"
 #include "simd/tile_gradient.h"
+#include "simd/tile_linear.h"
 #include "simd/tile_shape.h"
 #include "simd/tile_smo.h"
 #include "simd/tile_sparse.h"
@@ -42,4 +43,7 @@ const tile_routines TABLE = {
     .eliminate = eliminate,
     .smo_step = smo_step,
     .smo_partner = smo_partner,
+    .dot_rows = dot_rows,
+    .add_rows = add_rows,
+    .clip = clip,
 };

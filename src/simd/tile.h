@@ -144,6 +144,23 @@ typedef struct smo_choice {
     double value;
 } smo_choice;
 
+/* Some rows of a dense matrix, which has a precision of its own. */
+typedef struct tile_list {
+    const void *values;
+    bool single;
+    int64_t stride, length;
+    const int64_t *rows;
+    int64_t count;
+} tile_list;
+
+/* Each result is scale * (pull + length * move, brought `kink` nearer to zero), held within its
+ * bounds. The arrays are padded to whole vectors. */
+typedef struct tile_clip {
+    const void *pulls, *moves, *scales, *lower, *upper;
+    double kink;
+    int64_t count;
+} tile_clip;
+
 typedef struct tile_routines {
     const char *name;
     int lanes;
@@ -186,6 +203,11 @@ typedef struct tile_routines {
      * difference^2 / max(curvature, floor). `gap` receives the largest difference. */
     smo_choice (*smo_partner)(const smo_span *span, smo_choice riser, const void *row, double floor,
                               double *gap);
+    /* values[i] = the dot product of the list's row i with the weights. */
+    void (*dot_rows)(const tile_list *list, const void *weights, double *values);
+    /* Adds each of the list's rows, times its factor, to the sums. */
+    void (*add_rows)(const tile_list *list, const double *factors, void *sums);
+    void (*clip)(const tile_clip *given, double length, void *results);
 } tile_routines;
 
 /* The routines named avx512, avx2, neon or plain, or with a NULL name the fastest. NULL if this

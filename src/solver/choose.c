@@ -20,6 +20,8 @@ enum { FEW_FEATURES = 256, MOST_NEWTON_FEATURES = 4096, MOST_IMPLICIT_FEATURES =
 /* Each class meets itself in every one of its pairs. Where the classes are this many and this
  * small, most rows become support vectors, so each value is needed many times. */
 enum { MANY_CLASSES = 8, SMALL_CLASS = 400 };
+/* Where they are this small, packing a pair's points costs more than their values do. */
+enum { TINY_CLASS = 24 };
 /* Storing a matrix must make its values this much quicker for SMO, and for products; and more so
  * for products if it takes over LARGE bytes. */
 static const double SMO_GAIN = 2.6, PRODUCT_GAIN = 2.8, GAIN_IF_LARGE = 8, LARGE = 3e8;
@@ -30,6 +32,10 @@ static const double SMO_ERROR = 2, STEP_ERROR_ON_ROWS = 3e-3, STEP_ERROR_ON_CENT
  * whatever the order of the rows. MERCER_POLISH=0 stops that, so that small tests stop as large
  * fits do. */
 enum { MOST_POLISHED_ROWS = 100 };
+
+/* Newton's method on a dual's weights takes about this many steps, each with a factorisation, and
+ * the time of this many passes over all the rows. */
+static const double PRIMAL_STEPS = 60, PRIMAL_PASSES = 20;
 
 /* A design matrix keeps the digits that forming Z Z' would lose, which interpolation needs, and is
  * cheaper when features are few. */
@@ -51,12 +57,36 @@ static unsigned smo_path(const mercer_context *context, const problem_shape *pro
     const int64_t n = problem->points.count;
     const bool stored =
         problem->classes >= MANY_CLASSES && n <= problem->classes * SMALL_CLASS &&
-        gram_describe(problem->gram).cost >= SMO_GAIN * GRAM_LOOKUP_COST &&
+        (gram_describe(problem->gram).cost >= SMO_GAIN * GRAM_LOOKUP_COST || n <= problem->classes * TINY_CLASS) &&
         gram_store_bytes(problem->gram, n, false) <= (double)context->options.memory / 4;
     const char *polish = getenv("MERCER_POLISH");
     const bool polished =
         problem->points.points->rows <= MOST_POLISHED_ROWS && !(polish && strcmp(polish, "0") == 0);
     return (stored ? PATH_STORED : 0) | (polished ? PATH_POLISHED : 0);
+}
+
+/* A dot product has its features in the lifted points. Any other kernel's must be stored. */
+static bool lends_features(const mercer_context *context, const problem_shape *problem) {
+    const kernel_function *kernel = gram_kernel(problem->gram);
+    const double p = (double)kernel_dimension(kernel);
+    const double n = (double)problem->points.count;
+    return kernel_is_dot_product(kernel) ||
+           (p > 0 && p <= MOST_NEWTON_FEATURES && p * (double)MAX(problem->classes, 2) <= n / 4 &&
+            8 * p * (double)problem->points.points->rows <= (double)context->options.memory / 4);
+}
+
+primal_choice choose_primal(const mercer_context *context, const selection *features) {
+    const double p = (double)features->points->columns;
+    const double n = (double)features->count;
+    const bool sparse = features->points->offsets;
+    if (p > MOST_NEWTON_FEATURES || p > n || 16 * p * p > (double)context->options.memory / 4) {
+        return (primal_choice){sparse, INFINITY};
+    }
+    const double length = (double)selected_entries(features) / n;
+    const double sums = n * length * length * (sparse ? cost_of_feature(true) : 2 * cost_of_operation(false));
+    const double factors = sums + PRIMAL_STEPS * p * p * (p / 3 * cost_of_operation(false) + 2);
+    const double passes = PRIMAL_PASSES * n * (length * cost_of_feature(sparse) + 10);
+    return (primal_choice){sparse, factors > 2 * passes ? 2 * (factors + passes) : 0};
 }
 
 /* The time of the direct solves: 0 where they are to be preferred at any price, and infinite where
@@ -80,7 +110,7 @@ static double direct_cost(const mercer_context *context, const problem_shape *pr
 
 method choose_method(const mercer_context *context, const problem_shape *problem) {
     if (loss_is_dual(problem->loss)) {
-        return (method){METHOD_SMO, ON_ROWS, smo_path(context, problem), INFINITY};
+        return (method){METHOD_SMO, ON_ROWS, smo_path(context, problem), INFINITY, lends_features(context, problem)};
     }
     const solver_kind wanted = problem->wanted;
     const int64_t n = (int64_t)gram_total(problem->gram, (double)problem->points.count);
@@ -89,7 +119,7 @@ method choose_method(const mercer_context *context, const problem_shape *problem
                                  : 0;
     const method_basis basis = features ? ON_FEATURES : ON_ROWS;
     if (wanted == SOLVER_GD) {
-        return (method){METHOD_DESCENT, basis, 0, INFINITY};
+        return (method){METHOD_DESCENT, basis, .direct_cost = INFINITY};
     }
     const bool is_ridge = problem->loss->quadratic && !problem->on_centres;
     double direct = INFINITY;
@@ -100,14 +130,14 @@ method choose_method(const mercer_context *context, const problem_shape *problem
     if (direct == 0) {
         const bool spectral = problem->penalty == 0 || features >= n;
         const method_kind by_triangle = features ? METHOD_QR : METHOD_CHOLESKY;
-        return (method){spectral ? METHOD_SPECTRAL : by_triangle, basis, 0, INFINITY};
+        return (method){spectral ? METHOD_SPECTRAL : by_triangle, basis, .direct_cost = INFINITY};
     }
     const int64_t coupled = problem->loss->quadratic ? 1 : problem->functions;
     const bool small = !is_ridge && n * coupled <= FEW_FOR_NEWTON;
     const bool in_full = wanted == SOLVER_DIRECT || (wanted == SOLVER_AUTO && small);
     const method_basis exact = features <= MOST_NEWTON_FEATURES ? basis : ON_ROWS;
     return (method){in_full ? METHOD_NEWTON : METHOD_NEWTON_CG,
-                    problem->on_centres ? ON_CENTRES : exact, 0, direct};
+                    problem->on_centres ? ON_CENTRES : exact, .direct_cost = direct};
 }
 
 bool choose_single(method_kind kind, method_basis basis, double error) {
@@ -144,7 +174,7 @@ void method_describe(const method *taken, char text[PATH_SIZE]) {
     static const char *const bases[] = {"rows", "features", "centres"};
     static const char *const flags[] = {"stored",         "polished",    "float32",
                                         "sketched",       "merged rows", "working sets",
-                                        "neighbourhoods", "overlapped",  "newton steps"};
+                                        "neighbourhoods", "overlapped",  "newton steps", "coordinate descent", "primal newton"};
     int length =
         snprintf(text, PATH_SIZE, "%s on %s", METHODS[taken->kind].name, bases[taken->basis]);
     for (int i = 0; i < COUNT_OF(flags) && length < PATH_SIZE; i++) {

@@ -41,7 +41,10 @@ enum {
     PATH_WORKING_SETS = 1 << 5,
     PATH_NEIGHBOURHOODS = 1 << 6,
     PATH_OVERLAPPED = 1 << 7,
-    PATH_NEWTON_STEPS = 1 << 8
+    PATH_NEWTON_STEPS = 1 << 8,
+    PATH_COORDINATE_DESCENT = 1 << 9,
+    PATH_PRIMAL_NEWTON = 1 << 10,
+    PATH_PRIMAL = PATH_COORDINATE_DESCENT | PATH_PRIMAL_NEWTON
 };
 
 typedef struct method {
@@ -51,6 +54,7 @@ typedef struct method {
     /* The time of a direct solve. If it is finite, that takes over should this method prove slower,
      * or fail to converge. */
     double direct_cost;
+    bool with_features; /* whether SMO is given the kernel's features: see choose_primal */
 } method;
 
 typedef struct problem_shape {
@@ -70,6 +74,15 @@ method choose_method(const mercer_context *context, const problem_shape *problem
 bool choose_features(const mercer_context *context, const gram_operator *gram, int64_t rows,
                      double penalty);
 
+/* How one dual with features is brought near its optimum. A method whose time depends on C has a
+ * trial, for twice as long as Newton's method in the primal would take, and that then takes over. */
+typedef struct primal_choice {
+    bool coordinates; /* whether the trial is of coordinate descent, and not of SMO */
+    double trial;     /* its time: 0 for none, and infinite if nothing takes over */
+} primal_choice;
+
+primal_choice choose_primal(const mercer_context *context, const selection *features);
+
 /* The next two complete the choice, with figures that only a started solver has. */
 
 /* Whether float32 serves, where it would leave about this error: under SMO as a share of the
@@ -83,7 +96,7 @@ double choose_storage(const gram_operator *gram, int64_t n, int64_t vectors, dou
 solver_kind method_family(const method *taken);
 
 /* Such as "newton-cg on rows, stored, float32". */
-enum { PATH_SIZE = 128 };
+enum { PATH_SIZE = 160 };
 void method_describe(const method *taken, char text[PATH_SIZE]);
 
 #endif

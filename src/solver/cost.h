@@ -18,6 +18,11 @@ static inline double cost_of_operation(bool single) {
     return single ? 0.009 : 0.02;
 }
 
+/* One stored feature of a row, in a dot product with the weights or a sum into them. */
+static inline double cost_of_feature(bool sparse) {
+    return sparse ? 1 : 0.4;
+}
+
 /* One entry of a stored matrix that multiplies some vectors. */
 static inline double cost_of_entry(bool single, int64_t vectors) {
     return real_size(single) * (vectors > 1 ? 0.1 : 0.04) +

@@ -29,10 +29,12 @@ static double squared_norm(const matrix *points, int64_t row, int64_t first, int
     double sum = block_outside(points, row, first > 0).squares;
     if (points->offsets) {
         const int64_t last = matrix_seek(points, row, end);
-        for (int64_t at = matrix_seek(points, row, first); at < last; at++) {
-            sum += points->values[at] * points->values[at];
-        }
-        return sum;
+        const int64_t start = matrix_seek(points, row, first);
+        return sum + dot_product(points->values + start, points->values + start, last - start);
+    }
+    if (!centre && !points->singles) {
+        const double *values = points->values + matrix_start(points, row) + first;
+        return sum + dot_product(values, values, end - first);
     }
     const bool single = points->singles;
     const void *values = single ? (const void *)points->singles : points->values;
@@ -124,23 +126,30 @@ static const gram_backend TILES = {.estimate = estimate_values,
                                    .expand = tiles_expand,
                                    .evaluate = tiles_evaluate};
 
-static double largest_square(const selection *chosen, const double *centre) {
+/* Sets the plan's largest square, and returns the position of the point that has it. */
+static int64_t find_farthest(const selection *chosen, tile_plan *plan) {
     const matrix *points = chosen->points;
-    double largest = 0;
+    int64_t farthest = 0;
+    plan->largest_square = 0;
     for (int64_t i = 0; i < chosen->count; i++) {
         const double square =
-            squared_norm(points, selected_row(chosen, i), 0, points->columns, centre);
-        largest = MAX(largest, square);
+            squared_norm(points, selected_row(chosen, i), 0, points->columns, plan->gram.traits.centre);
+        farthest = square > plan->largest_square ? i : farthest;
+        plan->largest_square = MAX(square, plan->largest_square);
     }
-    return largest;
+    return farthest;
 }
 
-/* Finds the typical error, the worst one and the largest value. */
+/* Finds the typical error, the worst one and the largest value. With one block of columns these
+ * grow with a point's norm, so the farthest point and a sample of the others show them. */
 static mercer_status find_extremes(mercer_context *context, const selection *chosen,
-                                   tile_plan *plan, estimate *worst) {
+                                   int64_t farthest, tile_plan *plan, estimate *worst) {
+    enum { SAMPLE = 256 };
+    const bool by_norm = plan->gram.kernel->block_count == 1 && !plan->looked_up;
+    const int64_t step = by_norm ? chosen->count / SAMPLE + 1 : 1;
     *worst = (estimate){0};
     double squares = 0;
-    for (int64_t i = 0; i < chosen->count; i++) {
+    for (int64_t i = farthest % step; i < chosen->count; i += step) {
         const int64_t row = selected_row(chosen, i);
         const estimate found =
             estimate_program(plan, last_term(plan->gram.kernel), chosen->points, row);
@@ -150,7 +159,7 @@ static mercer_status find_extremes(mercer_context *context, const selection *cho
                         "lower the kernel's parameters",
                         (long long)row + 1);
         }
-        squares += found.error * found.error;
+        squares += found.error * found.error * (double)step;
         worst->size = MAX(worst->size, found.size);
         worst->error = MAX(worst->error, found.error);
     }
@@ -192,7 +201,7 @@ static mercer_status find_centre(mercer_context *context, pool *owner, const sel
 }
 
 static mercer_status plan_single(mercer_context *context, pool *owner, const selection *chosen,
-                                 tile_plan *exact) {
+                                 int64_t farthest, tile_plan *exact) {
     const kernel_function *kernel = exact->gram.kernel;
     /* An expanded square is out by roundoffs of |x|^2, which a square root would magnify. */
     const bool takes_root = !(kernel->traits & TRAIT_SMOOTH);
@@ -209,12 +218,12 @@ static mercer_status plan_single(mercer_context *context, pool *owner, const sel
     fast->gram.traits.single = true;
     if (ignores_norms(exact)) {
         TRY(find_centre(context, owner, chosen, fast));
-        fast->largest_square = largest_square(chosen, fast->gram.traits.centre);
+        farthest = find_farthest(chosen, fast);
     }
     fast->expand = exact->sparse || (!takes_root && columns >= FEWEST_TO_EXPAND &&
                                      rate * fast->largest_square <= WIDEST_TO_EXPAND);
     estimate worst;
-    TRY(find_extremes(context, chosen, fast, &worst));
+    TRY(find_extremes(context, chosen, farthest, fast, &worst));
     if (worst.error * FLT_EPSILON / 2 <= ROUGHEST_SINGLE * worst.size &&
         fabs(log(worst.size)) <= log(LARGEST_SINGLE) &&
         fabs(log(fast->largest_square)) <= 2 * log(LARGEST_SINGLE)) {
@@ -262,9 +271,8 @@ mercer_status tiles_open(mercer_context *context, pool *owner, const kernel_func
     if (plan->looked_up && !all->values && !all->singles) {
         return MERCER_OK; /* a model's support: only its row numbers are known */
     }
-    plan->largest_square =
-        plan->looked_up || ignores_norms(plan) ? 0 : largest_square(points, NULL);
+    const int64_t farthest = plan->looked_up || ignores_norms(plan) ? 0 : find_farthest(points, plan);
     estimate worst;
-    TRY(find_extremes(context, points, plan, &worst));
-    return plan_single(context, owner, points, plan);
+    TRY(find_extremes(context, points, farthest, plan, &worst));
+    return plan_single(context, owner, points, farthest, plan);
 }

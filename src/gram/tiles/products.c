@@ -1,4 +1,5 @@
 /* Blocks and products, as sweeps. */
+#include "data/row_products.h"
 #include "gram/tiles/sweep.h"
 
 /* With fewer panels, using symmetry does not pay. */
@@ -67,10 +68,7 @@ mercer_status tiles_apply(mercer_context *context, const gram_operator *gram,
                  .meanwhile = product->meanwhile};
     /* Under a plain dot product, one function's sources add up to a single source. */
     if (functions == 1 && !job.plan->looked_up && kernel_is_dot_product(gram->kernel)) {
-        matrix combined;
-        TRY(matrix_combine(context, scratch, &product->sources, job.coefficients, &combined));
-        job.coefficients = &(const double){1};
-        return pack_and_sweep(context, &(selection){&combined, NULL, 1, 0}, job);
+        return rows_apply(context, &product->sources, job.coefficients, &job.queries->chosen, product->sums);
     }
     if (product->symmetric && functions <= MOST_MIRRORED &&
         n >= (int64_t)FEWEST_MIRRORED_PANELS * panel_width(job.plan)) {

@@ -55,7 +55,7 @@ static void fill_place(block *work, int place, double missing) {
     if (v < 0) {
         return;
     }
-    const double ridge = state->problem->ridge ? state->problem->ridge[v] : 0;
+    const double ridge = dual_ridge(state->problem, v);
     const double diagonal = state->problem->survey->diagonal[work->points[place]] + ridge;
     const double rounding = fabs(diagonal) * (single ? FLT_EPSILON : DBL_EPSILON);
     real_set(single, work->gradient, place, state->gradient[v] - missing - level_of(state, v));

@@ -47,7 +47,7 @@ mercer_status block_admit(block *work, double aim, double *gap);
  * over. It adds to the count of iterations. */
 mercer_status block_optimise(block *work, double aim, int64_t *iterations);
 
-/* Where a move in this direction must stop: at the bound, or at the kink on the way. */
+/* dual_limit, at a place. */
 double block_limit(const block *work, int place, double direction);
 
 /* Takes Newton steps on the free variables. The cost is in SMO iterations, and is INT64_MAX where

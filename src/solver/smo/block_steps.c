@@ -1,8 +1,6 @@
 /* Second-order SMO (Fan, Chen and Lin, 2005) among a block's variables. */
 #include "solver/smo/block.h"
 
-#include <float.h>
-
 /* The outer loop takes over after this many iterations a variable, and may choose better. */
 enum { ITERATIONS_A_VARIABLE = 64, FEWEST_ITERATIONS = 4096, ITERATIONS_BETWEEN_POLLS = 2048 };
 /* A shorter run of iterations is going well enough without Newton steps. */
@@ -14,13 +12,8 @@ static const double MOST_ROW_BYTES = 256 << 20;
 
 double block_limit(const block *work, int place, double direction) {
     const int64_t v = work->variables[place];
-    if (v == SLACK) {
-        return direction * INFINITY;
-    }
-    if (work->state->problem->kink > 0 && direction * work->alpha[place] < 0) {
-        return 0;
-    }
-    return direction > 0 ? work->state->problem->upper[v] : work->state->problem->lower[v];
+    return v == SLACK ? direction * INFINITY
+                      : dual_limit(work->state->problem, v, work->alpha[place], direction);
 }
 
 /* Raises one variable and lowers another by the best amount, which it returns. */
@@ -39,10 +32,8 @@ static double exchange(block *work, smo_choice riser, int faller) {
     const double best = (riser.value - cost) / MAX(curvature, work->flattest);
     const double room = MIN(room_i, room_j);
     const double step = MIN(best, room);
-    /* Rounding must not leave a variable a hair short of its limit. */
-    const double nearly = step * (1 + 4 * DBL_EPSILON);
-    block_set_alpha(work, i, nearly >= room_i ? ceiling : work->alpha[i] + step);
-    block_set_alpha(work, j, nearly >= room_j ? floor : work->alpha[j] - step);
+    block_set_alpha(work, i, step_towards(work->alpha[i], step, ceiling));
+    block_set_alpha(work, j, step_towards(work->alpha[j], -step, floor));
     return step;
 }
 

@@ -112,9 +112,8 @@ static void deal_out(const merger *found, const dual_problem *merged, const dual
 mercer_status dual_solve(mercer_context *context, const dual_problem *problem,
                          dual_solution *solution) {
     RECYCLED_SCRATCH(context, scratch);
-    /* A ridge spreads the sum among duplicates, so those problems stay as they are. */
     merger found = {.problem = problem};
-    const bool can_merge = problem->hashes && !problem->ridge;
+    const bool can_merge = problem->hashes;
     TRY(can_merge ? find_duplicates(context, scratch, &found) : MERCER_OK);
     if (!can_merge || (double)found.count > (1 - WORTH_MERGING) * (double)problem->points.count) {
         return dual_solve_distinct(context, problem, solution);

@@ -22,7 +22,7 @@ enum { SINGLE_ATTEMPTS = 2, MOST_ATTEMPTS = 5 };
 static const int64_t BASE_ITERATIONS = 3000000, ITERATIONS_A_VARIABLE = 5000;
 /* Polishing tightens the tolerance by this factor, for at most a millisecond of iterations. */
 static const double POLISH_TIGHTENING = 1e-8;
-enum { POLISH_ITERATIONS = 20000 };
+enum { POLISH_ITERATIONS = 20000, SMALL_ITERATIONS = 1000 };
 
 /* A gradient's likely error is a typical value's, times the largest coefficient. */
 static bool single_serves(const dual_problem *problem) {
@@ -113,8 +113,13 @@ static bool can_overlap(const smo *state, const working_set *set) {
     return set->local && state->active >= FEWEST_TO_OVERLAP && !takes_all(state);
 }
 
+static bool out_of_effort(const smo *state) {
+    return state->problem->effort_limit > 0 && state->effort >= state->problem->effort_limit;
+}
+
 static bool must_stop(const smo *state) {
-    return context_expired(state->context) || state->iterations >= state->iteration_limit;
+    return context_expired(state->context) || state->iterations >= state->iteration_limit ||
+           out_of_effort(state);
 }
 
 static int64_t default_iteration_limit(const smo *state) {
@@ -187,6 +192,38 @@ static mercer_status descend(smo *state, working_set *set, double tolerance) {
     return MERCER_OK;
 }
 
+static void report(const smo *state, dual_solution *solution) {
+    const dual_problem *problem = state->problem;
+    for (int64_t v = 0; v < state->count; v++) {
+        solution->values[v] = smo_own_gradient(state, v) - state->gradient[v];
+    }
+    for (int group = 0; group < 2; group++) {
+        solution->levels[group] = state->levels[group];
+    }
+    solution->path |= state->path | (state->routines->single ? PATH_FLOAT32 : 0);
+    solution->values_known = true;
+    solution->iterations += state->iterations;
+    solution->gap = fmax(state->gap, noise_floor(state));
+    solution->converged = solution->gap <= problem->tolerance;
+}
+
+/* It leaves a problem that needs many steps to the blocks, which can take Newton steps. */
+static mercer_status solve_small(smo state, dual_solution *solution) {
+    const dual_problem *problem = state.problem;
+    double reals[3][SMALL_PROBLEM];
+    int64_t order[SMALL_PROBLEM];
+    state.gradient = reals[0];
+    state.rise = reals[1];
+    state.fall = reals[2];
+    state.order = order;
+    set_precision(&state, false);
+    const double aim = problem->tolerance * (problem->polish ? POLISH_TIGHTENING : 0.9);
+    TRY(smo_descend_small(&state, aim, SMALL_ITERATIONS));
+    report(&state, solution);
+    solution->converged &= state.iterations < SMALL_ITERATIONS && isfinite(state.gap);
+    return MERCER_OK;
+}
+
 static mercer_status solve(smo *state, pool *scratch, dual_solution *solution) {
     const dual_problem *problem = state->problem;
     working_set *set = NULL;
@@ -204,7 +241,7 @@ static mercer_status solve(smo *state, pool *scratch, dual_solution *solution) {
     state->iteration_limit = limit;
     for (int attempt = 1; attempt <= MOST_ATTEMPTS; attempt++) {
         TRY(descend(state, set, problem->tolerance));
-        if (state->gap > problem->tolerance && context_expired(state->context)) {
+        if (state->gap > problem->tolerance && (context_expired(state->context) || out_of_effort(state))) {
             break; /* there is no claim to check */
         }
         TRY_UNSTOPPABLE(state->context, "the closing check", smo_check(state));
@@ -217,29 +254,24 @@ static mercer_status solve(smo *state, pool *scratch, dual_solution *solution) {
         return FAIL(state->context, MERCER_ERROR_NUMERIC,
                     "the solver's values overflowed; scale the data ({scale=standard}) or lower C");
     }
-    for (int64_t v = 0; v < state->count; v++) {
-        solution->values[v] = smo_own_gradient(state, v) - state->gradient[v];
-    }
-    for (int group = 0; group < 2; group++) {
-        solution->levels[group] = state->levels[group];
-    }
-    solution->path |= state->path | (state->routines->single ? PATH_FLOAT32 : 0);
-    solution->values_known = true;
-    solution->iterations += state->iterations;
-    solution->gap = fmax(state->gap, noise_floor(state));
-    solution->converged = solution->gap <= problem->tolerance;
+    report(state, solution);
     return MERCER_OK;
 }
 
-mercer_status dual_solve_distinct(mercer_context *context, const dual_problem *problem,
+mercer_status smo_solve(mercer_context *context, const dual_problem *problem,
                                   dual_solution *solution) {
     RECYCLED_SCRATCH(context, scratch);
     smo state = {.context = context,
                  .problem = problem,
-
                  .count = problem->points.count,
                  .alpha = solution->alpha};
-    set_precision(&state, single_serves(problem));
+    if (state.count <= SMALL_PROBLEM && problem->groups > 0 && problem->iteration_limit == 0) {
+        TRY(solve_small(state, solution));
+        if (solution->converged) {
+            return MERCER_OK;
+        }
+    }
+    set_precision(&state, !(solution->path & PATH_PRIMAL) && single_serves(problem));
     const mercer_status status = solve(&state, scratch, solution);
     pool_recycle(context, &state.query_memory);
     pool_recycle(context, &state.shrinkage_memory);

@@ -9,6 +9,8 @@
 /* Each shrinking drops a share of the active variables, so this many reach any size in practice.
  * The largest working set keeps its rows of float32 values within 4 MB. */
 enum { MOST_SHRINKAGES = 96, LARGEST_WORKING_SET = 1024 };
+/* The most variables that small.c takes. */
+enum { SMALL_PROBLEM = 48 };
 
 /* One shrinking. The variables it dropped are order[kept] up to order[end], and their gradients
  * date from when the others had the values in `alpha`, listed by `variables`. */
@@ -79,7 +81,7 @@ typedef struct working_set {
 } working_set;
 
 static inline int smo_group(const smo *state, int64_t variable) {
-    return state->problem->groups == 2 && variable >= state->problem->split;
+    return dual_group(state->problem, variable);
 }
 
 static inline int64_t smo_row(const smo *state, int64_t variable) {
@@ -91,16 +93,6 @@ static inline double smo_rounding(const smo *state, int64_t row) {
     return gram_rounding(state->problem->survey, state->routines->single, row);
 }
 
-static inline double dual_rise(const dual_problem *problem, int64_t variable, double alpha) {
-    const double slope = alpha < 0 ? problem->kink : -problem->kink;
-    return alpha < problem->upper[variable] ? slope : -INFINITY;
-}
-
-static inline double dual_fall(const dual_problem *problem, int64_t variable, double alpha) {
-    const double slope = alpha > 0 ? -problem->kink : problem->kink;
-    return alpha > problem->lower[variable] ? slope : INFINITY;
-}
-
 static inline bool smo_is_free(const smo *state, int64_t variable) {
     return state->rise[variable] == state->fall[variable];
 }
@@ -108,7 +100,7 @@ static inline bool smo_is_free(const smo *state, int64_t variable) {
 /* The gradient but for its kernel term. */
 static inline double smo_own_gradient(const smo *state, int64_t v) {
     const dual_problem *problem = state->problem;
-    return problem->target[v] - (problem->ridge ? problem->ridge[v] * state->alpha[v] : 0);
+    return problem->target[v] - dual_ridge(problem, v) * state->alpha[v];
 }
 
 /* A number in [0, 1) that tells equal keys apart, so that sorted data gives a fair sample. */
@@ -121,6 +113,12 @@ static inline mercer_status smo_progress(const smo *state, double gap) {
     return context_progress(state->context, log(state->first_gap / gap) /
                                                 log(state->first_gap / state->problem->tolerance));
 }
+
+/* small.c */
+
+/* For a problem with groups. It needs only `alpha`, and room in `gradient`, `rise`, `fall` and
+ * `order`. It ends with a survey of gradients that were computed afresh. */
+mercer_status smo_descend_small(smo *state, double aim, int64_t most_steps);
 
 /* shrinking.c */
 
