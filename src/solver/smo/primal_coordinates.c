@@ -62,8 +62,11 @@ static double run_pass(descent *self) {
     }
     self->active = kept;
     for (int group = 0; group < problem.groups; group++) {
-        self->levels[group] += coupling * self->excesses[group];
-        worst = fmax(worst, coupling * fabs(self->excesses[group]));
+        const double move = coupling * self->excesses[group];
+        self->levels[group] += move;
+        /* The dropped variables may be needed to make up the sum. */
+        self->active = fabs(move) > worst ? self->task->rows.count : self->active;
+        worst = fmax(worst, fabs(move));
     }
     return 2 * worst;
 }

@@ -17,9 +17,17 @@
 
 enum { MOST_PIECES = 64, MOST_LANES = 8 };
 enum { MOST_STAGES = 60, MOST_SEARCHES = 40, MOST_REFINEMENTS = 3 };
-static double NARROWING = 4, BAND = 1, FIRST_WIDTH = 1, FLAT = 0.1;
+static double NARROWING = 4, BAND = 1, FIRST_WIDTH = 1.1, FLAT = 0.1;
 /* The gradient that a stage leaves may move a value by this share of the tolerance. */
 static const double STAGE_ERROR = 0.02;
+
+/* Where a coefficient lies: 0 at its lower bound, then free below the kink, on the kink, free above
+ * it, and at its upper bound. Without a kink it is free "above". */
+enum { ON_KINK = 2, AT_UPPER = 4 };
+
+static bool is_free(uint8_t segment) {
+    return segment % 2;
+}
 
 typedef struct stage {
     primal *task;
@@ -35,7 +43,7 @@ typedef struct stage {
     double *moves; /* of their pulls, along the step */
     double *trial; /* their coefficients at `length` along it */
     double length;
-    bool *is_free, *was_free;
+    uint8_t *segments, *known_segments; /* now, and as the Hessian has them */
     /* A pass goes in pieces, each with a result and a share of the gradient. */
     int64_t piece, pieces;
     double results[MOST_PIECES];
@@ -94,7 +102,7 @@ static void lay_out(void *argument, int64_t piece) {
         self->lower[i] = problem.lower[v];
         self->upper[i] = problem.upper[v];
         self->moves[i] = 0;
-        self->was_free[i] = false;
+        self->known_segments[i] = ON_KINK;
     }
 }
 
@@ -126,14 +134,15 @@ static void advance(void *argument, int64_t piece) {
     const selection rows = piece_of(&self, taken_rows(&self), piece);
     const int64_t first = piece * self.piece;
     const int64_t end = first + rows.count;
-    const double kink = self.task->problem->kink > 0 ? 0 : NAN;
+    const double kink = self.task->problem->kink > 0 ? 0 : -INFINITY;
     find_trial(&self, first, rows.count);
     for (int64_t i = first; i < end; i++) {
         const double alpha = self.trial[i];
         self.pulls[i] += self.length * self.moves[i];
         self.trial[i] = self.alpha[i] - alpha;
         self.alpha[i] = alpha;
-        self.is_free[i] = (self.lower[i] < alpha) & (alpha < self.upper[i]) & (alpha != kink);
+        const int inside = 1 + (alpha >= kink) + (alpha > kink);
+        self.segments[i] = (uint8_t)(alpha >= self.upper[i] ? AT_UPPER : inside * (alpha > self.lower[i]));
     }
     const int64_t p = width_of(&self);
     double *share = memset(self.shares + piece * (p + 2), 0, (size_t)p * sizeof *share);
@@ -144,7 +153,7 @@ static void advance(void *argument, int64_t piece) {
 }
 
 /* Brings the coefficients up to date, and with them the gradient and the Hessian. `changes` counts
- * the variables that became free or ceased to be. */
+ * the coefficients that reached another segment. */
 static mercer_status follow_step(stage *self, int64_t *changes) {
     const int64_t order = width_of(self) + 2;
     TRY(run_pass(self, taken_rows(self), advance));
@@ -155,10 +164,11 @@ static mercer_status follow_step(stage *self, int64_t *changes) {
     }
     *changes = 0;
     for (int64_t i = 0; i < self->count; i++) {
-        if (self->is_free[i] != self->was_free[i]) {
-            self->was_free[i] = self->is_free[i];
-            TRY(primal_hessian_add(&self->hessian, self->variables[i],
-                                   self->is_free[i] ? self->scales[i] : -self->scales[i]));
+        if (self->segments[i] != self->known_segments[i]) {
+            const int sign = is_free(self->segments[i]) - is_free(self->known_segments[i]);
+            TRY(sign ? primal_hessian_add(&self->hessian, self->variables[i], sign * self->scales[i])
+                     : MERCER_OK);
+            self->known_segments[i] = self->segments[i];
             ++*changes;
         }
     }
@@ -230,15 +240,13 @@ static mercer_status search_line(stage *self) {
     return MERCER_OK;
 }
 
-/* It leaves `length` at 0 if no step can be taken. */
-static mercer_status take_step(stage *self) {
+static mercer_status take_step(stage *self, bool *stepped) {
     const int64_t order = self->hessian.sum.rows;
-    bool solved = false;
-    self->length = 0;
     memcpy(self->step, self->gradient, (size_t)order * sizeof *self->step);
-    TRY(primal_hessian_solve(&self->hessian, self->scales[0], self->step, &solved));
-    TRY(solved ? search_line(self) : MERCER_OK);
-    for (int64_t j = 0; self->length > 0 && j < order; j++) {
+    TRY(primal_hessian_solve(&self->hessian, self->scales[0], self->step, stepped));
+    TRY(*stepped ? search_line(self) : MERCER_OK);
+    *stepped &= isfinite(sum_of(self->results, self->pieces));
+    for (int64_t j = 0; *stepped && j < order; j++) {
         self->unknowns[j] -= self->length * self->step[j];
         self->gradient[j] -= j < width_of(self) ? self->length * self->step[j] : 0;
     }
@@ -246,17 +254,18 @@ static mercer_status take_step(stage *self) {
     return MERCER_OK;
 }
 
-/* A whole step that frees and binds no variable is exact but for rounding, so a few of those end a
+/* A step on which no coefficient leaves its segment is exact but for rounding, so a few of those end a
  * stage too. Only a finished stage gives the task its coefficients, since another's may be wild. */
 static mercer_status solve_stage(stage *self, bool *finished) {
     primal *task = self->task;
-    const int64_t last_step = task->steps + 200 + 4 * width_of(self);
+    const int64_t first_step = task->steps;
+    const int64_t last_step = first_step + 200 + 4 * width_of(self);
     self->length = 0;
     *finished = false;
     for (int refinements = 0;;) {
         int64_t changes = 0;
         TRY(follow_step(self, &changes));
-        refinements = changes == 0 && self->length > 0 ? refinements + 1 : 0;
+        refinements = changes == 0 && task->steps > first_step ? refinements + 1 : 0;
         if (gradient_size(self) <= STAGE_ERROR * task->problem->tolerance ||
             refinements == MOST_REFINEMENTS) {
             break;
@@ -264,8 +273,9 @@ static mercer_status solve_stage(stage *self, bool *finished) {
         if (self->count == 0 || task->steps >= last_step || primal_must_stop(task)) {
             return MERCER_OK;
         }
-        TRY(take_step(self));
-        if (self->length == 0) {
+        bool stepped = false;
+        TRY(take_step(self, &stepped));
+        if (!stepped) {
             return MERCER_OK;
         }
     }
@@ -289,10 +299,10 @@ static mercer_status reserve(stage *self, pool *owner) {
     for (int i = 0; i < COUNT_OF(by_variable); i++) {
         ALLOCATE(context, owner, *by_variable[i], round_up(n, MOST_LANES));
     }
-    ALLOCATE_RAW(context, owner, self->was_free, n);
+    ALLOCATE_RAW(context, owner, self->segments, n);
     ALLOCATE_RAW(context, owner, self->variables, n);
     ALLOCATE_RAW(context, owner, self->rows, n);
-    ALLOCATE_RAW(context, owner, self->is_free, n);
+    ALLOCATE_RAW(context, owner, self->known_segments, n);
     return primal_hessian_open(self->task, owner, &self->hessian);
 }
 
