@@ -1,7 +1,6 @@
 /* Poses a smooth loss, and solves it. */
 #include "fit/solve_smooth.h"
 #include "data/share.h"
-#include "solver/newton/sketch.h"
 
 static mercer_status list_functions(mercer_context *context, pool *owner, const fit_job *job,
                                     shared_work *work) {
@@ -14,6 +13,23 @@ static mercer_status list_functions(mercer_context *context, pool *owner, const 
             !work->problem.loss->joint || count == 1 || job->base.class_totals[f] > 0;
     }
     work->functions = functions;
+    return MERCER_OK;
+}
+
+static mercer_status find_own_functions(mercer_context *context, pool *owner, shared_work *work) {
+    SCRATCH(scratch);
+    const selection *points = &work->problem.rows.points;
+    int32_t *by_class = NULL;
+    int32_t *own = NULL;
+    ALLOCATE(context, scratch, by_class, work->job.base.classes.count);
+    ALLOCATE_RAW(context, owner, own, points->count);
+    for (int32_t t = 0; t < work->problem.functions; t++) {
+        by_class[work->functions[t]] = t;
+    }
+    for (int64_t i = 0; i < points->count; i++) {
+        own[i] = by_class[job_class(&work->job, selected_row(points, i))];
+    }
+    work->problem.own = own;
     return MERCER_OK;
 }
 
@@ -111,6 +127,7 @@ static mercer_status pose(mercer_context *context, pool *owner, const fit_job *j
     TRY(partial ? gram_partition(context, owner, count, &work->problem.rows.gram) : MERCER_OK);
     TRY(list_penalties(context, owner, job, &work->problem));
     TRY(list_functions(context, owner, job, work));
+    TRY(smooth_blocks(&work->problem) > 1 ? find_own_functions(context, owner, work) : MERCER_OK);
     return centre_targets(context, owner, work);
 }
 
@@ -142,8 +159,7 @@ static mercer_status open_form(mercer_context *context, pool *owner, const fit_j
             ? centres_choose(context, owner, job, work, &columns)
             : memory_admit(context,
                            newton_bytes(&problem->rows.points, problem->functions,
-                                        problem->functions * columns.width) +
-                               sketch_bytes(problem, columns.width),
+                                        problem->functions * columns.width),
                            "a fit of the features' weights", "use fewer features"));
     return weight_form_open(context, owner, problem, &columns, &work->form);
 }

@@ -121,7 +121,9 @@ static double row_loss(const ladder *work, const fit_job *job, int64_t row, doub
     loss_parameters given = job->base.chosen.parameters;
     given.epsilon = isnan(given.epsilon) ? 0 : given.epsilon;
     if (loss->joint && count > 1) {
-        return loss->joint->value(dense_of(functions, count, 1), 0, job->codes[row]);
+        double value = 0;
+        loss->joint->slopes(dense_of(functions, count, 1), &job->codes[row], &value);
+        return value;
     }
     double sum = 0;
     for (int64_t f = 0; f < count; f++) {

@@ -27,14 +27,13 @@ typedef struct dual_box {
     double lower, upper;
 } dual_box;
 
-/* A loss of a function for each class at once. `values` has a row for each function, and `own` is
- * the row of the point's class. */
+/* A loss of a function for each class at once. `values` has a row for each function and a column for
+ * each point, and `own` has the row of each point's class. */
 typedef struct joint_loss {
-    double (*value)(dense values, int64_t point, int64_t own);
-    /* Replaces the point's values by the derivatives in them. */
-    void (*slopes)(dense values, int64_t point, int64_t own);
-    /* Writes the point's column d, which sums to 1, of the Hessian diag(d) - d d'. */
-    void (*curvatures)(dense values, int64_t point, dense diagonal);
+    /* Writes each point's loss, and replaces its values by the derivatives in them. */
+    void (*slopes)(dense values, const int32_t *own, double *losses);
+    /* Writes each point's column d, which sums to 1, of its Hessian diag(d) - d d'. */
+    void (*curvatures)(dense values, dense diagonal);
 } joint_loss;
 
 typedef struct loss_function {

@@ -83,8 +83,7 @@ primal_choice choose_primal(const mercer_context *context, const selection *feat
         return (primal_choice){sparse, INFINITY};
     }
     const double length = (double)selected_entries(features) / n;
-    const double sums = n * length * length * (sparse ? cost_of_feature(true) : 2 * cost_of_operation(false));
-    const double factors = sums + PRIMAL_STEPS * p * p * (p / 3 * cost_of_operation(false) + 2);
+    const double factors = n * cost_of_square(length, sparse) + PRIMAL_STEPS * cost_of_factor(p);
     const double passes = PRIMAL_PASSES * n * (length * cost_of_feature(sparse) + 10);
     return (primal_choice){sparse, factors > 2 * passes ? 2 * (factors + passes) : 0};
 }
@@ -108,13 +107,30 @@ static double direct_cost(const mercer_context *context, const problem_shape *pr
            (n / 3 * cost_of_operation(false) + cost_of_value(problem->gram, problem->functions));
 }
 
+/* Whether conjugate gradients on the weights, at a pass over the stored features a step, will beat
+ * both a factorisation and steps on the rows. Dense features lose digits in the normal equations of
+ * a quadratic loss, and QR is about as quick. */
+static bool prefers_weights(const problem_shape *problem) {
+    const matrix *features = problem->points.points;
+    const int64_t n = problem->points.count;
+    if (!kernel_is_dot_product(gram_kernel(problem->gram)) || problem->on_centres ||
+        problem->penalty == 0 || (problem->wanted != SOLVER_AUTO && problem->wanted != SOLVER_CG)) {
+        return false;
+    }
+    return problem->loss->quadratic
+               ? features->offsets && n > FEW_FOR_ONE_SOLVE
+               : n * problem->functions > FEW_FOR_NEWTON &&
+                     (features->offsets || features->columns <= n * problem->functions);
+}
+
 method choose_method(const mercer_context *context, const problem_shape *problem) {
     if (loss_is_dual(problem->loss)) {
         return (method){METHOD_SMO, ON_ROWS, smo_path(context, problem), INFINITY, lends_features(context, problem)};
     }
     const solver_kind wanted = problem->wanted;
     const int64_t n = (int64_t)gram_total(problem->gram, (double)problem->points.count);
-    const int64_t features = choose_features(context, problem->gram, n, problem->penalty)
+    const bool iterative = prefers_weights(problem);
+    const int64_t features = iterative || choose_features(context, problem->gram, n, problem->penalty)
                                  ? kernel_dimension(gram_kernel(problem->gram))
                                  : 0;
     const method_basis basis = features ? ON_FEATURES : ON_ROWS;
@@ -123,7 +139,7 @@ method choose_method(const mercer_context *context, const problem_shape *problem
     }
     const bool is_ridge = problem->loss->quadratic && !problem->on_centres;
     double direct = INFINITY;
-    if (is_ridge && wanted != SOLVER_CG) {
+    if (is_ridge && wanted != SOLVER_CG && !iterative) {
         const bool required = wanted == SOLVER_DIRECT || problem->penalty == 0;
         direct = required ? 0 : direct_cost(context, problem, features);
     }
@@ -135,7 +151,7 @@ method choose_method(const mercer_context *context, const problem_shape *problem
     const int64_t coupled = problem->loss->quadratic ? 1 : problem->functions;
     const bool small = !is_ridge && n * coupled <= FEW_FOR_NEWTON;
     const bool in_full = wanted == SOLVER_DIRECT || (wanted == SOLVER_AUTO && small);
-    const method_basis exact = features <= MOST_NEWTON_FEATURES ? basis : ON_ROWS;
+    const method_basis exact = iterative || features <= MOST_NEWTON_FEATURES ? basis : ON_ROWS;
     return (method){in_full ? METHOD_NEWTON : METHOD_NEWTON_CG,
                     problem->on_centres ? ON_CENTRES : exact, .direct_cost = direct};
 }

@@ -23,6 +23,16 @@ static inline double cost_of_feature(bool sparse) {
     return sparse ? 1 : 0.4;
 }
 
+/* Adding the outer product of a row with so many stored features to a Hessian. */
+static inline double cost_of_square(double length, bool sparse) {
+    return length * (length * (sparse ? cost_of_feature(true) / 2 : 2 * cost_of_operation(false)) + 2);
+}
+
+/* Copying and factorising a matrix of this order. */
+static inline double cost_of_factor(double order) {
+    return order * order * (order / 3 * cost_of_operation(false) + 2);
+}
+
 /* One entry of a stored matrix that multiplies some vectors. */
 static inline double cost_of_entry(bool single, int64_t vectors) {
     return real_size(single) * (vectors > 1 ? 0.1 : 0.04) +

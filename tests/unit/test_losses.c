@@ -102,11 +102,10 @@ static void test_joint_derivatives_match_differences(void **state) {
             cells[moved][1] += STEP;
             cells[moved][2] -= STEP;
             const dense values = dense_of(*cells, CLASSES, 3);
-            const double rise = joint->value(values, 1, 1) - joint->value(values, 2, 1);
-            joint->curvatures(values, 0, dense_of(*d, CLASSES, 3));
-            for (int point = 0; point < 3; point++) {
-                joint->slopes(values, point, 1);
-            }
+            double losses[3];
+            joint->curvatures(values, dense_of(*d, CLASSES, 3));
+            joint->slopes(values, (const int32_t[]){1, 1, 1}, losses);
+            const double rise = losses[1] - losses[2];
             expect_close(loss, "a joint slope", cells[moved][0], rise / (2 * STEP), 1e-8);
             for (int f = 0; f < CLASSES; f++) {
                 expect_close(loss, "a joint curvature", d[f][0] * ((f == moved) - d[moved][0]),

@@ -45,7 +45,7 @@ static mercer_status evaluate(mercer_context *context, newton_form *form, newton
             gradient.values[f * n + i] = values[i] += point->unknowns[size + f];
         }
     }
-    smooth_slopes(form->problem, 0, gradient);
+    point->loss = smooth_slopes(form->problem, 0, gradient);
     for (int64_t at = 0; at < size; at++) {
         gradient.values[at] += rows->penalty * a.values[at];
     }

@@ -1,16 +1,8 @@
 #include "solver/newton/design.h"
 
-#include "base/tasks.h"
-#include "solver/newton/hessian.h"
 #include "solver/newton/pivoted.h"
 
 #include <string.h>
-
-/* A block is used twice while it stays in the second-level cache. */
-enum { BLOCK_BYTES = 600000, BLOCK_STEP = 24, MOST_BLOCK_ROWS = 1200 };
-/* Each share of the rows has sums of its own. Their number follows from the size of the sums and
- * not from the threads, so that the total is rounded the same way on any number of those. */
-enum { FEWEST_SHARES = 16, MOST_SHARES = 128, BYTES_OF_SUMS = 16 << 20 };
 
 enum { FOLD_BAND = 128 }; /* centres for each thread */
 
@@ -54,16 +46,40 @@ mercer_status design_of_centres(mercer_context *context, pool *owner, const ridg
                : MERCER_OK;
 }
 
-mercer_status design_block(mercer_context *context, const design *columns, const selection *chosen,
-                           dense block) {
-    const gram_operator *gram = columns->rows->gram;
-    if (columns->triangle.values) {
-        return gram_block(context, gram_in_precision(gram, block.single), chosen,
-                          &columns->centres[block.single], block.values, block.stride);
+bool design_is_stored(const design *columns) {
+    return !columns->triangle.values && kernel_is_dot_product(gram_kernel(columns->rows->gram));
+}
+
+bool design_is_sparse(const design *columns) {
+    return design_is_stored(columns) && columns->rows->points.points->offsets;
+}
+
+double design_row_length(const design *columns) {
+    const matrix *points = columns->rows->points.points;
+    return design_is_sparse(columns) ? (double)points->offsets[points->rows] / (double)points->rows
+                                     : (double)columns->width;
+}
+
+mercer_status design_features(mercer_context *context, pool *owner, const design *columns,
+                              selection *chosen) {
+    if (design_is_stored(columns)) {
+        return MERCER_OK;
     }
     selection inputs = *chosen;
     inputs.points = columns->rows->inputs.points;
-    return kernel_features(context, gram_kernel(gram), &inputs, block.values);
+    matrix *features = NULL;
+    double *values = NULL;
+    ALLOCATE_RAW(context, owner, features, 1);
+    ALLOCATE_RAW(context, owner, values, inputs.count * columns->width);
+    *features = (matrix){inputs.count, columns->width, .values = values};
+    *chosen = select_all(features);
+    return kernel_features(context, gram_kernel(columns->rows->gram), &inputs, values);
+}
+
+mercer_status design_block(mercer_context *context, const design *columns, const selection *chosen,
+                           dense block) {
+    return gram_block(context, gram_in_precision(columns->rows->gram, block.single), chosen,
+                      &columns->centres[block.single], block.values, block.stride);
 }
 
 /* The float64 sums are made for a band of centres at a time, to spare memory. */
@@ -85,90 +101,4 @@ mercer_status design_fold(mercer_context *context, const design *columns, const 
         dense_copy(dense_transpose(sums), dense_part(block, 0, first, block.rows, sums.rows));
     }
     return MERCER_OK;
-}
-
-typedef struct sweep {
-    mercer_context *context;
-    const design *columns;
-    bool single;
-    dense parameters; /* on the columns of a block */
-    design_visitor visitor;
-    int64_t block_rows, share_rows, shares;
-    bool summed;
-    double *totals; /* for each share: as many sums as parameters, and then the tallies */
-} sweep;
-
-static mercer_status share_task(mercer_context *context, void *shared, int64_t share) {
-    RECYCLED_SCRATCH(context, scratch);
-    const sweep *job = shared;
-    const selection *points = &job->columns->rows->points;
-    const int64_t functions = job->parameters.rows;
-    const int64_t order = job->parameters.columns;
-    const int64_t end = MIN((share + 1) * job->share_rows, points->count);
-    double *totals = job->totals + share * functions * (order + 1);
-    dense block;
-    dense values;
-    TRY(dense_allocate(context, scratch, job->block_rows, job->columns->width, job->single,
-                       &block));
-    TRY(dense_allocate(context, scratch, functions, job->block_rows, false, &values));
-    for (int64_t first = share * job->share_rows; first < end; first += job->block_rows) {
-        const selection part = select_part(points, first, MIN(job->block_rows, end - first));
-        block.rows = values.columns = part.count;
-        TRY(design_block(context, job->columns, &part, block));
-        TRY(affine_values(context, block, job->parameters, values));
-        job->visitor.visit(job->visitor.shared, first, values, totals + functions * order);
-        TRY(job->summed ? affine_sums(context, block, values, dense_of(totals, functions, order))
-                        : MERCER_OK);
-    }
-    return MERCER_OK;
-}
-
-/* Leaves the totals in the first share's place. */
-static mercer_status run_shares(void *argument) {
-    const sweep *job = argument;
-    const int64_t length = job->parameters.rows * (job->parameters.columns + 1);
-    TRY(tasks_run(job->context, job->shares, NULL, share_task, argument));
-    for (int64_t at = length; at < job->shares * length; at++) {
-        job->totals[at % length] += job->totals[at];
-    }
-    return MERCER_OK;
-}
-
-/* Applies inverse(triangle) to the weights among some parameters. */
-static mercer_status whiten(mercer_context *context, dense triangle, dense parameters) {
-    const dense weights = dense_part(parameters, 0, parameters.columns - triangle.rows,
-                                     parameters.rows, triangle.rows);
-    return linalg_solve_triangle(context, triangle, weights);
-}
-
-mercer_status design_sweep(mercer_context *context, const design *columns, bool single,
-                           dense parameters, design_visitor visitor, dense sums) {
-    sweep job = {context, columns, .single = single, .visitor = visitor, .summed = sums.values};
-    SCRATCH(scratch);
-    const int64_t n = columns->rows->points.count;
-    const int64_t size = parameters.rows * parameters.columns;
-    const int64_t fitting = BLOCK_BYTES / (columns->width * real_size(job.single));
-    job.block_rows = MIN(MAX(fitting / BLOCK_STEP, 1) * BLOCK_STEP, MOST_BLOCK_ROWS);
-    const int64_t length = size + parameters.rows;
-    const int64_t affordable = BYTES_OF_SUMS / (length * (int64_t)sizeof(double));
-    job.share_rows =
-        round_up(n / MIN(MAX(affordable, FEWEST_SHARES), MOST_SHARES) + 1, job.block_rows);
-    job.shares = round_up(n, job.share_rows) / job.share_rows;
-    TRY(dense_allocate(context, scratch, parameters.rows, parameters.columns, false,
-                       &job.parameters));
-    dense_copy(parameters, job.parameters);
-    TRY(whiten(context, dense_transpose(columns->triangle), job.parameters));
-    ALLOCATE(context, scratch, job.totals, job.shares * length);
-    const gram_reduction pass = {
-        {run_shares, &job}, job.parameters.values, size, job.totals, length};
-    TRY_UNSTOPPABLE(context, "a pass over the rows",
-                    gram_reduce(context, columns->rows->gram, &pass));
-    if (!job.summed) {
-        return MERCER_OK;
-    }
-    memcpy(sums.values, job.totals, (size_t)size * sizeof *sums.values);
-    if (job.visitor.tallies) {
-        memcpy(job.visitor.tallies, job.totals + size, (size_t)parameters.rows * sizeof(double));
-    }
-    return whiten(context, columns->triangle, sums);
 }

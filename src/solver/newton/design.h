@@ -1,4 +1,4 @@
-/* A design matrix Z that is never stored: a kernel's own finite map, or the Nystrom features
+/* A design matrix Z, which is read a block at a time: a kernel's own finite map, or the Nystrom features
  * inverse(L) k(centres, x), where L L' is the kernel matrix of the centres. Either way, the norm of
  * a function is that of its weights. Parameters are laid out as in hessian.h. */
 #ifndef MERCER_SOLVER_NEWTON_DESIGN_H
@@ -22,12 +22,22 @@ mercer_status design_of_centres(mercer_context *context, pool *owner, const ridg
                                 const gram_operator *among, const selection *candidates,
                                 const double *weights, int64_t most, design *result);
 
-/* Fills a contiguous row of `block` for each of some rows of the data, in its precision, with their
- * features or else their kernel values against the centres. */
+/* Whether it is a map whose features are the lifted points; and whether those are sparse. */
+bool design_is_stored(const design *columns);
+bool design_is_sparse(const design *columns);
+/* The mean number of values in a row. */
+double design_row_length(const design *columns);
+
+/* For a map: turns some of the points into the rows of a matrix of their features. */
+mercer_status design_features(mercer_context *context, pool *owner, const design *columns,
+                              selection *chosen);
+
+/* For centres: fills a contiguous row of `block` for each of some points, in its precision, with
+ * their kernel values against the centres. */
 mercer_status design_block(mercer_context *context, const design *columns, const selection *chosen,
                            dense block);
 
-/* The same for centres, where each row of `block` is a combination of the chosen rows. */
+/* The same, where each row of `block` is a combination of the chosen rows. */
 mercer_status design_fold(mercer_context *context, const design *columns, const selection *chosen,
                           const gram_coefficients *combinations, dense block);
 

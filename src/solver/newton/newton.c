@@ -58,7 +58,7 @@ static mercer_status evaluate(mercer_context *context, newton_form *form, newton
     form->started = true;
     point->gap = worst.gap;
     point->objective = !problem->loss->quadratic
-                           ? smooth_loss(problem, point->values) +
+                           ? point->loss +
                                  problem->rows.penalty / 2 * sum_of(point->squared_norms, functions)
                            : 0;
     return MERCER_OK;
@@ -66,11 +66,12 @@ static mercer_status evaluate(mercer_context *context, newton_form *form, newton
 
 static bool is_safe_move(const newton_form *form) {
     const dense from = form->point.values;
-    double largest = 0;
-    for (int64_t at = 0; at < from.rows * from.columns; at++) {
-        largest = fmax(largest, fabs(form->trial.values.values[at] - from.values[at]));
+    const double *to = form->trial.values.values;
+    int64_t at = 0;
+    while (at < from.rows * from.columns && fabs(to[at] - from.values[at]) <= SAFE_MOVE) {
+        at++;
     }
-    return gram_total(form->problem->rows.gram, largest > SAFE_MOVE) == 0;
+    return gram_total(form->problem->rows.gram, at < from.rows * from.columns) == 0;
 }
 
 typedef enum step_outcome { STEP_FAILED, STEP_DAMPED, STEP_LARGE, STEP_SAFE } step_outcome;
@@ -116,7 +117,7 @@ static mercer_status improve(mercer_context *context, newton_form *form, double 
     goal->from = log(form->point.gap) / whole;
     goal->to = goal->from + log(goal->reduction) / whole;
     if (!form->problem->loss->quadratic) {
-        curvature_update(form->problem, form->point.values, &form->curvature);
+        TRY(curvature_update(context, form->problem, form->point.values, &form->curvature));
     }
     memset(form->step, 0, (size_t)form->unknown_count * sizeof *form->step);
     const int64_t before = goal->steps;

@@ -3,7 +3,7 @@
  * from a gradient that was computed afresh in float64.
  *
  * On a design matrix, the points enter through these sums alone: design_sweep's, the sketch's
- * Hessian, smooth_loss, and the totals of weights, traces and targets that set scales. Each
+ * Hessian, and the totals of weights, traces and targets that set scales. Each
  * goes through gram_reduce, so with centres some of the points may be elsewhere. */
 #ifndef MERCER_SOLVER_NEWTON_NEWTON_H
 #define MERCER_SOLVER_NEWTON_NEWTON_H
@@ -18,6 +18,7 @@ typedef struct newton_point {
     double *squared_errors; /* by function, weighted */
     double *squared_norms;  /* by function */
     double *sizes;          /* of each system's gradient */
+    double loss; /* weighted and summed, unless it is quadratic */
     double gap, objective;
 } newton_point;
 
@@ -39,7 +40,7 @@ struct newton_form {
     /* Whether it sums the squared errors, and keeps nothing for each point. */
     bool sums_errors;
     unsigned path; /* PATH_ flags */
-    /* Fills in a point's gradient, values, squared norms and sizes, in float64. */
+    /* Fills in a point's gradient, values, loss, squared norms and sizes, in float64. */
     mercer_status (*evaluate)(mercer_context *context, newton_form *form, newton_point *point);
     /* Solves Hessian times step = gradient, or gives up in the way that cg_solve does. */
     mercer_status (*find_step)(mercer_context *context, newton_form *form,

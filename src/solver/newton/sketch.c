@@ -17,13 +17,12 @@ double sketch_bytes(const smooth_problem *problem, int64_t width) {
            12.0 * (double)width * (double)batch;
 }
 
-/* From s rows, each step reduces the residual by about sqrt(width / s). A map's rows have no cheap
- * leverages, so all are taken. */
+/* From s rows, each step reduces the residual by about sqrt(width / s). */
 static int64_t choose_size(const sketch *estimate, bool single) {
     const smooth_problem *problem = estimate->problem;
     const int64_t n = ridge_count(&problem->rows);
     const int64_t m = estimate->columns->width;
-    if (problem->way.kind == METHOD_NEWTON || !estimate->columns->triangle.values) {
+    if (problem->way.kind == METHOD_NEWTON) {
         return n;
     }
     const gram_operator *gram = gram_in_precision(problem->rows.gram, single);

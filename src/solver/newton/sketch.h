@@ -1,4 +1,4 @@
-/* The Hessian of a design matrix, estimated from fewer rows than it has.
+/* The Hessian of the weights on centres, estimated from fewer rows than there are points.
  *
  * Consecutive points are put in groups of equal leverage. A group gives one row: the sum of its
  * own, with random signs. So every point counts, which makes a much steadier estimate than a sample

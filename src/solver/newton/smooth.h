@@ -16,6 +16,7 @@ typedef struct smooth_problem {
     double (*target)(const void *source, int64_t function,
                      int64_t point); /* for classes, 1 or -1 */
     const void *source;
+    const int32_t *own; /* under a softmax: by point, the function of its class */
     const loss_function *loss;
     loss_parameters parameters;
     double offset;            /* is added to a lone function's values, which start at zero */
@@ -50,11 +51,9 @@ mercer_status smooth_trace(mercer_context *context, const smooth_problem *proble
 /* The root mean square error of a float32 kernel value, or infinity if there are none. */
 double smooth_single_rounding(const smooth_problem *problem);
 
-/* The weighted sum of a loss that is not quadratic. */
-double smooth_loss(const smooth_problem *problem, dense values);
-
-/* Replaces the values at the points from `first` by the weighted loss's derivatives there. */
-void smooth_slopes(const smooth_problem *problem, int64_t first, dense values);
+/* Replaces the values at the points from `first` by the weighted loss's derivatives there. Returns
+ * the weighted sum of the loss. */
+double smooth_slopes(const smooth_problem *problem, int64_t first, dense values);
 
 /* The second derivatives H at each point. Functions that are solved alone share one row d of the
  * diagonal. Under a softmax each has its own, and H = diag(d) - d d' / w. */
@@ -72,7 +71,7 @@ static inline double curvature_diagonal(const curvatures *curvature, int64_t fun
 /* A quadratic loss's curvature, or room for any other's. */
 mercer_status curvature_open(mercer_context *context, pool *owner, const smooth_problem *problem,
                              curvatures *result);
-void curvature_update(const smooth_problem *problem, dense values, const curvatures *result);
+mercer_status curvature_update(mercer_context *context, const smooth_problem *problem, dense values, const curvatures *result);
 
 /* Multiplies the values at the points from `first` by H. */
 void curvature_apply(const curvatures *curvature, int64_t first, dense values);
@@ -81,6 +80,9 @@ void curvature_apply(const curvatures *curvature, int64_t first, dense values);
 void curvature_balance(const curvatures *curvature, dense values);
 
 double curvature_entry(const curvatures *curvature, int64_t point, int64_t a, int64_t b);
+
+/* One function's own entry of H, at every point. */
+void curvature_of_function(const curvatures *curvature, int64_t function, double *entries);
 
 /* The mean of H's eigenvalues, without the zero that a softmax has. */
 double curvature_mean(const curvatures *curvature, int64_t point);

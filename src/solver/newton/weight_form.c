@@ -1,29 +1,41 @@
 /* Functions as weights on the columns of a design matrix Z, so that the Hessian is Z'HZ + penalty.
  * A gradient's size is its norm in the kernel's space. */
 #include "base/random.h"
+#include "solver/newton/map_preconditioner.h"
 #include "solver/newton/newton.h"
 #include "solver/newton/sketch.h"
 
 #include <math.h>
 #include <string.h>
 
-/* A map's coefficients come from the slopes, which magnifies the gradient, so it aims lower. */
-static const double MAP_AIM = 1e-3;
+/* A map's coefficients come from the slopes, and their features miss the weights by the gradient
+ * over the penalty. So it aims for that to be within this many tolerances of the weights, but for no
+ * gap below this share of the tolerance. */
+static const double COEFFICIENT_ERROR = 10, LOWEST_AIM = 1e-3;
 
 typedef struct weight_form {
     newton_form form;
     design columns;
-    sketch estimate;
+    sketch estimate;            /* on centres */
+    map_preconditioner factors; /* or on a map */
     double reach; /* the features' root mean square norm, which gives the intercept their units */
 } weight_form;
 
+static bool is_map(const weight_form *self) {
+    return !self->columns.triangle.values;
+}
+
+static int64_t lead_of(const weight_form *self) {
+    return self->form.problem->rows.intercept;
+}
+
 static dense by_function(const weight_form *self, const double *vector) {
-    return dense_of(vector, self->form.problem->functions, self->estimate.normal.order);
+    return dense_of(vector, self->form.problem->functions, lead_of(self) + self->columns.width);
 }
 
 static dense weights_of(const weight_form *self, const double *vector) {
     const dense all = by_function(self, vector);
-    return dense_part(all, 0, self->estimate.normal.intercept, all.rows, self->columns.width);
+    return dense_part(all, 0, lead_of(self), all.rows, self->columns.width);
 }
 
 static void add_penalty(const weight_form *self, const double *vector, double *result) {
@@ -47,13 +59,13 @@ static mercer_status measure(mercer_context *context, void *shared, double *resi
                              double *sizes) {
     (void)context;
     const weight_form *self = shared;
-    const hessian *normal = &self->estimate.normal;
+    const dense all = by_function(self, residual);
     const int64_t blocks = smooth_blocks(self->form.problem);
     for (int64_t s = 0; s < smooth_systems(self->form.problem); s++) {
         double squares = 0;
         for (int64_t f = s * blocks; f < (s + 1) * blocks; f++) {
             squares += squared_weights(self, residual, f) +
-                       (normal->intercept ? pow(self->reach * residual[f * normal->order], 2) : 0);
+                       (lead_of(self) ? pow(self->reach * dense_get(all, f, 0), 2) : 0);
         }
         sizes[s] = sqrt(squares);
     }
@@ -65,18 +77,34 @@ typedef struct visit {
     dense values;
 } visit;
 
+/* It tallies each function's squared errors, or else the whole loss. */
 static void find_slopes(const void *shared, int64_t first, dense values, double *squared_errors) {
     const visit *whole = shared;
     if (whole->values.values) {
         dense_copy(values, dense_part(whole->values, 0, first, values.rows, values.columns));
     }
-    smooth_slopes(whole->problem, first, values);
+    const double loss = smooth_slopes(whole->problem, first, values);
+    if (!whole->problem->loss->quadratic) {
+        *squared_errors += loss;
+        return;
+    }
     for (int64_t f = 0; f < values.rows; f++) {
         for (int64_t i = 0; i < values.columns; i++) {
             const double slope = dense_get(values, f, i);
             squared_errors[f] += slope * (slope / ridge_weight(&whole->problem->rows, first + i));
         }
     }
+}
+
+static void set_map_aim(newton_form *form, const newton_point *point) {
+    const ridge_problem *rows = &form->problem->rows;
+    const int64_t blocks = smooth_blocks(form->problem);
+    double share = form->started ? 1 : 0;
+    for (int64_t s = 0; form->started && s < smooth_systems(form->problem); s++) {
+        const double size = sqrt(sum_of(point->squared_norms + s * blocks, blocks));
+        share = fmin(share, COEFFICIENT_ERROR * rows->penalty * size / form->scales[s]);
+    }
+    form->aim = rows->tolerance * fmax(share, LOWEST_AIM);
 }
 
 /* The first point is zero. Its values are exact in any precision, and its gradient serves only a
@@ -91,6 +119,10 @@ static mercer_status evaluate(mercer_context *context, newton_form *form, newton
     add_penalty(self, point->unknowns, point->gradient);
     for (int64_t f = 0; f < form->problem->functions; f++) {
         point->squared_norms[f] = squared_weights(self, point->unknowns, f);
+    }
+    point->loss = point->squared_errors[0];
+    if (is_map(self)) {
+        set_map_aim(form, point);
     }
     return measure(context, self, point->gradient, point->sizes);
 }
@@ -112,20 +144,28 @@ static mercer_status multiply(mercer_context *context, void *shared, const doubl
 
 static mercer_status precondition(mercer_context *context, void *shared, const double *residual,
                                   double *result) {
-    const weight_form *self = shared;
-    dense_copy(by_function(self, residual), by_function(self, result));
-    return hessian_solve(context, &self->estimate.normal, by_function(self, result));
+    weight_form *self = shared;
+    const dense parameters = by_function(self, result);
+    dense_copy(by_function(self, residual), parameters);
+    return is_map(self) ? map_precondition(context, &self->factors, parameters)
+                        : hessian_solve(context, &self->estimate.normal, parameters);
 }
 
-static mercer_status find_step(mercer_context *context, newton_form *form,
-                               const newton_point *point, cg_goal *goal, double *step) {
-    weight_form *self = (weight_form *)form;
+static mercer_status factor_sketch(mercer_context *context, weight_form *self) {
+    const newton_form *form = &self->form;
     hessian *normal = &self->estimate.normal;
     const double penalty = form->problem->rows.penalty;
     if (!form->problem->loss->quadratic || normal->penalty == 0) {
         TRY(sketch_sum(context, &self->estimate, &form->curvature, form->step_error > 0));
     }
-    TRY(normal->penalty == penalty ? MERCER_OK : hessian_factor(context, normal, penalty));
+    return normal->penalty == penalty ? MERCER_OK : hessian_factor(context, normal, penalty);
+}
+
+static mercer_status find_step(mercer_context *context, newton_form *form,
+                               const newton_point *point, cg_goal *goal, double *step) {
+    weight_form *self = (weight_form *)form;
+    self->factors.summed &= form->problem->loss->quadratic;
+    TRY(is_map(self) ? MERCER_OK : factor_sketch(context, self));
     const int64_t count = smooth_systems(form->problem);
     const cg_systems systems = {count,  form->unknown_count / count, self, multiply, precondition,
                                 measure};
@@ -149,17 +189,17 @@ static mercer_status deliver(mercer_context *context, pool *owner, const newton_
                              const newton_point *point, ridge_solution *solution) {
     const weight_form *self = (const weight_form *)form;
     const dense weights = weights_of(self, point->unknowns);
-    for (int64_t f = 0; self->estimate.normal.intercept && f < weights.rows; f++) {
+    for (int64_t f = 0; lead_of(self) && f < weights.rows; f++) {
         solution->intercepts[f] = point->unknowns[f * weights.stride];
     }
-    if (self->columns.triangle.values) {
+    if (!is_map(self)) {
         const dense alpha = dense_of(solution->alpha, weights.rows, weights.columns);
         dense_copy(weights, alpha);
         return linalg_solve_triangle(context, dense_transpose(self->columns.triangle), alpha);
     }
     const dense alpha = dense_of(solution->alpha, weights.rows, point->values.columns);
     dense_copy(point->values, alpha);
-    smooth_slopes(form->problem, 0, alpha);
+    (void)smooth_slopes(form->problem, 0, alpha);
     for (int64_t at = 0; at < alpha.rows * alpha.columns; at++) {
         alpha.values[at] /= -form->problem->rows.penalty;
     }
@@ -202,7 +242,7 @@ mercer_status weight_form_open(mercer_context *context, pool *owner, const smoot
     self->form = (newton_form){
         .problem = problem,
         .unknown_count = problem->functions * (columns->width + problem->rows.intercept),
-        .aim = problem->rows.tolerance * (columns->triangle.values ? 1 : MAP_AIM),
+        .aim = problem->rows.tolerance,
         .least_scale = LEAST_SHARE * sqrt(trace),
         .sums_errors = columns->triangle.values && problem->loss->quadratic,
         .evaluate = evaluate,
@@ -210,7 +250,11 @@ mercer_status weight_form_open(mercer_context *context, pool *owner, const smoot
         .switch_to_float64 = switch_to_float64,
         .deliver = deliver};
     *form = &self->form;
-    TRY(columns->triangle.values ? find_step_error(context, owner, self, total_weight) : MERCER_OK);
+    if (is_map(self)) {
+        map_preconditioner_open(context, owner, problem, &self->columns, &self->form.curvature, &self->factors);
+        return newton_open(context, owner, &self->form);
+    }
+    TRY(find_step_error(context, owner, self, total_weight));
     TRY(sketch_open(context, owner, problem, &self->columns, self->form.step_error > 0,
                     &self->estimate));
     self->form.path = self->estimate.share < 1 ? PATH_SKETCHED : 0;

@@ -8,15 +8,15 @@
 typedef struct primal_hessian {
     const primal *task;
     dense sum, factor; /* lower triangles */
-    dense batches[2];  /* dense rows that wait to be added, and to be taken out */
     int64_t members[2]; /* how many terms each group has */
 } primal_hessian;
 
 mercer_status primal_hessian_open(const primal *task, pool *owner, primal_hessian *self);
 void primal_hessian_clear(primal_hessian *self);
 
-/* Adds a variable's term, or with the opposite multiple takes it out. */
-mercer_status primal_hessian_add(primal_hessian *self, int64_t variable, double multiple);
+/* Adds the terms of some of a group's variables. A negative multiple takes one out. */
+mercer_status primal_hessian_add(primal_hessian *self, int group, const selection *rows,
+                                 const double *multiples);
 
 /* Multiplies a vector by the inverse, or sets `solved` to false if time or range runs out. A level
  * with no free variable has no curvature, and is given `idle`. */

@@ -38,6 +38,7 @@ typedef struct stage {
     /* The variables that it takes. Their coefficients follow from `pulls` as tile_clip says. */
     int64_t count;
     int64_t *variables, *rows;
+    int64_t *changed_rows; /* room for those whose terms in the Hessian change */
     int64_t split; /* the first of the second group */
     double *pulls, *scales, *lower, *upper, *alpha;
     double *moves; /* of their pulls, along the step */
@@ -152,6 +153,23 @@ static void advance(void *argument, int64_t piece) {
     share[p + 1] = sum_of(self.trial + split, end - split);
 }
 
+static mercer_status update_hessian(stage *self, int group, int64_t first, int64_t end,
+                                    int64_t *changes) {
+    selection changed = {self->task->rows.points, self->changed_rows, 0, 0};
+    double *multiples = self->trial;
+    for (int64_t i = first; i < end; i++) {
+        if (self->segments[i] != self->known_segments[i]) {
+            const int sign = is_free(self->segments[i]) - is_free(self->known_segments[i]);
+            self->changed_rows[changed.count] = self->rows[i];
+            multiples[changed.count] = sign * self->scales[i];
+            changed.count += sign != 0;
+            self->known_segments[i] = self->segments[i];
+            ++*changes;
+        }
+    }
+    return changed.count ? primal_hessian_add(&self->hessian, group, &changed, multiples) : MERCER_OK;
+}
+
 /* Brings the coefficients up to date, and with them the gradient and the Hessian. `changes` counts
  * the coefficients that reached another segment. */
 static mercer_status follow_step(stage *self, int64_t *changes) {
@@ -163,16 +181,8 @@ static mercer_status follow_step(stage *self, int64_t *changes) {
         }
     }
     *changes = 0;
-    for (int64_t i = 0; i < self->count; i++) {
-        if (self->segments[i] != self->known_segments[i]) {
-            const int sign = is_free(self->segments[i]) - is_free(self->known_segments[i]);
-            TRY(sign ? primal_hessian_add(&self->hessian, self->variables[i], sign * self->scales[i])
-                     : MERCER_OK);
-            self->known_segments[i] = self->segments[i];
-            ++*changes;
-        }
-    }
-    return MERCER_OK;
+    TRY(update_hessian(self, 0, 0, self->split, changes));
+    return update_hessian(self, 1, self->split, self->count, changes);
 }
 
 /* About how far the values would move if the coefficients were taken at their word. */
@@ -302,6 +312,7 @@ static mercer_status reserve(stage *self, pool *owner) {
     ALLOCATE_RAW(context, owner, self->segments, n);
     ALLOCATE_RAW(context, owner, self->variables, n);
     ALLOCATE_RAW(context, owner, self->rows, n);
+    ALLOCATE_RAW(context, owner, self->changed_rows, n);
     ALLOCATE_RAW(context, owner, self->known_segments, n);
     return primal_hessian_open(self->task, owner, &self->hessian);
 }
