@@ -94,10 +94,17 @@ static inline void sparse_row_add(const matrix *points, int64_t row, double fact
     }
 }
 
+/* The mean number of values that a row stores. */
+static inline double matrix_row_length(const matrix *points) {
+    return points->offsets && points->rows > 0
+               ? (double)points->offsets[points->rows] / (double)points->rows
+               : (double)points->columns;
+}
+
 /* How many rows make a piece of a light pass, that is worth handing to a thread. */
 static inline int64_t matrix_piece(const matrix *points) {
     enum { VALUES = 1 << 15, ROW_OVERHEAD = 32 };
-    return VALUES / (matrix_start(points, points->rows) / MAX(points->rows, 1) + ROW_OVERHEAD) + 1;
+    return VALUES / ((int64_t)matrix_row_length(points) + ROW_OVERHEAD) + 1;
 }
 
 /* How many values these rows store. */

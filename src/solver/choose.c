@@ -82,7 +82,7 @@ primal_choice choose_primal(const mercer_context *context, const selection *feat
     if (p > MOST_NEWTON_FEATURES || p > n || 16 * p * p > (double)context->options.memory / 4) {
         return (primal_choice){sparse, INFINITY};
     }
-    const double length = (double)selected_entries(features) / n;
+    const double length = matrix_row_length(features->points);
     const double factors = n * cost_of_square(length, sparse) + PRIMAL_STEPS * cost_of_factor(p);
     const double passes = PRIMAL_PASSES * n * (length * cost_of_feature(sparse) + 10);
     return (primal_choice){sparse, factors > 2 * passes ? 2 * (factors + passes) : 0};
@@ -113,14 +113,15 @@ static double direct_cost(const mercer_context *context, const problem_shape *pr
 static bool prefers_weights(const problem_shape *problem) {
     const matrix *features = problem->points.points;
     const int64_t n = problem->points.count;
-    if (!kernel_is_dot_product(gram_kernel(problem->gram)) || problem->on_centres ||
+    const bool sparse = features->offsets;
+    const bool large = problem->loss->quadratic ? sparse && n > FEW_FOR_ONE_SOLVE
+                                                : n * problem->functions > FEW_FOR_NEWTON;
+    if (!large || !kernel_is_dot_product(gram_kernel(problem->gram)) || problem->on_centres ||
         problem->penalty == 0 || (problem->wanted != SOLVER_AUTO && problem->wanted != SOLVER_CG)) {
         return false;
     }
-    return problem->loss->quadratic
-               ? features->offsets && n > FEW_FOR_ONE_SOLVE
-               : n * problem->functions > FEW_FOR_NEWTON &&
-                     (features->offsets || features->columns <= n * problem->functions);
+    return cost_of_pass(n, matrix_row_length(features), features->columns, problem->functions, sparse) <
+           2 * cost_of_product(problem->gram, n, problem->functions, true);
 }
 
 method choose_method(const mercer_context *context, const problem_shape *problem) {

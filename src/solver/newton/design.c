@@ -55,9 +55,7 @@ bool design_is_sparse(const design *columns) {
 }
 
 double design_row_length(const design *columns) {
-    const matrix *points = columns->rows->points.points;
-    return design_is_sparse(columns) ? (double)points->offsets[points->rows] / (double)points->rows
-                                     : (double)columns->width;
+    return design_is_stored(columns) ? matrix_row_length(columns->rows->points.points) : (double)columns->width;
 }
 
 mercer_status design_features(mercer_context *context, pool *owner, const design *columns,

@@ -9,7 +9,7 @@
 enum { VALUES_IN_A_BLOCK = 1 << 20, ROWS_IN_A_BLOCK = 1 << 14, LARGEST_ORDER = 4096 };
 /* The whole diagonal would stretch the rare words of a text, which do better as they are (Hsia,
  * Chiang and Lin, 2018). */
-static const double DIAGONAL_SHARE = 0.01;
+static const double DIAGONAL_SHARE = 0.001;
 /* The classes' samples hold each point about this often in all, and each has at least so many
  * points for each parameter. */
 static const double SAMPLES_OF_A_POINT = 3, SAMPLES_A_PARAMETER = 8;
@@ -44,9 +44,7 @@ static double find_price(const mercer_context *context, const map_preconditioner
     }
     const bool sparse = design_is_sparse(self->columns);
     const double length = design_row_length(self->columns);
-    const double a_feature = sparse || problem->functions == 1 ? cost_of_feature(sparse)
-                                                               : 3 * cost_of_operation(false);
-    const double step = n * (double)problem->functions * (2 * length * a_feature + 3);
+    const double step = cost_of_pass(problem->rows.points.count, length, self->columns->width, problem->functions, sparse);
     const double factors = blocks * (fmin(sample_size(self), n) * cost_of_square(length, sparse) +
                                      cost_of_factor(order));
     return problem->way.kind == METHOD_NEWTON ? 0 : factors / step / 2;

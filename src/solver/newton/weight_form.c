@@ -11,7 +11,7 @@
 /* A map's coefficients come from the slopes, and their features miss the weights by the gradient
  * over the penalty. So it aims for that to be within this many tolerances of the weights, but for no
  * gap below this share of the tolerance. */
-static const double COEFFICIENT_ERROR = 10, LOWEST_AIM = 1e-3;
+static const double COEFFICIENT_ERROR = 100, LOWEST_AIM = 1e-3;
 
 typedef struct weight_form {
     newton_form form;
