@@ -113,6 +113,20 @@ static const char *scan_exponent(const char *at, int64_t *exponent) {
 
 /* Clinger's fast path: an integer up to 2^53 and a power of ten up to 10^22 are both exact, so one
  * multiplication or division rounds correctly. It is several times quicker than strtod. */
+/* digits / 10^places, correctly rounded. The quotient by 5^places has at least 63 bits, of which the
+ * last records whether there is a remainder, and the rest is a shift. */
+static double divide_exactly(uint64_t digits, int places) {
+    __extension__ typedef unsigned __int128 wide;
+    uint64_t fives = 1;
+    for (uint64_t base = 5, power = (uint64_t)places; power > 0; base *= base, power >>= 1) {
+        fives *= power & 1 ? base : 1;
+    }
+    const int shift = 63 + __builtin_clzll(digits) - __builtin_clzll(fives);
+    const wide dividend = (wide)digits << shift;
+    const uint64_t quotient = (uint64_t)(dividend / fives);
+    return ldexp((double)(quotient | ((wide)quotient * fives != dividend)), -shift - places);
+}
+
 const char *scan_decimal(const char *text, double *value) {
     static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
@@ -132,13 +146,13 @@ const char *scan_decimal(const char *text, double *value) {
         return NULL;
     }
     end = scan_exponent(end, &exponent);
-    if (count > EXACT_DIGITS || digits > UINT64_C(1) << 53 || exponent < -EXACT_POWER ||
-        exponent > EXACT_POWER) {
+    const bool small = digits <= UINT64_C(1) << 53;
+    if (count > EXACT_DIGITS || exponent < -EXACT_POWER || exponent > (small ? EXACT_POWER : 0)) {
         *value = strtod(text, NULL);
         return end;
     }
-    const double size =
-        exponent < 0 ? (double)digits / powers[-exponent] : (double)digits * powers[exponent];
+    const double size = !small ? divide_exactly(digits, (int)-exponent)
+        : exponent < 0 ? (double)digits / powers[-exponent] : (double)digits * powers[exponent];
     *value = *text == '-' ? -size : size;
     return end;
 }

@@ -11,7 +11,7 @@
 
 typedef enum file_format { FORMAT_LIBSVM, FORMAT_NPY, FORMAT_CSV, FORMAT_TSV } file_format;
 
-enum { SAMPLE_BYTES = 1 << 16 }; /* the least that the format is judged by */
+enum { SAMPLE_BYTES = 1 << 18 }; /* that the format is judged by */
 
 /* A batch of short cells swells about fifty times as it is read, and two are held at once. */
 enum { MOST_BATCH_BYTES = 4 << 20, BATCHES_IN_BUDGET = 256, FEWEST_BATCH_ROWS = 256 };
@@ -84,7 +84,7 @@ static bool has_extension(const char *path, const char *extension) {
 }
 
 /* Decodes the file too, if it is text. */
-static file_format choose_format(source *file, const data_request *request, window_size batch) {
+static file_format choose_format(source *file, const data_request *request) {
     static const char *const names[] = {"libsvm", "npy", "csv", "tsv"};
     const data_flags *flags = request->flags;
     const int named = option_choice("--format", flags->format, names, COUNT_OF(names));
@@ -93,7 +93,7 @@ static file_format choose_format(source *file, const data_request *request, wind
     }
     source_decode(file, flags->encoding);
     source_fill(file,
-                (window_size){batch.bytes > SAMPLE_BYTES ? batch.bytes : SAMPLE_BYTES, INT64_MAX});
+                (window_size){SAMPLE_BYTES, INT64_MAX});
     if (named >= 0) {
         return named;
     }
@@ -213,8 +213,8 @@ static batch_reader *open_reader(const session *run, const data_request *request
     batch_reader *reader = allocate(1, sizeof *reader);
     reader->run = run;
     reader->data =
-        (reading){.file = source_open(request->path), .request = request, .batch = batch};
-    reader->format = choose_format(&reader->data.file, request, batch);
+        (reading){.file = source_open(request->path), .request = request, .batch = batch, .threads = mercer_context_threads(run->context)};
+    reader->format = choose_format(&reader->data.file, request);
     refuse_unusable_flags(request, &reader->data.file, reader->format);
     reader->opening_seconds = seconds_now() - start;
     return reader;

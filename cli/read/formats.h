@@ -11,6 +11,7 @@ typedef struct reading {
     source file;
     const data_request *request;
     window_size batch; /* WHOLE_FILE, unless the request has `like` */
+    int threads;
     int64_t rows_before;
     bool finished;
     void *state; /* the format's own, made with the first batch */

@@ -306,3 +306,14 @@ void source_drop(source *file, int64_t bytes) {
     in->held -= bytes;
     file->size -= bytes;
 }
+
+void source_close(source *file) {
+    inflow *in = file->inflow;
+    if (in->reader) {
+        unpack_close(in->reader);
+        iconv_close(in->converter);
+        in->reader = NULL;
+    }
+    release(file->bytes);
+    file->bytes = NULL;
+}

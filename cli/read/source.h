@@ -42,6 +42,9 @@ void source_fill(source *file, window_size wanted);
  * frees the window. */
 void source_drop(source *file, int64_t bytes);
 
+/* Stops reading a file of text, and frees its window. */
+void source_close(source *file);
+
 /* Lets go of the pages of a mapped file. They are read again if they are used again. */
 void source_evict(const source *file);
 

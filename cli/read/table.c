@@ -4,12 +4,11 @@
 #include "read/column.h"
 #include "read/formats.h"
 #include "read/layout.h"
+#include "read/plain_table.h"
+#include "read/useless.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
-
-enum { FEW_CATEGORIES = 10, MOST_CATEGORIES = 1000, LONG_COUNT = 30 };
 
 static const text_list nothing_known = {0};
 
@@ -39,61 +38,16 @@ static void read_input(const grid *table, int64_t column, mercer_column *descrip
     }
 }
 
-static bool has_identifier_name(const char *name) {
-    static const char *const names[] = {"id", "index", "idx", "row", "rownames", "unnamed: 0", "#"};
-    const char *folded = fold_name(name);
-    const char *last_word = strrchr(folded, ' ');
-    const size_t length = strlen(name);
-    const bool camel_case = length > 2 && name[length - 3] >= 'a' && name[length - 2] == 'I' &&
-                            (name[length - 1] == 'd' || name[length - 1] == 'D');
-    return text_find(folded, names, COUNT_OF(names)) >= 0 || text_equal(last_word, " id") ||
-           camel_case || parse_position_name(name).column == 0;
-}
-
-/* Distinct whole numbers under a name such as id, or a long count of the rows.
- * Beside fewer than two other inputs, such a count is more likely the x of a curve. */
-static bool is_row_number(const grid *table, const layout *plan, int64_t column,
-                          const double *values) {
-    const int64_t rows = table->row_count;
-    bool counts = rows >= LONG_COUNT && plan->input_count > 2 && (values[0] == 0 || values[0] == 1);
-    for (int64_t i = 0; counts && i < rows; i++) {
-        counts = values[i] == values[0] + (double)i;
+/* Reduces the plan to its first inputs, and names them. */
+static void keep_inputs(layout *plan, int64_t count, mercer_column *columns) {
+    if (count == 0) {
+        fail("%s: every input column was left out; name one in --keep", plan->file);
     }
-    if (counts || !table->names || !has_identifier_name(table->names[column])) {
-        return counts;
+    plan->input_count = count;
+    const char **names = layout_input_names(plan);
+    for (int64_t j = 0; j < count; j++) {
+        columns[j].name = names[j];
     }
-    dictionary seen = {0};
-    for (int64_t i = 0; i < rows && values[i] == floor(values[i]); i++) {
-        dictionary_add(&seen, grid_cell(table, i, column));
-    }
-    const bool distinct = seen.count == rows;
-    dictionary_release(&seen);
-    return distinct && plan->input_count > 1;
-}
-
-static bool is_free_text(int64_t distinct, int64_t present) {
-    return distinct > FEW_CATEGORIES && 2 * distinct > present;
-}
-
-/* Why a column would teach a model nothing, or NULL. */
-static const char *reason_to_drop(const grid *table, const layout *plan, int64_t column,
-                                  const mercer_column *description, const double *values) {
-    int64_t present = 0;
-    for (int64_t i = 0; i < table->row_count; i++) {
-        present += !isnan(values[i]);
-    }
-    const int64_t distinct = description->category_count;
-    if (present == 0) {
-        return "is empty";
-    }
-    if (distinct > MOST_CATEGORIES || is_free_text(distinct, present)) {
-        return text_format(
-            "looks like an identifier or free text, with %" PRId64 " different values", distinct);
-    }
-    if (description->kind == MERCER_COLUMN_NUMBER && is_row_number(table, plan, column, values)) {
-        return "looks like an identifier";
-    }
-    return NULL;
 }
 
 /* Finds what each input holds, and removes from the plan those that are no use. */
@@ -113,25 +67,14 @@ static mercer_column *learn_inputs(const grid *table, const data_request *reques
                         : column_find_kind(table, column,
                                            "name the column in --categorical or --ignore")};
         read_input(table, column, &columns[count], cells);
-        const char *reason = request->keep_columns || kept[column] || categorical[column]
-                                 ? NULL
-                                 : reason_to_drop(table, plan, column, &columns[count], cells);
-        if (reason) {
-            note("%s: left out %s, which %s; --keep uses it", table->file,
-                 grid_column_label(table, column), reason);
+        if (!request->keep_columns && !kept[column] && !categorical[column] &&
+            leave_out(table, plan, column, &columns[count], (column_values){cells, table->row_count, 1})) {
             release((void *)columns[count].categories);
         } else {
             plan->inputs[count++] = column;
         }
     }
-    if (count == 0) {
-        fail("%s: every input column was left out; name one in --keep", table->file);
-    }
-    plan->input_count = count;
-    const char **names = layout_input_names(plan);
-    for (int64_t j = 0; j < count; j++) {
-        columns[j].name = names[j];
-    }
+    keep_inputs(plan, count, columns);
     return columns;
 }
 
@@ -285,7 +228,98 @@ static table_state *next_batch(reading *in) {
     return state;
 }
 
+static column_values plain_column(const plain_table *table, int64_t column) {
+    return (column_values){table->values + column, table->rows, table->head.width};
+}
+
+static double *copy_columns(const plain_table *table, const int64_t *columns, int64_t count) {
+    double *copy = allocate_matrix(table->rows, count, sizeof *copy);
+    for (int64_t at = 0, row = 0; row < table->rows; row++) {
+        for (int64_t j = 0; j < count; j++) {
+            copy[at++] = table->values[row * table->head.width + columns[j]];
+        }
+    }
+    return copy;
+}
+
+/* Whether the labels are whole numbers, as the library would spell them itself. */
+static bool are_usual_spellings(const dictionary *spellings) {
+    bool usual = true;
+    for (int64_t k = 0; usual && k < spellings->count; k++) {
+        const char *text = spellings->words[k].text;
+        double value = 0;
+        usual = !parse_decimal(text, &value) ||
+                (fabs(value) < 1e6 && text_equal(text, text_format("%d", (int)value)));
+    }
+    return usual;
+}
+
+/* The inputs move to the start of each row, where they stay. */
+static void take_plain_inputs(const plain_table *table, const data_request *request, layout *plan,
+                              dataset *out) {
+    const bool *kept = layout_select(plan, "--keep", request->flags->keep);
+    mercer_column *columns = allocate(plan->input_count, sizeof *columns);
+    int64_t count = 0;
+    bool in_place = true;
+    for (int64_t j = 0; j < plan->input_count; j++) {
+        const int64_t column = plan->inputs[j];
+        columns[count] = (mercer_column){.size = sizeof *columns, .kind = MERCER_COLUMN_NUMBER};
+        if (request->keep_columns || kept[column] ||
+            !leave_out(&table->head, plan, column, &columns[count], plain_column(table, column))) {
+            in_place &= column == count;
+            plan->inputs[count++] = column;
+        }
+    }
+    keep_inputs(plan, count, columns);
+    for (int64_t row = 0; !in_place && row < table->rows; row++) {
+        double *values = table->values + row * table->head.width;
+        for (int64_t j = 0; j < count; j++) {
+            values[j] = values[plan->inputs[j]];
+        }
+    }
+    out->schema.columns = columns;
+    out->schema.column_count = count;
+    out->values = table->values;
+    out->row_stride = table->head.width;
+    out->column_stride = 1;
+}
+
+/* For training data with no column set aside, since an error about such a column quotes its text. */
+static bool read_plain_table(reading *in, dataset *out) {
+    const data_request *request = in->request;
+    bool wanted = !request->like && !request->precomputed && !request->flags->weights;
+    for (int i = 0; i < request->aside_count; i++) {
+        wanted &= !request->aside[i].column;
+    }
+    plain_table table;
+    if (!wanted || !plain_table_open(request, &table)) {
+        return false;
+    }
+    grid_find_data(&table.head, NULL);
+    layout plan = layout_plan(request, table.head.file, table.head.names, table.head.width);
+    if (!plain_table_read(&table, plan.target_count == 1 ? plan.targets[0] : -1, in->threads)) {
+        return false;
+    }
+    out->rows = table.rows;
+    out->schema.target_count = plan.target_count;
+    out->schema.target_names = layout_target_names(&plan);
+    if (table.labels && !are_usual_spellings(&table.spellings)) {
+        out->labels = table.labels;
+    } else {
+        release((void *)table.labels);
+        out->targets = copy_columns(&table, plan.targets, plan.target_count);
+    }
+    take_plain_inputs(&table, request, &plan, out);
+    grid_release(&table.head);
+    source_close(&in->file);
+    in->finished = true;
+    return true;
+}
+
 void read_table(reading *in, dataset *out) {
+    if (read_plain_table(in, out)) {
+        return;
+    }
     const data_request *request = in->request;
     const table_state *state = next_batch(in);
     const grid table = state->table;

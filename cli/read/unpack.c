@@ -168,6 +168,10 @@ unpacker *unpack_open(const char *name, int descriptor) {
     return file;
 }
 
+void unpack_close(unpacker *file) {
+    archive_read_free(file->reader);
+}
+
 int64_t unpack_read(unpacker *file, char *bytes, int64_t room) {
     const int64_t count = archive_read_data(file->reader, bytes, (size_t)room);
     if (count < 0) {
@@ -175,7 +179,7 @@ int64_t unpack_read(unpacker *file, char *bytes, int64_t room) {
     }
     if (count == 0) {
         require_end(file);
-        archive_read_free(file->reader);
+        unpack_close(file);
     }
     return count;
 }

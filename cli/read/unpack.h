@@ -15,6 +15,9 @@ unpacker *unpack_open(const char *name, int descriptor);
 /* Returns how many bytes it gave. After a 0, the file is closed and must not be read again. */
 int64_t unpack_read(unpacker *file, char *bytes, int64_t room);
 
+/* For a file that is left before its end. */
+void unpack_close(unpacker *file);
+
 bool unpack_is_compressed(const unpacker *file);
 
 /* How much of the file itself has been read. */

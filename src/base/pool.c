@@ -184,6 +184,20 @@ void pool_adopt(pool *owner, pool *donor) {
     donor->newest = NULL;
 }
 
+bool pool_adopt_one(pool *owner, pool *donor, const void *memory) {
+    block **link = &donor->newest;
+    while (*link && *link + 1 != memory) {
+        link = &(*link)->older;
+    }
+    block *found = *link;
+    if (found) {
+        *link = found->older;
+        found->older = owner->newest;
+        owner->newest = found;
+    }
+    return found;
+}
+
 /* The oldest spares make way. */
 void pool_recycle(mercer_context *context, pool *owner) {
     const size_t room =

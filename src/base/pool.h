@@ -40,6 +40,9 @@ int64_t pool_bytes(const pool *owner);
 /* Moves everything from one pool to another. */
 void pool_adopt(pool *owner, pool *donor);
 
+/* The same for the one allocation that starts at `memory`. False if the donor does not hold it. */
+bool pool_adopt_one(pool *owner, pool *donor, const void *memory);
+
 /* Like pool_release, but the context keeps some blocks for later requests of a like size. So a
  * repeated job, such as predicting one row, stops allocating after its first run. */
 void pool_recycle(mercer_context *context, pool *owner);

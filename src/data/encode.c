@@ -137,7 +137,6 @@ static mercer_status put_rows(mercer_context *context, const encoding *lined_up,
     out->next = 0;
     for (int64_t i = 0, row = first; i < count; i++, row++) {
         TRY(table ? MERCER_OK : refuse_missing(context, data, row));
-        out->outside[i] = (matrix_outside){0};
         if (!out->offsets && !cells) {
             memset(out->values + out->next, 0, (size_t)learned->features * sizeof(double));
         }
@@ -146,6 +145,7 @@ static mercer_status put_rows(mercer_context *context, const encoding *lined_up,
         } else if (cells) {
             put_cells(lined_up, row, out);
         } else {
+            out->outside[i] = (matrix_outside){0};
             put_numbers(lined_up, row, &out->outside[i], out);
         }
         if (out->offsets) {
@@ -235,7 +235,9 @@ mercer_status encoding_points(mercer_context *context, pool *owner, const encodi
         return borrow_entries(context, owner, data, first, points);
     }
     writer out = {0};
-    ALLOCATE_RAW(context, owner, out.outside, count);
+    if (data->offsets || (learned->kept && !learned->described)) {
+        ALLOCATE_RAW(context, owner, out.outside, count);
+    }
     if (data->offsets && learned->shifts) {
         ALLOCATE_RAW(context, owner, out.shifted, features);
         for (int64_t j = 0; j < features; j++) {

@@ -40,6 +40,12 @@ static mercer_status choose_rows(mercer_context *context, pool *owner, pool *scr
     if (kernel_is_precomputed(&job->kernel_space->kernel)) {
         return MERCER_OK;
     }
+    const matrix *points = candidates.points;
+    if (job->donor && !job->centres && !lists.starts && count == points->rows && !points->offsets &&
+        pool_adopt_one(owner, job->donor, points->values)) {
+        model->support = (matrix){count, points->columns, .values = points->values};
+        return MERCER_OK;
+    }
     TRY(matrix_gather(context, owner, &(selection){candidates.points, rows, count, 0},
                       &model->support));
     for (int64_t i = 0; job->centre_origins && i < count; i++) {

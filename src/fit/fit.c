@@ -75,6 +75,7 @@ static mercer_status fit(mercer_context *context, const mercer_data *data,
     TRY_UNSTOPPABLE(
         context, "preparing the data",
         fit_prepare_once(context, &model->memory, scratch, data, options, chosen, &job));
+    job.donor = scratch;
     advise_on_classes(context, &job);
     context->options.memory = MAX(context->options.memory - pool_bytes(scratch), 1);
     TRY(fit_solve(context, &model->memory, &job, NULL, model));

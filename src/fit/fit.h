@@ -34,6 +34,7 @@ typedef struct fit_job {
     const int64_t *centre_origins;
     const double *centre_weights;
     fit_cache *cache; /* NULL, or one used with these rows and this kernel alone */
+    pool *donor; /* NULL, or the pool of the points, if the model may take them from it */
 } fit_job;
 
 static inline int64_t job_row(const fit_job *job, int64_t i) {

@@ -38,13 +38,13 @@ static mercer_status set_variables(mercer_context *context, pool *owner, posed *
     dual_problem *problem = &task->problem;
     const int64_t variables = problem->points.count;
     double *arrays = NULL;
-    ALLOCATE(context, owner, arrays, 6 * variables);
+    ALLOCATE(context, owner, arrays, (5 + chosen->loss->ridge) * variables);
     double *target = arrays;
     double *lower = target + variables;
     double *upper = lower + variables;
-    double *ridge = upper + variables;
-    task->solution.alpha = ridge + variables;
+    task->solution.alpha = upper + variables;
     task->solution.values = task->solution.alpha + variables;
+    double *ridge = chosen->loss->ridge ? task->solution.values + variables : NULL;
     for (int64_t v = 0; v < variables; v++) {
         const int64_t i = v < task->count ? v : v - task->count;
         const double c = task->job->weights[task->rows[i]] * (isnan(chosen->C) ? 1 : chosen->C);
@@ -53,12 +53,14 @@ static mercer_status set_variables(mercer_context *context, pool *owner, posed *
         target[v] = isnan(chosen->C) ? 0 : task->y[i];
         lower[v] = v < task->count && variables > task->count ? 0 : bounds.lower;
         upper[v] = v < task->count ? bounds.upper : 0;
-        ridge[v] = 1 / c;
+        if (ridge) {
+            ridge[v] = 1 / c;
+        }
     }
     problem->target = target;
     problem->lower = lower;
     problem->upper = upper;
-    problem->ridge = chosen->loss->ridge ? ridge : NULL;
+    problem->ridge = ridge;
     return MERCER_OK;
 }
 

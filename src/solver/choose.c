@@ -17,6 +17,7 @@ enum { FEW_FOR_ONE_SOLVE = 1200, FEW_FOR_NEWTON = 300 };
  * matrix of the second order at most. A kernel that merely has a map, such as poly, is not expanded
  * past the third. */
 enum { FEW_FEATURES = 256, MOST_NEWTON_FEATURES = 4096, MOST_IMPLICIT_FEATURES = 20000 };
+enum { MANY_CELLS = 1 << 21 };
 /* Each class meets itself in every one of its pairs. Where the classes are this many and this
  * small, most rows become support vectors, so each value is needed many times. */
 enum { MANY_CLASSES = 8, SMALL_CLASS = 400 };
@@ -108,13 +109,13 @@ static double direct_cost(const mercer_context *context, const problem_shape *pr
 }
 
 /* Whether conjugate gradients on the weights, at a pass over the stored features a step, will beat
- * both a factorisation and steps on the rows. Dense features lose digits in the normal equations of
- * a quadratic loss, and QR is about as quick. */
+ * both a factorisation and steps on the rows. Under a quadratic loss QR is the more accurate, so it
+ * keeps the problems on which its two dense copies of the features cost little. */
 static bool prefers_weights(const problem_shape *problem) {
     const matrix *features = problem->points.points;
     const int64_t n = problem->points.count;
     const bool sparse = features->offsets;
-    const bool large = problem->loss->quadratic ? sparse && n > FEW_FOR_ONE_SOLVE
+    const bool large = problem->loss->quadratic ? n > FEW_FOR_ONE_SOLVE && (sparse || n * features->columns > MANY_CELLS)
                                                 : n * problem->functions > FEW_FOR_NEWTON;
     if (!large || !kernel_is_dot_product(gram_kernel(problem->gram)) || problem->on_centres ||
         problem->penalty == 0 || (problem->wanted != SOLVER_AUTO && problem->wanted != SOLVER_CG)) {

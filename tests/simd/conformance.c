@@ -4,6 +4,7 @@
  * It needs only src/simd, so that it can be cross-compiled. To cover a new routine, write a
  * function that calls it and passes each result to `record`, and list that in CHECKS. */
 #include "gradient_checks.h"
+#include "linear_checks.h"
 #include "point_checks.h"
 #include "tile_checks.h"
 
@@ -34,6 +35,9 @@ static const check CHECKS[] = {
     {ROUTINE(eliminate), check_eliminate, 2},
     {ROUTINE(smo_step), check_smo_step, 2},
     {ROUTINE(smo_partner), check_smo_partner, 2},
+    {ROUTINE(dot_rows), check_dot_rows, 2},
+    {ROUTINE(add_rows), check_add_rows, 2},
+    {ROUTINE(clip), check_clip, 2},
 };
 
 /* Widths fall on both sides of each register tile's, and are cut to a panel's. The last size has

@@ -25,14 +25,15 @@ static bool are_duplicates(const dual_problem *problem, int64_t a, int64_t b) {
 }
 
 /* An open hash table of first occurrences. A search that runs long gives up, and merges nothing. */
-static mercer_status find_duplicates(mercer_context *context, pool *scratch, merger *found) {
+static mercer_status find_duplicates(mercer_context *context, pool *owner, merger *found) {
     enum { LONGEST_SEARCH = 8 };
+    RECYCLED_SCRATCH(context, scratch);
     const dual_problem *problem = found->problem;
     const int64_t n = problem->points.count;
     const int bits = (int)ceil(log2(2.0 * (double)n));
     int64_t *table = NULL; /* variables, counted from 1 */
     ALLOCATE(context, scratch, table, ((int64_t)1 << bits) + LONGEST_SEARCH);
-    ALLOCATE_RAW(context, scratch, found->places, n);
+    ALLOCATE_RAW(context, owner, found->places, n);
     const uint64_t *hashes = problem->hashes;
     for (int64_t v = 0; v < n; v++) {
         const uint64_t hash = hashes[selected_row(&problem->points, v)];
@@ -116,6 +117,7 @@ mercer_status dual_solve(mercer_context *context, const dual_problem *problem,
     const bool can_merge = problem->hashes;
     TRY(can_merge ? find_duplicates(context, scratch, &found) : MERCER_OK);
     if (!can_merge || (double)found.count > (1 - WORTH_MERGING) * (double)problem->points.count) {
+        pool_recycle(context, scratch);
         return dual_solve_distinct(context, problem, solution);
     }
     dual_problem merged;

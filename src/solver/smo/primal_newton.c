@@ -34,7 +34,7 @@ typedef struct stage {
     const tile_routines *routines;
     primal_hessian hessian;
     double *unknowns, *gradient, *step; /* the weights, and then the levels */
-    double *residuals, *violations;     /* by variable: its target less its value; see survey */
+    double *residuals;     /* by variable: its target less its value */
     /* The variables that it takes. Their coefficients follow from `pulls` as tile_clip says. */
     int64_t count;
     int64_t *variables, *rows;
@@ -42,7 +42,7 @@ typedef struct stage {
     int64_t split; /* the first of the second group */
     double *pulls, *scales, *lower, *upper, *alpha;
     double *moves; /* of their pulls, along the step */
-    double *trial; /* their coefficients at `length` along it */
+    double *trial; /* their coefficients at `length` along it; between stages, see survey */
     double length;
     uint8_t *segments, *known_segments; /* now, and as the Hessian has them */
     /* A pass goes in pieces, each with a result and a share of the gradient. */
@@ -69,7 +69,7 @@ static mercer_status run_pass(stage *self, selection rows, void (*function)(void
     return team_for(self->task->context, self->pieces, function, self);
 }
 
-/* Finds what each variable would gain by moving against its group's level, and the most of that. */
+/* Leaves in `trial` what each variable would gain by moving, and finds the most of that. */
 static void survey(void *argument, int64_t piece) {
     stage *self = argument;
     const dual_problem problem = *self->task->problem;
@@ -80,9 +80,9 @@ static void survey(void *argument, int64_t piece) {
     rows_dot(&rows, self->unknowns, self->residuals + piece * self->piece);
     for (int64_t v = piece * self->piece, end = v + rows.count; v < end; v++) {
         self->residuals[v] = problem.target[v] - self->residuals[v] - levels[dual_group(&problem, v)];
-        self->violations[v] = dual_violation(&problem, v, alpha[v],
+        self->trial[v] = dual_violation(&problem, v, alpha[v],
                                              self->residuals[v] - dual_ridge(&problem, v) * alpha[v]);
-        worst = MAX(self->violations[v], worst);
+        worst = MAX(self->trial[v], worst);
     }
     self->results[piece] = worst;
 }
@@ -113,7 +113,7 @@ static mercer_status open_stage(stage *self, double width, double band) {
     int64_t split = 0;
     for (int64_t v = 0; v < self->task->rows.count; v++) {
         self->variables[count] = v;
-        count += self->violations[v] > -band;
+        count += self->trial[v] > -band;
         split = dual_group(self->task->problem, v) ? split : count;
     }
     self->count = count;
@@ -304,7 +304,7 @@ static mercer_status reserve(stage *self, pool *owner) {
         ALLOCATE(context, owner, *by_unknown[i], width_of(self) + 2);
     }
     ALLOCATE_RAW(context, owner, self->shares, MOST_PIECES * (width_of(self) + 2));
-    double **by_variable[] = {&self->residuals, &self->violations, &self->pulls, &self->scales, &self->lower,
+    double **by_variable[] = {&self->residuals, &self->pulls, &self->scales, &self->lower,
                               &self->upper, &self->alpha,  &self->moves, &self->trial};
     for (int i = 0; i < COUNT_OF(by_variable); i++) {
         ALLOCATE(context, owner, *by_variable[i], round_up(n, MOST_LANES));
