@@ -4,12 +4,14 @@ import argparse
 import os
 import sys
 
-from bench.settings import PEERS, Settings
+from bench import chart
+from bench.settings import CACHE, PEERS, Settings
 from bench.suites import (
     accuracy,
     busy,
     categories,
     command,
+    csv,
     everywhere,
     fashion,
     grid,
@@ -21,6 +23,7 @@ from bench.suites import (
     python,
     ridge,
     risk,
+    small,
     strengths,
     svm,
     tile,
@@ -29,8 +32,10 @@ from bench.suites import (
 
 SUITES = {
     "svm": svm,
+    "small": small,
     "everywhere": everywhere,
     "strengths": strengths,
+    "csv": csv,
     "tile": tile,
     "fashion": fashion,
     "command": command,
@@ -73,6 +78,8 @@ def main() -> int:
     for name in arguments.suites:
         if chosen := [row for row in SUITES[name].ROWS if row in arguments.rows]:
             passed &= SUITES[name].run(chosen, settings)
+    if chart.SPEEDS:
+        chart.draw_speed(CACHE / "speed.svg")
     return 0 if passed else 1
 
 

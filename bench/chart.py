@@ -4,24 +4,26 @@ import subprocess
 from pathlib import Path
 from statistics import geometric_mean
 
+# A bar starts at 1, where mercer is level with the peer.
 SPEED = """
-set terminal svg size 760,300 font 'sans-serif,13' background 'white'
-set style data histograms
-set style histogram clustered gap 1
+set terminal svg size 760,110+17*|$ratios| font 'sans-serif,12' background 'white'
 set style fill solid noborder
 set border 1
-set logscale y
-set yrange [1:*]
-set ytics (1, 3, 10, 30, 100) format '%g×' scale 0
-set xtics scale 0
-set grid ytics linetype 1 linecolor '#dddddd'
-set key top left horizontal reverse Left samplen 1
-set title 'Speed-up over the fastest of LIBSVM, scikit-learn and oneDAL'
-plot $ratios using 2:xtic(1) title 'fit' linecolor '#0072b2', \\
-     '' using 3 title 'predict' linecolor '#e69f00', \\
-     '' using ($0-0.17):2:(sprintf('%.0f', $2)) with labels offset 0,0.6 font ',11' notitle, \\
-     '' using ($0+0.17):3:(sprintf('%.0f', $3)) with labels offset 0,0.6 font ',11' notitle
+set lmargin 28
+set logscale x
+set xrange [least:most*1.4]
+set xtics (0.3, 1, 3, 10, 30, 100) format '%g×' scale 0
+set yrange [-0.7:|$ratios|-0.3]
+set ytics scale 0 noenhanced
+set grid xtics linetype 1 linecolor '#dddddd'
+set key below horizontal reverse Left samplen 1
+set title 'Speed-up over the fastest peer'
+plot for [k=1:|kinds|] $ratios using 2:0:($3 == k ? 1 : NaN):2:($0-0.35):($0+0.35) \\
+         with boxxyerror title kinds[k] linecolor rgb word('#0072b2 #e69f00 #009e73', k), \\
+     '' using ($2 < 1 ? 1 : $2):0:(sprintf(' %.1f', $2)):ytic(1) with labels left font ',11' notitle
 """
+
+SPEEDS: dict[str, dict[str, float]] = {}  # by kind of work and by row, as the suites find them
 
 
 # Bars start at 1 on a logarithmic axis that reaches equally far each way.
@@ -63,7 +65,19 @@ def draw_accuracy(ratios: dict[str, float], path: Path) -> None:
     render(rows, f"reach = {reach}; mean = {geometric_mean(ratios.values())}{ACCURACY}", path)
 
 
-def draw_speed(ratios: dict[str, dict[str, float]], path: Path) -> None:
-    """`ratios` holds, by set, the speed-up to fit and to predict."""
-    rows = [f"{name} {each['fit']} {each['predict']}" for name, each in ratios.items()]
-    render(rows, SPEED, path)
+def add_speeds(kind: str, ratios: dict[str, float]) -> None:
+    if ratios:
+        SPEEDS[kind] = ratios
+
+
+def draw_speed(path: Path) -> None:
+    """Every row that was added, with the worst of each kind first."""
+    bars = [
+        (name, ratios[name], k)
+        for k, ratios in enumerate(SPEEDS.values(), 1)
+        for name in sorted(ratios, key=ratios.__getitem__)
+    ]
+    kinds = [f"'{kind}: {geometric_mean(each.values()):.1f}× in the mean'" for kind, each in SPEEDS.items()]
+    least, most = min(1, *(bar[1] for bar in bars)), max(1, *(bar[1] for bar in bars))
+    settings = f"array kinds[{len(kinds)}] = [{', '.join(kinds)}]; least = {least}; most = {most}"
+    render([" ".join(map(str, bar)) for bar in reversed(bars)], settings + SPEED, path)

@@ -2,7 +2,9 @@
 
 import ctypes
 import functools
+import os
 from ctypes import byref, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p, sizeof
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -55,7 +57,8 @@ class Prediction(ctypes.Structure):
 
 @functools.cache
 def library() -> ctypes.CDLL:
-    loaded = ctypes.CDLL(str(BUILD / "lib/libmercer.so"))
+    """The variable is read here, since a contender may set it to time another build."""
+    loaded = ctypes.CDLL(str(Path(os.environ.get("MERCER_BUILD", BUILD), "lib/libmercer.so")))
     loaded.mercer_context_error.restype = c_char_p
     loaded.mercer_model_coefficients.restype = c_int64
     return loaded

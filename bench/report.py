@@ -30,6 +30,6 @@ def print_table(title: str, rows: Sequence[dict[str, str]]) -> None:
 def print_ratios(what: str, ratios: Sequence[float]) -> None:
     if ratios:
         print(
-            f"{what}: {geometric_mean(ratios):.1f}× in geometric mean, "
-            f"{min(ratios):.1f}× at worst (rows: {len(ratios)})"
+            f"{what}: {geometric_mean(ratios):.2f}× in geometric mean, "
+            f"{min(ratios):.2f}× at worst (rows: {len(ratios)})"
         )

@@ -33,9 +33,10 @@ class Variant:
 class Mercer:
     def __init__(self, problem: Problem, **environment: str) -> None:
         os.environ.update(environment)  # before the library is loaded
-        self.problem, self.data = problem, datasets.load(problem.name)
+        self.problem, self.data = problem, problem.load()
         self.classes = np.unique(self.data.train_targets)
         self.model: library.Model | None = None
+        library.context()  # which loads the library, as an import does a peer's
 
     def fit(self) -> None:
         if self.model:
@@ -69,7 +70,7 @@ class Estimator:
         onedal = variant.peer == "onedal"
         module = importlib.import_module("sklearnex.svm" if onedal else "sklearn.svm")
         dtype = np.float32 if onedal else np.float64
-        data = datasets.load(problem.name)
+        data = problem.load()
         self.problem, self.targets = problem, data.train_targets
         self.train = convert(data.train, variant.dense, dtype)
         self.test = convert(data.test, variant.dense, dtype)
@@ -93,7 +94,7 @@ class Estimator:
 class Libsvm:
     def __init__(self, problem: Problem, variant: Variant) -> None:
         self.svm = importlib.import_module("libsvm.svm")
-        self.problem, self.data = problem, datasets.load(problem.name)
+        self.problem, self.data = problem, problem.load()
         self.train = self.svm.svm_problem(self.data.train_targets, convert(self.data.train, False))
         self.test = self.svm.svm_problem(self.data.test_targets, convert(self.data.test, False))
         flags = [*libsvm_flags(problem), "-m", str(variant.cache_megabytes)]

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bench.datasets import Array, Matrix
+from bench import datasets
+from bench.datasets import Array, Dataset, Matrix
 
 TOLERANCE = 1e-3
 BLOCK_CELLS = 500_000  # kernel values held at once
@@ -23,6 +24,11 @@ class Problem:
     gamma: float
     expected: float  # the peers' test accuracy in per cent, or their mean squared error
     points: float = 0.1  # how far the accuracy may be from that
+    rows: int | None = None  # if it is cut: of training, and of the test
+
+    def load(self) -> Dataset:
+        data = datasets.load(self.name)
+        return data.cut(self.rows, self.rows) if self.rows else data
 
     @property
     def classifies(self) -> bool:

@@ -35,6 +35,7 @@ class Limits:
     fit: float = math.inf
     predict: float = math.inf
     patience: float = 1
+    total: float = REPEAT_SECONDS  # 0 times the first calls alone
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,13 @@ def peak_megabytes() -> float:
 
 def work(make: Callable[[], Contender[Answer]], limits: Limits, parent: Connection) -> None:
     contender = make()
-    fit = best_time(contender.fit, limits.fit * limits.patience)
+    fit = best_time(contender.fit, limits.fit * limits.patience, limits.total)
     outputs: list[Array] = []
     # The fastest fit counts only with its predictions, however long they take.
     predict = best_time(
         lambda: outputs.append(contender.predict()),
         math.inf if fit < limits.fit else limits.predict,
+        limits.total,
     )
     parent.send(Result(fit, predict, peak_megabytes(), outputs[-1], contender.answer()))
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from bench import datasets
+from bench import chart, datasets
 from bench.datasets import Array, Dataset
 from bench.jobs import JOBS, Job, Public, Recipe
 from bench.report import marked, print_ratios, print_table, seconds
@@ -136,4 +136,5 @@ def run(rows: list[str], settings: Settings) -> bool:
     ]
     print_table("Ordinary jobs, through Python", [row for row, _ in results])
     print_ratios("everywhere", list(ratios.values()))
+    chart.add_speeds("ordinary jobs", ratios)
     return all(passed for _, passed in results)

@@ -9,7 +9,7 @@ from unittest import mock
 
 import numpy as np
 
-from bench import datasets, library
+from bench import datasets, library, release
 from bench.datasets import Array
 from bench.report import marked, print_table, seconds
 from bench.settings import Settings
@@ -68,6 +68,10 @@ class Regression:
 class Mercer(Regression):
     model: library.Model | None = None
 
+    def __init__(self, work: Workload, **environment: str) -> None:
+        os.environ.update(environment)  # before the library is loaded
+        super().__init__(work)
+
     def fit(self) -> None:
         if self.model:
             self.model.close()
@@ -110,8 +114,8 @@ class ScikitLearn(Regression):
         return np.asarray(self.model.predict(self.test))
 
 
-def time_fit(contender: type[Mercer | ScikitLearn], work: Workload) -> Result[None]:
-    result = measure(functools.partial(contender, work), Limits())
+def time_fit(contender: type[Mercer | ScikitLearn], work: Workload, **environment: str) -> Result[None]:
+    result = measure(functools.partial(contender, work, **environment), Limits())
     assert result  # there is no limit to pass
     return result
 
@@ -139,6 +143,8 @@ def compare(name: str, settings: Settings) -> tuple[dict[str, str], bool]:
         "mercer fit": marked(seconds(own.fit), passed),
         "mercer MB": f"{own.peak_megabytes:.0f}",
     }
+    if work.centres and (build := release.build()):
+        row[release.COMMIT] = seconds(time_fit(Mercer, work, MERCER_BUILD=build).fit)
     if "sklearn" in settings.peers:
         # The peer solves directly, so one run serves every tolerance.
         peer, remark = time_peer(replace(work, tolerance=0))
