@@ -53,23 +53,41 @@ mercer_status gram_triangle(mercer_context *context, pool *owner, const gram_ope
     return fill(context, owner, gram, points, true, triangle);
 }
 
+/* A value lies in the row of the later of its two points. */
+static inline void copy_values(bool single, const stored *self, const int64_t *lanes,
+                               const selection *sources, tile made) {
+    const void *rows[PANEL_BYTES / sizeof(float)];
+    int64_t latest = 0;
+    for (int64_t lane = 0; lane < made.width; lane++) {
+        rows[lane] = self->rows[lanes[lane]];
+        latest = MAX(latest, lanes[lane]);
+    }
+    for (int64_t i = 0; i < made.height; i++) {
+        const int64_t place = self->places[selected_row(sources, i)];
+        const void *own = self->rows[place];
+        void *to = real_at(single, made.values, i * made.width);
+        for (int64_t lane = 0; place >= latest && lane < made.width; lane++) {
+            real_set(single, to, lane, real_get(single, own, lanes[lane]));
+        }
+        for (int64_t lane = 0; place < latest && lane < made.width; lane++) {
+            real_set(single, to, lane,
+                     real_get(single, place >= lanes[lane] ? own : rows[lane], MIN(place, lanes[lane])));
+        }
+    }
+}
+
 static tile look_up(const tile_plan *plan, const panel *queries, const tile_sources *sources,
                     int64_t first, void *room) {
     const stored *self = (const stored *)plan;
-    const bool single = plan->routines->single;
     const tile made = {room, (int)MIN(TILE_HEIGHT, sources->chosen.count - first), queries->width};
+    const selection part = select_part(&sources->chosen, first, made.height);
     int64_t lanes[PANEL_BYTES / sizeof(float)];
     for (int64_t lane = 0; lane < made.width; lane++) {
         lanes[lane] =
             self->places[selected_row(&queries->queries, MIN(lane, queries->queries.count - 1))];
     }
-    for (int64_t i = 0, at = 0; i < made.height; i++) {
-        const int64_t place = self->places[selected_row(&sources->chosen, first + i)];
-        for (int64_t lane = 0; lane < made.width; lane++) {
-            const void *row = self->rows[MAX(place, lanes[lane])];
-            real_set(single, room, at++, real_get(single, row, MIN(place, lanes[lane])));
-        }
-    }
+    plan->routines->single ? copy_values(true, self, lanes, &part, made)
+                           : copy_values(false, self, lanes, &part, made);
     return made;
 }
 

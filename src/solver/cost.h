@@ -13,6 +13,11 @@ static inline double cost_of_value(const gram_operator *gram, int64_t functions)
     return (traits.cost + 3.0 * functions) * (traits.single ? 0.017 : 0.045);
 }
 
+/* One variable's part in a step of SMO. */
+static inline double cost_of_step(bool single) {
+    return single ? 0.25 : 0.5;
+}
+
 /* One floating-point operation in a product of large matrices. */
 static inline double cost_of_operation(bool single) {
     return single ? 0.009 : 0.02;

@@ -43,6 +43,13 @@ void block_set_alpha(block *work, int place, double alpha);
 /* Finds the gap over all places. If it is above `aim`, admits the worst violators. */
 mercer_status block_admit(block *work, double aim, double *gap);
 
+/* A settled variable has no partner with which an exchange would pay. */
+typedef struct block_census {
+    int free, settled;
+} block_census;
+
+block_census block_take_census(const block *work);
+
 /* Admits and exchanges variables until the block's gap is `aim`, or the outer loop had better take
  * over. It adds to the count of iterations. */
 mercer_status block_optimise(block *work, double aim, int64_t *iterations);

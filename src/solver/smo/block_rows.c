@@ -25,6 +25,20 @@ static extremes find_extremes(const block *work, const smo_span *span) {
     return found;
 }
 
+block_census block_take_census(const block *work) {
+    block_census counts = {0};
+    for (const smo_span *span = work->spans; span < work->spans + work->span_count; span++) {
+        const extremes ends = find_extremes(work, span);
+        for (int place = span->first; place < span->end; place++) {
+            const double gradient = real_get(work->routines->single, work->gradient, place);
+            counts.free += work->rises[place] == work->falls[place];
+            counts.settled += (gradient + work->rises[place] < ends.bottom) &
+                              (gradient + work->falls[place] > ends.top);
+        }
+    }
+    return counts;
+}
+
 static int choose(block *work, int count, int place) {
     work->rows[place] = work->zeros; /* until its row is ready */
     work->batch[count] = place;

@@ -1,4 +1,5 @@
 /* Second-order SMO (Fan, Chen and Lin, 2005) among a block's variables. */
+#include "solver/cost.h"
 #include "solver/smo/block.h"
 
 /* The outer loop takes over after this many iterations a variable, and may choose better. */
@@ -9,6 +10,9 @@ enum { ITERATIONS_TO_NOTICE = 512 };
 static const double ADMISSION_PROGRESS = 0.4;
 /* It also takes over, and the rows are forgotten, once they fill this many bytes. */
 static const double MOST_ROW_BYTES = 256 << 20;
+
+/* See should_shrink. Laying a block out takes about this time (solver/cost.h) for each place. */
+static const double SHRINK_SHARE = 0.3, SETUP_COST = 30;
 
 double block_limit(const block *work, int place, double direction) {
     const int64_t v = work->variables[place];
@@ -79,6 +83,16 @@ double smo_rows_that_fit(const smo *state, int64_t length) {
     return fmin(MOST_ROW_BYTES, share) / (double)length / real_size(state->routines->single);
 }
 
+/* A step visits every place, so a block of all the active variables gives way to shrinking once many
+ * have settled, and its steps have cost as much as computing the moving variables' rows again. */
+static bool should_shrink(const block *work, int64_t steps) {
+    const double a_step = cost_of_step(work->routines->single);
+    const double a_value = cost_of_value(work->state->gram, 1);
+    const block_census counts = block_take_census(work);
+    return counts.settled >= SHRINK_SHARE * work->places &&
+           (double)steps * a_step >= counts.free * a_value + SETUP_COST;
+}
+
 mercer_status block_optimise(block *work, double aim, int64_t *iterations) {
     const smo *state = work->state;
     mercer_context *context = state->context;
@@ -87,8 +101,9 @@ mercer_status block_optimise(block *work, double aim, int64_t *iterations) {
             *iterations + MAX(FEWEST_ITERATIONS, (int64_t)ITERATIONS_A_VARIABLE * work->places));
     const double most_rows = smo_rows_that_fit(state, work->places);
     const bool is_whole = work->places >= state->active;
-    int64_t since_newton =
-        0; /* iterations since the last Newton steps, which may cost as much again */
+    const int64_t first = *iterations;
+    /* The iterations since the last Newton steps, which may cost as much again. */
+    int64_t since_newton = 0;
     for (int done = 1; done > 0 && *iterations < most && !context_expired(context);) {
         const int before = work->admitted;
         double gap = 0;
@@ -104,6 +119,9 @@ mercer_status block_optimise(block *work, double aim, int64_t *iterations) {
             TRY(block_newton(work));
             since_newton = 0;
             work->took_newton_steps = true;
+        }
+        if (is_whole && done > 0 && should_shrink(work, *iterations - first)) {
+            break;
         }
         done = work->admitted > most_rows && done > 0 ? 0 : done + work->admitted - before;
     }
