@@ -77,7 +77,10 @@ def draw_speed(path: Path) -> None:
         for k, ratios in enumerate(SPEEDS.values(), 1)
         for name in sorted(ratios, key=ratios.__getitem__)
     ]
-    kinds = [f"'{kind}: {geometric_mean(each.values()):.1f}× in the mean'" for kind, each in SPEEDS.items()]
+    kinds = [
+        f"'{kind}: {geometric_mean(each.values()):.1f}× in the mean'"
+        for kind, each in SPEEDS.items()
+    ]
     least, most = min(1, *(bar[1] for bar in bars)), max(1, *(bar[1] for bar in bars))
     settings = f"array kinds[{len(kinds)}] = [{', '.join(kinds)}]; least = {least}; most = {most}"
     render([" ".join(map(str, bar)) for bar in reversed(bars)], settings + SPEED, path)

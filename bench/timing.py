@@ -47,7 +47,9 @@ class Result(Generic[Answer]):
     answer: Answer
 
 
-def best_time(call: Callable[[], object], limit: float = math.inf, total: float = REPEAT_SECONDS) -> float:
+def best_time(
+    call: Callable[[], object], limit: float = math.inf, total: float = REPEAT_SECONDS
+) -> float:
     """The least time of a few calls. If the first passes `limit`, SIGALRM ends the process."""
     times: list[float] = []
     if math.isfinite(limit):

@@ -52,7 +52,9 @@ def measure(name: str, folder: Path) -> tuple[dict[str, str], bool]:
     write(file, path)
     flags = ["--kernel", "linear", "--loss", file.loss, "--json", "--quiet", "-o", os.devnull]
     # Through GNU time, since a child of this process would inherit its peak.
-    run = subprocess.run(["time", "-f", "%M", MERCER, "fit", path, *flags], capture_output=True, check=True)
+    run = subprocess.run(
+        ["time", "-f", "%M", MERCER, "fit", path, *flags], capture_output=True, check=True
+    )
     report, peak = json.loads(run.stdout), 1024 * int(run.stderr.split()[-1])
     # The best mean loss on such rows.
     best = {"squared": 0.5, "hinge": 0.5734, "logistic": 0.5}[file.loss]

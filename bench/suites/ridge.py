@@ -114,7 +114,9 @@ class ScikitLearn(Regression):
         return np.asarray(self.model.predict(self.test))
 
 
-def time_fit(contender: type[Mercer | ScikitLearn], work: Workload, **environment: str) -> Result[None]:
+def time_fit(
+    contender: type[Mercer | ScikitLearn], work: Workload, **environment: str
+) -> Result[None]:
     result = measure(functools.partial(contender, work, **environment), Limits())
     assert result  # there is no limit to pass
     return result

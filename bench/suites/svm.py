@@ -39,7 +39,9 @@ class Tables:
             "serial share": f"{max(cores / gain - 1, 0) / (cores - 1):.0%}" if cores > 1 else "",
         }
         if (build := release.build()) and (
-            first := race.attempt(release.COMMIT, partial(Mercer, problem, MERCER_BUILD=build), Limits())
+            first := race.attempt(
+                release.COMMIT, partial(Mercer, problem, MERCER_BUILD=build), Limits()
+            )
         ):
             self.gains.append(first.result.fit / own)
             row |= {release.COMMIT: seconds(first.result.fit), "ratio": f"{self.gains[-1]:.2f}×"}

@@ -113,8 +113,8 @@ static const char *scan_exponent(const char *at, int64_t *exponent) {
 
 /* Clinger's fast path: an integer up to 2^53 and a power of ten up to 10^22 are both exact, so one
  * multiplication or division rounds correctly. It is several times quicker than strtod. */
-/* digits / 10^places, correctly rounded. The quotient by 5^places has at least 63 bits, of which the
- * last records whether there is a remainder, and the rest is a shift. */
+/* digits / 10^places, correctly rounded. The quotient by 5^places has at least 63 bits, of which
+ * the last records whether there is a remainder, and the rest is a shift. */
 static double divide_exactly(uint64_t digits, int places) {
     __extension__ typedef unsigned __int128 wide;
     uint64_t fives = 1;
@@ -151,8 +151,9 @@ const char *scan_decimal(const char *text, double *value) {
         *value = strtod(text, NULL);
         return end;
     }
-    const double size = !small ? divide_exactly(digits, (int)-exponent)
-        : exponent < 0 ? (double)digits / powers[-exponent] : (double)digits * powers[exponent];
+    const double size = !small         ? divide_exactly(digits, (int)-exponent)
+                        : exponent < 0 ? (double)digits / powers[-exponent]
+                                       : (double)digits * powers[exponent];
     *value = *text == '-' ? -size : size;
     return end;
 }

@@ -92,8 +92,7 @@ static file_format choose_format(source *file, const data_request *request) {
         return FORMAT_NPY;
     }
     source_decode(file, flags->encoding);
-    source_fill(file,
-                (window_size){SAMPLE_BYTES, INT64_MAX});
+    source_fill(file, (window_size){SAMPLE_BYTES, INT64_MAX});
     if (named >= 0) {
         return named;
     }
@@ -212,8 +211,10 @@ static batch_reader *open_reader(const session *run, const data_request *request
     const double start = seconds_now();
     batch_reader *reader = allocate(1, sizeof *reader);
     reader->run = run;
-    reader->data =
-        (reading){.file = source_open(request->path), .request = request, .batch = batch, .threads = mercer_context_threads(run->context)};
+    reader->data = (reading){.file = source_open(request->path),
+                             .request = request,
+                             .batch = batch,
+                             .threads = mercer_context_threads(run->context)};
     reader->format = choose_format(&reader->data.file, request);
     refuse_unusable_flags(request, &reader->data.file, reader->format);
     reader->opening_seconds = seconds_now() - start;

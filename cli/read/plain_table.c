@@ -62,11 +62,16 @@ bool plain_table_open(const data_request *request, plain_table *table) {
     source_decode(&table->file, flags->encoding);
     grid *head = &table->head;
     /* A head that skips any line is not plain, so it leaves those notes to the other reader. */
-    *head = (grid){.file = table->file.name, .flags = flags, .every_row = request->every_row,
-                   .met_bare_row = true, .met_blank_line = true};
+    *head = (grid){.file = table->file.name,
+                   .flags = flags,
+                   .every_row = request->every_row,
+                   .met_bare_row = true,
+                   .met_blank_line = true};
     grid_split(head, &table->file, (window_size){INT64_MAX, HEAD_ROWS});
-    bool plain = !head->is_last && strchr(",;|\t ", head->separator) && head->width > 1 && head->rows[0].count == head->width &&
-                 head->rows[head->row_count].line == head->row_count + 1 && has_decimal_points(head);
+    bool plain = !head->is_last && strchr(",;|\t ", head->separator) && head->width > 1 &&
+                 head->rows[0].count == head->width &&
+                 head->rows[head->row_count].line == head->row_count + 1 &&
+                 has_decimal_points(head);
     for (int64_t row = 1; plain && row < head->row_count; row++) {
         plain = row_is_plain(head, row) && grid_count_filled(head, row) > 0;
     }
@@ -92,7 +97,8 @@ static char *parse_cell(char *at, char ending, double *value) {
     end = is_number ? end : at + strcspn(at, (char[]){ending, '\n', '\0'});
     const bool ends_well = *end == ending || (ending == '\n' && !*end);
     *end = '\0';
-    return ends_well && (is_number || ((*at || ending != ' ') && read_cell(at, value))) ? end + 1 : NULL;
+    return ends_well && (is_number || ((*at || ending != ' ') && read_cell(at, value))) ? end + 1
+                                                                                        : NULL;
 }
 
 static void *parse_piece(void *argument) {
@@ -105,7 +111,8 @@ static void *parse_piece(void *argument) {
             if (j == own.labelled && own.labels) {
                 own.labels[row] = at;
             }
-            at = parse_cell(at, (char)(j + 1 < own.width ? own.separator : '\n'), &own.values[row * own.width + j]);
+            at = parse_cell(at, (char)(j + 1 < own.width ? own.separator : '\n'),
+                            &own.values[row * own.width + j]);
             if (!at) {
                 return NULL;
             }
@@ -160,7 +167,8 @@ static bool read_window(plain_table *table, int64_t labelled, int count) {
     char *at = file->bytes;
     int64_t rows = 0;
     for (int i = 0; i < count; i++) {
-        pieces[i] = (piece){at, .width = table->head.width, .labelled = labelled, .separator = table->head.separator};
+        pieces[i] = (piece){at, .width = table->head.width, .labelled = labelled,
+                            .separator = table->head.separator};
         rows += pieces[i].rows = pass_lines(&at, file->bytes + size * (i + 1) / count);
     }
     const int64_t first = table->rows;
@@ -168,11 +176,13 @@ static bool read_window(plain_table *table, int64_t labelled, int count) {
     for (int64_t i = 0, row = first; i < count; row += pieces[i++].rows) {
         pieces[i].values = table->values + row * table->head.width;
         pieces[i].labels = table->labels ? table->labels + row : NULL;
-        pieces[i].threaded = i > 0 && pthread_create(&pieces[i].thread, NULL, parse_piece, &pieces[i]) == 0;
+        pieces[i].threaded =
+            i > 0 && pthread_create(&pieces[i].thread, NULL, parse_piece, &pieces[i]) == 0;
     }
     bool plain = true;
     for (int i = 0; i < count; i++) {
-        pieces[i].threaded ? (void)pthread_join(pieces[i].thread, NULL) : (void)parse_piece(&pieces[i]);
+        pieces[i].threaded ? (void)pthread_join(pieces[i].thread, NULL)
+                           : (void)parse_piece(&pieces[i]);
         plain &= pieces[i].plain;
     }
     file->lines_before += rows; /* whose ends are gone */

@@ -1,6 +1,7 @@
 /* The quick way through a large table that holds only plain numbers and missing cells, below any
  * header. It parses a window at a time on several threads, and keeps no text. At anything else it
- * gives up, and the file is read again as cells of text: so it decides nothing, and reports nothing.
+ * gives up, and the file is read again as cells of text: so it decides nothing, and reports
+ * nothing.
  */
 #ifndef MERCER_CLI_PLAIN_TABLE_H
 #define MERCER_CLI_PLAIN_TABLE_H
@@ -18,8 +19,8 @@ typedef struct plain_table {
     dictionary spellings;
 } plain_table;
 
-/* Opens the file afresh and splits its head. False if it is small, cannot be read twice, or does not
- * start as a plain table. */
+/* Opens the file afresh and splits its head. False if it is small, cannot be read twice, or does
+ * not start as a plain table. */
 bool plain_table_open(const data_request *request, plain_table *table);
 
 /* Reads all the rows, once grid_find_data has seen the head. `labelled` is a column, or -1. On

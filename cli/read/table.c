@@ -68,7 +68,8 @@ static mercer_column *learn_inputs(const grid *table, const data_request *reques
                                            "name the column in --categorical or --ignore")};
         read_input(table, column, &columns[count], cells);
         if (!request->keep_columns && !kept[column] && !categorical[column] &&
-            leave_out(table, plan, column, &columns[count], (column_values){cells, table->row_count, 1})) {
+            leave_out(table, plan, column, &columns[count],
+                      (column_values){cells, table->row_count, 1})) {
             release((void *)columns[count].categories);
         } else {
             plan->inputs[count++] = column;
@@ -284,7 +285,8 @@ static void take_plain_inputs(const plain_table *table, const data_request *requ
     out->column_stride = 1;
 }
 
-/* For training data with no column set aside, since an error about such a column quotes its text. */
+/* For training data with no column set aside, since an error about such a column quotes its text.
+ */
 static bool read_plain_table(reading *in, dataset *out) {
     const data_request *request = in->request;
     bool wanted = !request->like && !request->precomputed && !request->flags->weights;

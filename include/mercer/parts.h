@@ -44,8 +44,8 @@ typedef struct mercer_function {
 MERCER_API bool mercer_model_function(const mercer_model *model, int64_t index,
                                       mercer_function *function);
 
-/* Describes them all, in an array of which only the first needs its `size` set. Each one's `support`
- * and `coefficients` continue those of the one before. */
+/* Describes them all, in an array of which only the first needs its `size` set. Each one's
+ * `support` and `coefficients` continue those of the one before. */
 MERCER_API void mercer_model_functions(const mercer_model *model, mercer_function *functions);
 
 /* ---- Building a model that was fitted elsewhere --------------------------------------------- */

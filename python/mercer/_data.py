@@ -10,7 +10,19 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from ._context import Context
-from ._library import DTYPES, Array, Matrix, Struct, Texts, c_array, c_text, enum_value, ffi, lib, numbers
+from ._library import (
+    DTYPES,
+    Array,
+    Matrix,
+    Struct,
+    Texts,
+    c_array,
+    c_text,
+    enum_value,
+    ffi,
+    lib,
+    numbers,
+)
 from ._tables import Column, is_table, read_table, spell
 
 # What the library reads in place. It checks the values itself.

@@ -78,7 +78,9 @@ def record_type(name: str) -> np.dtype[Any]:
     formats = [DTYPES[field.type.cname] for field in fields.values()]
     offsets = [field.offset for field in fields.values()]
     size = ffi.sizeof(struct)
-    return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size})
+    return np.dtype(
+        {"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size}
+    )
 
 
 @functools.cache

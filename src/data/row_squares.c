@@ -75,7 +75,8 @@ mercer_status rows_add_squares(mercer_context *context, const selection *chosen,
     const int64_t p = sum.rows;
     const int64_t worthwhile = chosen->count / MAX(FEWEST_IN_A_SHARE, 16 * p);
     const int64_t affordable = BYTES_OF_SHARES / (p * p * (int64_t)sizeof(double));
-    square_job job = {chosen, multiples, MAX(MIN(MIN(worthwhile, affordable), MOST_SHARES), 1), {sum}};
+    square_job job = {
+        chosen, multiples, MAX(MIN(MIN(worthwhile, affordable), MOST_SHARES), 1), {sum}};
     for (int64_t share = 1; share < job.shares; share++) {
         TRY(dense_zeros(context, scratch, p, p, &job.sums[share]));
     }

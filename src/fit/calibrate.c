@@ -8,6 +8,8 @@
 enum { FOLDS = 5, MOST_NEWTON_STEPS = 100, BATCH = 256 };
 /* Scores that say nothing, or the opposite, still get a curve that rises. */
 static const double FLATTEST_SLOPE = 1e-3;
+/* About right for scores that have their margin at 1. */
+static const double FIRST_SLOPE = 3;
 
 /* Held-out scores vary far more from fold to fold than a looser tolerance moves them. */
 static const double FOLD_LOOSENESS = 20;
@@ -84,6 +86,7 @@ static mercer_status score_fold(mercer_context *context, pool *scratch, const ca
     ALLOCATE_RAW(context, scratch, rows, job.count);
     int64_t held = job.count;
     job.base.chosen.tolerance *= loss_is_dual(job.base.chosen.loss) ? FOLD_LOOSENESS : 1;
+    job.check = CHECK_NOTHING;
     job.rows = rows;
     job.count = 0;
     for (int64_t i = 0; i < work->job->count; i++) {
@@ -160,8 +163,11 @@ static mercer_status curve_task(mercer_context *worker, void *shared, int64_t f)
         }
     }
     const sigmoid flat = {FLATTEST_SLOPE, log((totals[1] + 1) / (totals[0] + 1))};
-    sigmoid curve = flat;
+    sigmoid curve = {FIRST_SLOPE, 0};
     entropy at = measure(work, pair, totals, curve);
+    const entropy level = measure(work, pair, totals, flat);
+    curve = at.value < level.value ? curve : flat;
+    at = at.value < level.value ? at : level;
     double length = 1;
     for (int step = 0; step < MOST_NEWTON_STEPS; step++) {
         const double determinant = at.ss * at.oo - at.so * at.so;

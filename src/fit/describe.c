@@ -107,8 +107,7 @@ mercer_status smooth_describe(mercer_context *context, pool *owner, const shared
         functions[f].converged = solution->gap <= problem->tolerance;
     }
     functions[work->first].report.iterations = (double)solution->iterations;
-    functions[work->first].total_loss =
-        !work->problem.loss->quadratic ? work->form->point.loss : 0;
+    functions[work->first].total_loss = !work->problem.loss->quadratic ? work->form->point.loss : 0;
     bool interpolates = true;
     for (int64_t t = 0; t < work->problem.functions; t++) {
         fitted_function *fitted = &functions[work->functions[t]];

@@ -78,7 +78,12 @@ static mercer_status fit(mercer_context *context, const mercer_data *data,
     job.donor = scratch;
     advise_on_classes(context, &job);
     context->options.memory = MAX(context->options.memory - pool_bytes(scratch), 1);
-    TRY(fit_solve(context, &model->memory, &job, NULL, model));
+    fit_cache cache = {0};
+    job.cache =
+        needs_calibration(&job.base.chosen) && loss_is_dual(job.base.chosen.loss) ? &cache : NULL;
+    const mercer_status status = fit_solve(context, &model->memory, &job, NULL, model);
+    pool_adopt(scratch, &cache.memory);
+    TRY(status);
     const bool solved = model->result.converged;
     TRY_UNSTOPPABLE(context, "scoring the rows for calibration",
                     fit_calibrate(context, &model->memory, &job, model));

@@ -4,15 +4,18 @@
 
 #include "model/model.h"
 #include "model/space.h"
+#include "solver/smo/dual.h"
 
 /* Lets successive fit_solve calls that differ only in their strength share a factorisation, a
  * stored kernel matrix or a preconditioner. Set the first two fields and zero the rest, and release
- * `memory` after the last call. It serves one thread, and any loss, though not all gain from it. */
+ * `memory` after the last call. Calls on the rows that it first saw take turns. Calls on some of
+ * those rows only read it, and may run side by side. */
 typedef struct fit_cache {
     const double *strengths; /* each `base.chosen.C` to come, in any order; infinite at lambda 0 */
     int64_t count;
     pool memory;
-    struct shared_work *work;
+    struct shared_work *work; /* under a smooth loss */
+    struct dual_setup *duals; /* or the others */
 } fit_cache;
 
 /* Everything that comes before solving. A copy with fewer `rows`, or another strength in
@@ -33,7 +36,8 @@ typedef struct fit_job {
      * and their weights. */
     const int64_t *centre_origins;
     const double *centre_weights;
-    fit_cache *cache; /* NULL, or one used with these rows and this kernel alone */
+    fit_cache *cache; /* NULL, or one used with this kernel alone */
+    dual_check check;
     pool *donor; /* NULL, or the pool of the points, if the model may take them from it */
 } fit_job;
 

@@ -204,8 +204,9 @@ static mercer_status resolve_number(mercer_context *context, const number_option
                     context_spell(context, p->name).text, loss->name);
     }
     if (!isnan(p->given) && !(p->in_range && isfinite(p->given))) {
-        return FAIL(context, MERCER_ERROR_OPTION, "%s must be %s, not %s", context_spell(context, p->name).text,
-                    context_spell(context, p->range).text, number_format(p->given).text);
+        return FAIL(context, MERCER_ERROR_OPTION, "%s must be %s, not %s",
+                    context_spell(context, p->name).text, context_spell(context, p->range).text,
+                    number_format(p->given).text);
     }
     *p->result = !used || p->replaced ? NAN : isnan(p->given) ? p->fallback : p->given;
     return MERCER_OK;

@@ -3,7 +3,7 @@
 #include "base/ranks.h"
 #include "base/tasks.h"
 #include "base/team.h"
-#include "fit/pose_dual.h"
+#include "fit/warm_values.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,18 +11,29 @@
 /* nu-SVC divides by its margin, so its gap must be well inside that. */
 static const double MARGIN_SHARE = 0.1, THINNEST_MARGIN = 1e-9;
 
-typedef struct duals {
-    const fit_job *job;
-    const mercer_model *warm;
-    class_lists lists; /* NULL without classes */
-    class_pair *pairs;
+/* What does not depend on the strength, and serves for any of the rows that it was made for. */
+typedef struct dual_setup {
+    const int64_t *rows;
     const gram_operator *gram;
     gram_survey survey;
     method way;
     const matrix *features;
     uint64_t *hashes;
+    warm_values *last; /* by function, if it is in a cache that has the room; or NULL */
+} dual_setup;
+
+typedef struct duals {
+    const fit_job *job;
+    const mercer_model *warm;
+    class_lists lists; /* NULL without classes */
+    class_pair *pairs;
+    dual_setup *setup;
     fitted_function *functions;
 } duals;
+
+static bool keeps_values(const duals *all) {
+    return all->setup->last && all->setup->rows == all->job->rows;
+}
 
 static int64_t class_size(const duals *all, int32_t c) {
     return all->lists.starts[c + 1] - all->lists.starts[c];
@@ -142,14 +153,16 @@ static mercer_status finish(mercer_context *context, const posed *task, fitted_f
 static mercer_status run_task(mercer_context *context, void *shared, int64_t f) {
     RECYCLED_SCRATCH(context, scratch);
     const duals *all = shared;
+    const dual_setup *setup = all->setup;
     posed task = {.job = all->job,
                   .function = f,
                   .count = row_count(all, f),
-                  .problem = {.gram = all->gram,
-                              .survey = &all->survey,
- .features = all->features,
-                              .polish = all->way.path & PATH_POLISHED,
-                              .hashes = all->hashes}};
+                  .problem = {.gram = setup->gram,
+                              .survey = &setup->survey,
+                              .features = setup->features,
+                              .check = all->job->check,
+                              .polish = setup->way.path & PATH_POLISHED,
+                              .hashes = setup->hashes}};
     const int64_t copies = nu_finds(&all->job->base.chosen, NU_FINDS_TUBE) ? 2 : 1;
     ALLOCATE_RAW(context, scratch, task.rows, copies * task.count);
     list_rows(all, &task);
@@ -161,14 +174,23 @@ static mercer_status run_task(mercer_context *context, void *shared, int64_t f) 
         return MERCER_OK;
     }
     TRY(pose_dual(context, scratch, all->warm, &task));
+    TRY(all->warm && setup->last && setup->last[f].C > 0
+            ? warm_values_apply(context, &setup->last[f], &task)
+            : MERCER_OK);
     TRY(dual_solve(context, &task.problem, &task.solution));
     TRY(nu_finds(&all->job->base.chosen, NU_FINDS_MARGIN) ? solve_nu_classifier(context, all, &task)
                                                           : MERCER_OK);
-    return finish(context, &task, &all->functions[f]);
+    TRY(finish(context, &task, &all->functions[f]));
+    if (keeps_values(all)) {
+        warm_values_keep(&task, &setup->last[f]);
+    }
+    return MERCER_OK;
 }
 
 static mercer_status publish(mercer_context *context, void *shared, int64_t f, int rank) {
-    fitted_function *fitted = &((const duals *)shared)->functions[f];
+    const duals *all = shared;
+    TRY(keeps_values(all) ? warm_values_publish(context, rank, &all->setup->last[f]) : MERCER_OK);
+    fitted_function *fitted = &all->functions[f];
     fitted_function copy = *fitted;
     TRY(ranks_broadcast(context, rank, &copy, sizeof copy));
     if (rank != ranks_own(context)) {
@@ -211,7 +233,7 @@ static void hash_rows(void *shared, int64_t first, int64_t end) {
     const duals *all = shared;
     const int64_t *rows = all->job->rows;
     for (int64_t i = first; i < end; i++) {
-        all->hashes[rows[i]] = matrix_row_hash(&all->job->kernel_space->lifted, rows[i]);
+        all->setup->hashes[rows[i]] = matrix_row_hash(&all->job->kernel_space->lifted, rows[i]);
     }
 }
 
@@ -231,6 +253,53 @@ static mercer_status find_features(mercer_context *context, pool *owner, const s
     return kernel_features(context, &known->kernel, &all, values);
 }
 
+static mercer_status reserve_values(mercer_context *context, pool *owner, const duals *all) {
+    const int64_t count = model_function_count(&all->job->base);
+    double bytes = 0;
+    for (int64_t f = 0; f < count; f++) {
+        bytes += 24 * (double)row_count(all, f) + 256;
+    }
+    if (bytes > (double)context->options.memory / 8) {
+        return MERCER_OK;
+    }
+    ALLOCATE_RAW(context, owner, all->setup->last, count);
+    for (int64_t f = 0; f < count; f++) {
+        TRY(warm_values_reserve(context, owner, row_count(all, f), &all->setup->last[f]));
+    }
+    return MERCER_OK;
+}
+
+static mercer_status set_up(mercer_context *context, pool *owner, duals *all) {
+    const fit_job *job = all->job;
+    const matrix *points = &job->kernel_space->lifted;
+    const selection rows = {points, job->rows, job->count, 0};
+    ALLOCATE(context, owner, all->setup, 1);
+    dual_setup *setup = all->setup;
+    setup->rows = job->rows;
+    setup->gram = job->kernel_space->gram;
+    TRY(gram_survey_rows(context, owner, setup->gram, &rows, &setup->survey));
+    setup->way = choose_method(context, &(problem_shape){setup->gram, rows, job->base.chosen.loss,
+                                                         .classes = job->base.classes.count});
+    if (setup->way.path & PATH_STORED) {
+        selection by_class = rows;
+        REQUIRE_MEMORY(by_class.rows = pool_copy(context, owner, all->lists.rows, job->count,
+                                                 sizeof *rows.rows));
+        TRY(gram_store(context, owner, &by_class, false, &setup->gram));
+    } else if (setup->way.with_features) {
+        TRY(find_features(context, owner, job->kernel_space, &setup->features));
+    }
+    /* A ridge spreads a sum among equal rows, so they cannot be merged. */
+    if (!kernel_is_precomputed(&job->base.kernel) && !job->base.chosen.loss->ridge) {
+        ALLOCATE_RAW(context, owner, setup->hashes, job->data->rows);
+        TRY(team_for_range(context, job->count, matrix_piece(points), hash_rows, all));
+    }
+    if (job->cache) {
+        TRY(reserve_values(context, owner, all));
+        job->cache->duals = setup;
+    }
+    return MERCER_OK;
+}
+
 mercer_status fit_duals(mercer_context *context, const fit_job *job, const mercer_model *warm,
                         fitted_function *functions, method *taken) {
     const bool usable = warm && warm->classes.count == job->base.classes.count;
@@ -243,25 +312,8 @@ mercer_status fit_duals(mercer_context *context, const fit_job *job, const merce
         TRY(fit_class_lists(context, scratch, job, &all.lists));
         TRY(model_class_pairs(context, scratch, &job->base, &all.pairs));
     }
-    all.gram = job->kernel_space->gram;
-    const matrix *points = &job->kernel_space->lifted;
-    TRY(gram_survey_rows(context, scratch, all.gram, &(selection){points, job->rows, job->count, 0},
-                         &all.survey));
-    all.way = choose_method(context, &(problem_shape){all.gram,
-                                                      {points, job->rows, job->count, 0},
-                                                      job->base.chosen.loss,
-                                                      .classes = job->base.classes.count});
-    const selection by_class = {points, all.lists.rows, job->count, 0};
-    TRY(all.way.path & PATH_STORED ? gram_store(context, scratch, &by_class, false, &all.gram)
-                                   : MERCER_OK);
-    TRY(all.way.with_features && !(all.way.path & PATH_STORED)
-            ? find_features(context, scratch, job->kernel_space, &all.features)
-            : MERCER_OK);
-    /* A ridge spreads a sum among equal rows, so they cannot be merged. */
-    if (!kernel_is_precomputed(&job->base.kernel) && !job->base.chosen.loss->ridge) {
-        ALLOCATE_RAW(context, scratch, all.hashes, job->data->rows);
-        TRY(team_for_range(context, job->count, matrix_piece(points), hash_rows, &all));
-    }
+    all.setup = job->cache ? job->cache->duals : NULL;
+    TRY(all.setup ? MERCER_OK : set_up(context, job->cache ? &job->cache->memory : scratch, &all));
     double *costs = NULL;
     ALLOCATE_RAW(context, scratch, costs, count);
     for (int64_t f = 0; f < count; f++) {
@@ -272,7 +324,7 @@ mercer_status fit_duals(mercer_context *context, const fit_job *job, const merce
                               : 1;
     }
     TRY(tasks_deal(context, count, costs, false, run_task, publish, &all));
-    *taken = all.way;
+    *taken = all.setup->way;
     for (int64_t f = 0; f < count; f++) {
         taken->path |= functions[f].path;
     }

@@ -55,7 +55,8 @@ static void survey_rows(void *argument, int64_t first, int64_t end) {
             const gram_operator *each = gram_in_precision(job->gram, single);
             FIND_CALL(each, estimate);
             double roundoffs = 0;
-            result.diagonal[row] = each->backend->estimate(each, job->points->points, row, &roundoffs);
+            result.diagonal[row] =
+                each->backend->estimate(each, job->points->points, row, &roundoffs);
             result.roundoffs[single][row] = (float)MIN(roundoffs, FLT_MAX);
         }
     }

@@ -70,8 +70,9 @@ static inline void copy_values(bool single, const stored *self, const int64_t *l
             real_set(single, to, lane, real_get(single, own, lanes[lane]));
         }
         for (int64_t lane = 0; place < latest && lane < made.width; lane++) {
-            real_set(single, to, lane,
-                     real_get(single, place >= lanes[lane] ? own : rows[lane], MIN(place, lanes[lane])));
+            real_set(
+                single, to, lane,
+                real_get(single, place >= lanes[lane] ? own : rows[lane], MIN(place, lanes[lane])));
         }
     }
 }

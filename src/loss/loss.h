@@ -27,8 +27,8 @@ typedef struct dual_box {
     double lower, upper;
 } dual_box;
 
-/* A loss of a function for each class at once. `values` has a row for each function and a column for
- * each point, and `own` has the row of each point's class. */
+/* A loss of a function for each class at once. `values` has a row for each function and a column
+ * for each point, and `own` has the row of each point's class. */
 typedef struct joint_loss {
     /* Writes each point's loss, and replaces its values by the derivatives in them. */
     void (*slopes)(dense values, const int32_t *own, double *losses);

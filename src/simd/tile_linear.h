@@ -91,7 +91,8 @@ SPECIALISED void add_rows_of(bool single, tile_list list, const double *factors,
 }
 
 static void add_rows(const tile_list *list, const double *factors, void *sums) {
-    list->single ? add_rows_of(true, *list, factors, sums) : add_rows_of(false, *list, factors, sums);
+    list->single ? add_rows_of(true, *list, factors, sums)
+                 : add_rows_of(false, *list, factors, sums);
 }
 
 static void clip(const tile_clip *given, double length, void *results) {

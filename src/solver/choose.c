@@ -58,7 +58,8 @@ static unsigned smo_path(const mercer_context *context, const problem_shape *pro
     const int64_t n = problem->points.count;
     const bool stored =
         problem->classes >= MANY_CLASSES && n <= problem->classes * SMALL_CLASS &&
-        (gram_describe(problem->gram).cost >= SMO_GAIN * GRAM_LOOKUP_COST || n <= problem->classes * TINY_CLASS) &&
+        (gram_describe(problem->gram).cost >= SMO_GAIN * GRAM_LOOKUP_COST ||
+         n <= problem->classes * TINY_CLASS) &&
         gram_store_bytes(problem->gram, n, false) <= (double)context->options.memory / 4;
     const char *polish = getenv("MERCER_POLISH");
     const bool polished =
@@ -115,26 +116,29 @@ static bool prefers_weights(const problem_shape *problem) {
     const matrix *features = problem->points.points;
     const int64_t n = problem->points.count;
     const bool sparse = features->offsets;
-    const bool large = problem->loss->quadratic ? n > FEW_FOR_ONE_SOLVE && (sparse || n * features->columns > MANY_CELLS)
-                                                : n * problem->functions > FEW_FOR_NEWTON;
+    const bool large = problem->loss->quadratic
+                           ? n > FEW_FOR_ONE_SOLVE && (sparse || n * features->columns > MANY_CELLS)
+                           : n * problem->functions > FEW_FOR_NEWTON;
     if (!large || !kernel_is_dot_product(gram_kernel(problem->gram)) || problem->on_centres ||
         problem->penalty == 0 || (problem->wanted != SOLVER_AUTO && problem->wanted != SOLVER_CG)) {
         return false;
     }
-    return cost_of_pass(n, matrix_row_length(features), features->columns, problem->functions, sparse) <
-           2 * cost_of_product(problem->gram, n, problem->functions, true);
+    return cost_of_pass(n, matrix_row_length(features), features->columns, problem->functions,
+                        sparse) < 2 * cost_of_product(problem->gram, n, problem->functions, true);
 }
 
 method choose_method(const mercer_context *context, const problem_shape *problem) {
     if (loss_is_dual(problem->loss)) {
-        return (method){METHOD_SMO, ON_ROWS, smo_path(context, problem), INFINITY, lends_features(context, problem)};
+        return (method){METHOD_SMO, ON_ROWS, smo_path(context, problem), INFINITY,
+                        lends_features(context, problem)};
     }
     const solver_kind wanted = problem->wanted;
     const int64_t n = (int64_t)gram_total(problem->gram, (double)problem->points.count);
     const bool iterative = prefers_weights(problem);
-    const int64_t features = iterative || choose_features(context, problem->gram, n, problem->penalty)
-                                 ? kernel_dimension(gram_kernel(problem->gram))
-                                 : 0;
+    const int64_t features =
+        iterative || choose_features(context, problem->gram, n, problem->penalty)
+            ? kernel_dimension(gram_kernel(problem->gram))
+            : 0;
     const method_basis basis = features ? ON_FEATURES : ON_ROWS;
     if (wanted == SOLVER_GD) {
         return (method){METHOD_DESCENT, basis, .direct_cost = INFINITY};
@@ -190,9 +194,10 @@ solver_kind method_family(const method *taken) {
 
 void method_describe(const method *taken, char text[PATH_SIZE]) {
     static const char *const bases[] = {"rows", "features", "centres"};
-    static const char *const flags[] = {"stored",         "polished",    "float32",
-                                        "sketched",       "merged rows", "working sets",
-                                        "neighbourhoods", "overlapped",  "newton steps", "coordinate descent", "primal newton"};
+    static const char *const flags[] = {
+        "stored",       "polished",           "float32",        "sketched",
+        "merged rows",  "working sets",       "neighbourhoods", "overlapped",
+        "newton steps", "coordinate descent", "primal newton"};
     int length =
         snprintf(text, PATH_SIZE, "%s on %s", METHODS[taken->kind].name, bases[taken->basis]);
     for (int i = 0; i < COUNT_OF(flags) && length < PATH_SIZE; i++) {

@@ -75,7 +75,8 @@ bool choose_features(const mercer_context *context, const gram_operator *gram, i
                      double penalty);
 
 /* How one dual with features is brought near its optimum. A method whose time depends on C has a
- * trial, for twice as long as Newton's method in the primal would take, and that then takes over. */
+ * trial, for twice as long as Newton's method in the primal would take, and that then takes over.
+ */
 typedef struct primal_choice {
     bool coordinates; /* whether the trial is of coordinate descent, and not of SMO */
     double trial;     /* its time: 0 for none, and infinite if nothing takes over */

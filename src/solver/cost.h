@@ -32,13 +32,15 @@ static inline double cost_of_feature(bool sparse) {
  * of the features. */
 static inline double cost_of_pass(int64_t n, double length, int64_t features, int64_t functions,
                                   bool sparse) {
-    const double a_feature = sparse || functions == 1 ? cost_of_feature(sparse) : 3 * cost_of_operation(false);
+    const double a_feature =
+        sparse || functions == 1 ? cost_of_feature(sparse) : 3 * cost_of_operation(false);
     return (double)functions * ((double)n * (2 * length * a_feature + 3) + 15 * (double)features);
 }
 
 /* Adding the outer product of a row with so many stored features to a Hessian. */
 static inline double cost_of_square(double length, bool sparse) {
-    return length * (length * (sparse ? cost_of_feature(true) / 2 : 2 * cost_of_operation(false)) + 2);
+    return length *
+           (length * (sparse ? cost_of_feature(true) / 2 : 2 * cost_of_operation(false)) + 2);
 }
 
 /* Copying and factorising a matrix of this order. */

@@ -55,9 +55,13 @@ static void check_add_rows(trial *t) {
 }
 
 static void check_clip(trial *t) {
-    const tile_clip given = {new_array(t, t->width, -2, 2, 0),     new_array(t, t->width, -1, 1, 0),
-                             new_array(t, t->width, 0.5, 2, 1),    new_array(t, t->width, -1, 0, -INFINITY),
-                             new_array(t, t->width, 0, 1, INFINITY), 0.25 * t->variant, t->width};
+    const tile_clip given = {new_array(t, t->width, -2, 2, 0),
+                             new_array(t, t->width, -1, 1, 0),
+                             new_array(t, t->width, 0.5, 2, 1),
+                             new_array(t, t->width, -1, 0, -INFINITY),
+                             new_array(t, t->width, 0, 1, INFINITY),
+                             0.25 * t->variant,
+                             t->width};
     void *results = new_array(t, t->width, 9, 9, 9);
     t->routines->clip(&given, 0.5, results);
     for (int i = 0; i < t->width; i++) {

@@ -132,8 +132,8 @@ static int64_t find_farthest(const selection *chosen, tile_plan *plan) {
     int64_t farthest = 0;
     plan->largest_square = 0;
     for (int64_t i = 0; i < chosen->count; i++) {
-        const double square =
-            squared_norm(points, selected_row(chosen, i), 0, points->columns, plan->gram.traits.centre);
+        const double square = squared_norm(points, selected_row(chosen, i), 0, points->columns,
+                                           plan->gram.traits.centre);
         farthest = square > plan->largest_square ? i : farthest;
         plan->largest_square = MAX(square, plan->largest_square);
     }
@@ -271,7 +271,8 @@ mercer_status tiles_open(mercer_context *context, pool *owner, const kernel_func
     if (plan->looked_up && !all->values && !all->singles) {
         return MERCER_OK; /* a model's support: only its row numbers are known */
     }
-    const int64_t farthest = plan->looked_up || ignores_norms(plan) ? 0 : find_farthest(points, plan);
+    const int64_t farthest =
+        plan->looked_up || ignores_norms(plan) ? 0 : find_farthest(points, plan);
     estimate worst;
     TRY(find_extremes(context, points, farthest, plan, &worst));
     return plan_single(context, owner, points, farthest, plan);

@@ -68,7 +68,8 @@ mercer_status tiles_apply(mercer_context *context, const gram_operator *gram,
                  .meanwhile = product->meanwhile};
     /* Under a plain dot product, one function's sources add up to a single source. */
     if (functions == 1 && !job.plan->looked_up && kernel_is_dot_product(gram->kernel)) {
-        return rows_apply(context, &product->sources, job.coefficients, &job.queries->chosen, product->sums);
+        return rows_apply(context, &product->sources, job.coefficients, &job.queries->chosen,
+                          product->sums);
     }
     if (product->symmetric && functions <= MOST_MIRRORED &&
         n >= (int64_t)FEWEST_MIRRORED_PANELS * panel_width(job.plan)) {

@@ -55,7 +55,8 @@ bool design_is_sparse(const design *columns) {
 }
 
 double design_row_length(const design *columns) {
-    return design_is_stored(columns) ? matrix_row_length(columns->rows->points.points) : (double)columns->width;
+    return design_is_stored(columns) ? matrix_row_length(columns->rows->points.points)
+                                     : (double)columns->width;
 }
 
 mercer_status design_features(mercer_context *context, pool *owner, const design *columns,

@@ -1,6 +1,6 @@
-/* A design matrix Z, which is read a block at a time: a kernel's own finite map, or the Nystrom features
- * inverse(L) k(centres, x), where L L' is the kernel matrix of the centres. Either way, the norm of
- * a function is that of its weights. Parameters are laid out as in hessian.h. */
+/* A design matrix Z, which is read a block at a time: a kernel's own finite map, or the Nystrom
+ * features inverse(L) k(centres, x), where L L' is the kernel matrix of the centres. Either way,
+ * the norm of a function is that of its weights. Parameters are laid out as in hessian.h. */
 #ifndef MERCER_SOLVER_NEWTON_DESIGN_H
 #define MERCER_SOLVER_NEWTON_DESIGN_H
 

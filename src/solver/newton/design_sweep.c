@@ -38,7 +38,8 @@ static void visit(const block_pass *pass) {
                    pass->sums.values + pass->sums.rows * pass->sums.columns);
 }
 
-static mercer_status pass_by_matrices(mercer_context *context, const block_pass *pass, dense block) {
+static mercer_status pass_by_matrices(mercer_context *context, const block_pass *pass,
+                                      dense block) {
     TRY(affine_values(context, block, pass->job->parameters, pass->values));
     visit(pass);
     return pass->job->summed ? affine_sums(context, block, pass->values, pass->sums) : MERCER_OK;
@@ -81,7 +82,8 @@ static mercer_status pass_map(mercer_context *context, pool *scratch, block_pass
 static mercer_status pass_centres(mercer_context *context, pool *scratch, block_pass *pass) {
     const sweep *job = pass->job;
     dense block;
-    TRY(dense_allocate(context, scratch, job->block_rows, job->columns->width, job->single, &block));
+    TRY(dense_allocate(context, scratch, job->block_rows, job->columns->width, job->single,
+                       &block));
     block.rows = pass->rows.count;
     TRY(design_block(context, job->columns, &pass->rows, block));
     return pass_by_matrices(context, pass, block);
@@ -95,8 +97,9 @@ static mercer_status share_task(mercer_context *context, void *shared, int64_t s
     const int64_t end = MIN((share + 1) * job->share_rows, points->count);
     for (int64_t first = share * job->share_rows; first < end; first += job->block_rows) {
         RECYCLED_SCRATCH(context, scratch);
-        block_pass pass = {job, select_part(points, first, MIN(job->block_rows, end - first)), first,
-                           .sums = dense_of(job->totals + share * functions * (order + 1), functions, order)};
+        block_pass pass = {
+            job, select_part(points, first, MIN(job->block_rows, end - first)), first,
+            .sums = dense_of(job->totals + share * functions * (order + 1), functions, order)};
         TRY(dense_allocate(context, scratch, functions, job->block_rows, false, &pass.values));
         pass.values.columns = pass.rows.count;
         TRY((job->columns->triangle.values ? pass_centres : pass_map)(context, scratch, &pass));
@@ -129,13 +132,15 @@ static mercer_status whiten(mercer_context *context, dense triangle, dense param
 static void cut_rows(sweep *job, int64_t length) {
     const int64_t n = job->columns->rows->points.count;
     const double row_length = design_row_length(job->columns);
-    const double row_bytes = row_length * real_size(job->single) + 16.0 * (double)job->parameters.rows;
+    const double row_bytes =
+        row_length * real_size(job->single) + 16.0 * (double)job->parameters.rows;
     const int64_t fitting = (int64_t)(BLOCK_BYTES / row_bytes);
     job->block_rows = MIN(MAX(fitting / BLOCK_STEP, 1) * BLOCK_STEP, MOST_BLOCK_ROWS);
     const int64_t affordable = BYTES_OF_SUMS / (length * (int64_t)sizeof(double));
-    const int64_t worthwhile = (int64_t)((double)n * row_length / (double)job->columns->width / 8) + 1;
-    job->share_rows = round_up(n / MIN(MIN(MAX(affordable, FEWEST_SHARES), MOST_SHARES), worthwhile) + 1,
-                               job->block_rows);
+    const int64_t worthwhile =
+        (int64_t)((double)n * row_length / (double)job->columns->width / 8) + 1;
+    job->share_rows = round_up(
+        n / MIN(MIN(MAX(affordable, FEWEST_SHARES), MOST_SHARES), worthwhile) + 1, job->block_rows);
     job->shares = round_up(n, job->share_rows) / job->share_rows;
 }
 

@@ -44,7 +44,8 @@ static double find_price(const mercer_context *context, const map_preconditioner
     }
     const bool sparse = design_is_sparse(self->columns);
     const double length = design_row_length(self->columns);
-    const double step = cost_of_pass(problem->rows.points.count, length, self->columns->width, problem->functions, sparse);
+    const double step = cost_of_pass(problem->rows.points.count, length, self->columns->width,
+                                     problem->functions, sparse);
     const double factors = blocks * (fmin(sample_size(self), n) * cost_of_square(length, sparse) +
                                      cost_of_factor(order));
     return problem->way.kind == METHOD_NEWTON ? 0 : factors / step / 2;
@@ -76,8 +77,8 @@ static mercer_status find_squares(mercer_context *context, map_preconditioner *s
 }
 
 void map_preconditioner_open(const mercer_context *context, pool *owner,
-                                      const smooth_problem *problem, const design *columns,
-                                      const curvatures *curvature, map_preconditioner *self) {
+                             const smooth_problem *problem, const design *columns,
+                             const curvatures *curvature, map_preconditioner *self) {
     *self = (map_preconditioner){problem, columns, curvature, .owner = owner};
     self->price = find_price(context, self);
 }

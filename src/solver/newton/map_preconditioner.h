@@ -18,17 +18,17 @@ typedef struct map_preconditioner {
     const design *columns;
     const curvatures *curvature;
     pool *owner;
-    double *squares; /* of each parameter's feature, weighted and summed over the points */
-    hessian *blocks; /* NULL until they are first summed */
-    double penalty;  /* of their factors; 0 while the diagonal serves */
-    bool summed;     /* whether their sums are at the present curvature */
+    double *squares;     /* of each parameter's feature, weighted and summed over the points */
+    hessian *blocks;     /* NULL until they are first summed */
+    double penalty;      /* of their factors; 0 while the diagonal serves */
+    bool summed;         /* whether their sums are at the present curvature */
     double price, spent; /* of new factors, and since the last ones, in steps */
 } map_preconditioner;
 
 /* `curvature` is read whenever factors are made, and those go in `owner`. */
 void map_preconditioner_open(const mercer_context *context, pool *owner,
-                                      const smooth_problem *problem, const design *columns,
-                                      const curvatures *curvature, map_preconditioner *self);
+                             const smooth_problem *problem, const design *columns,
+                             const curvatures *curvature, map_preconditioner *self);
 
 /* Multiplies the parameters, which have a row for each function, by about the Hessian's inverse. */
 mercer_status map_precondition(mercer_context *context, map_preconditioner *self, dense parameters);

@@ -57,10 +57,10 @@ static mercer_status evaluate(mercer_context *context, newton_form *form, newton
     }
     form->started = true;
     point->gap = worst.gap;
-    point->objective = !problem->loss->quadratic
-                           ? point->loss +
-                                 problem->rows.penalty / 2 * sum_of(point->squared_norms, functions)
-                           : 0;
+    point->objective =
+        !problem->loss->quadratic
+            ? point->loss + problem->rows.penalty / 2 * sum_of(point->squared_norms, functions)
+            : 0;
     return MERCER_OK;
 }
 

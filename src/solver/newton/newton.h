@@ -18,7 +18,7 @@ typedef struct newton_point {
     double *squared_errors; /* by function, weighted */
     double *squared_norms;  /* by function */
     double *sizes;          /* of each system's gradient */
-    double loss; /* weighted and summed, unless it is quadratic */
+    double loss;            /* weighted and summed, unless it is quadratic */
     double gap, objective;
 } newton_point;
 

@@ -49,7 +49,8 @@ double smooth_target_norm(const smooth_problem *problem, int64_t function) {
 static double joint_slopes(const smooth_problem *problem, int64_t first, dense values) {
     double sum = 0;
     for (int64_t done = 0; done < values.columns; done += POINT_BATCH) {
-        const dense part = dense_part(values, 0, done, values.rows, MIN(POINT_BATCH, values.columns - done));
+        const dense part =
+            dense_part(values, 0, done, values.rows, MIN(POINT_BATCH, values.columns - done));
         double losses[POINT_BATCH];
         problem->loss->joint->slopes(part, problem->own + first + done, losses);
         const double *weights = problem->rows.weights ? problem->rows.weights + first + done : NULL;
@@ -109,8 +110,9 @@ static void update_range(void *argument, int64_t first, int64_t end) {
         problem->loss->joint->curvatures(values, d);
     }
     for (int64_t i = 0; values.rows == 1 && i < values.columns; i++) {
-        d.values[i] = problem->loss->curvature(&problem->parameters, smooth_target(problem, 0, first + i),
-                                               problem->offset + values.values[i]);
+        d.values[i] =
+            problem->loss->curvature(&problem->parameters, smooth_target(problem, 0, first + i),
+                                     problem->offset + values.values[i]);
     }
     const double scale = 1 / (1 + LEAST_CURVATURE * (double)values.rows);
     const curvatures own = *job.result;
@@ -124,8 +126,9 @@ static void update_range(void *argument, int64_t first, int64_t end) {
 
 mercer_status curvature_update(mercer_context *context, const smooth_problem *problem, dense values,
                                const curvatures *result) {
-    return team_for_range(context, values.columns, MAX(VALUES_IN_A_PIECE / values.rows, POINT_BATCH),
-                          update_range, &(update){problem, values, result});
+    return team_for_range(context, values.columns,
+                          MAX(VALUES_IN_A_PIECE / values.rows, POINT_BATCH), update_range,
+                          &(update){problem, values, result});
 }
 
 static void apply_to_batch(curvatures curvature, int64_t first, dense values) {
@@ -149,9 +152,11 @@ static void apply_to_batch(curvatures curvature, int64_t first, dense values) {
 }
 
 void curvature_apply(const curvatures *curvature, int64_t first, dense values) {
-    for (int64_t done = 0; curvature->diagonal.values && done < values.columns; done += POINT_BATCH) {
-        apply_to_batch(*curvature, first + done,
-                       dense_part(values, 0, done, values.rows, MIN(POINT_BATCH, values.columns - done)));
+    for (int64_t done = 0; curvature->diagonal.values && done < values.columns;
+         done += POINT_BATCH) {
+        apply_to_batch(
+            *curvature, first + done,
+            dense_part(values, 0, done, values.rows, MIN(POINT_BATCH, values.columns - done)));
     }
 }
 

@@ -71,7 +71,8 @@ static inline double curvature_diagonal(const curvatures *curvature, int64_t fun
 /* A quadratic loss's curvature, or room for any other's. */
 mercer_status curvature_open(mercer_context *context, pool *owner, const smooth_problem *problem,
                              curvatures *result);
-mercer_status curvature_update(mercer_context *context, const smooth_problem *problem, dense values, const curvatures *result);
+mercer_status curvature_update(mercer_context *context, const smooth_problem *problem, dense values,
+                               const curvatures *result);
 
 /* Multiplies the values at the points from `first` by H. */
 void curvature_apply(const curvatures *curvature, int64_t first, dense values);

@@ -9,8 +9,8 @@
 #include <string.h>
 
 /* A map's coefficients come from the slopes, and their features miss the weights by the gradient
- * over the penalty. So it aims for that to be within this many tolerances of the weights, but for no
- * gap below this share of the tolerance. */
+ * over the penalty. So it aims for that to be within this many tolerances of the weights, but for
+ * no gap below this share of the tolerance. */
 static const double COEFFICIENT_ERROR = 100, LOWEST_AIM = 1e-3;
 
 typedef struct weight_form {
@@ -239,19 +239,20 @@ mercer_status weight_form_open(mercer_context *context, pool *owner, const smoot
     ALLOCATE(context, owner, self, 1);
     self->columns = *columns;
     self->reach = trace > 0 ? sqrt(trace / total_weight) : 1;
-    self->form = (newton_form){
-        .problem = problem,
-        .unknown_count = problem->functions * (columns->width + problem->rows.intercept),
-        .aim = problem->rows.tolerance,
-        .least_scale = LEAST_SHARE * sqrt(trace),
-        .sums_errors = columns->triangle.values && problem->loss->quadratic,
-        .evaluate = evaluate,
-        .find_step = find_step,
-        .switch_to_float64 = switch_to_float64,
-        .deliver = deliver};
+    self->form = (newton_form){.problem = problem,
+                               .unknown_count =
+                                   problem->functions * (columns->width + problem->rows.intercept),
+                               .aim = problem->rows.tolerance,
+                               .least_scale = LEAST_SHARE * sqrt(trace),
+                               .sums_errors = columns->triangle.values && problem->loss->quadratic,
+                               .evaluate = evaluate,
+                               .find_step = find_step,
+                               .switch_to_float64 = switch_to_float64,
+                               .deliver = deliver};
     *form = &self->form;
     if (is_map(self)) {
-        map_preconditioner_open(context, owner, problem, &self->columns, &self->form.curvature, &self->factors);
+        map_preconditioner_open(context, owner, problem, &self->columns, &self->form.curvature,
+                                &self->factors);
         return newton_open(context, owner, &self->form);
     }
     TRY(find_step_error(context, owner, self, total_weight));

@@ -83,8 +83,9 @@ double smo_rows_that_fit(const smo *state, int64_t length) {
     return fmin(MOST_ROW_BYTES, share) / (double)length / real_size(state->routines->single);
 }
 
-/* A step visits every place, so a block of all the active variables gives way to shrinking once many
- * have settled, and its steps have cost as much as computing the moving variables' rows again. */
+/* A step visits every place, so a block of all the active variables gives way to shrinking once
+ * many have settled, and its steps have cost as much as computing the moving variables' rows again.
+ */
 static bool should_shrink(const block *work, int64_t steps) {
     const double a_step = cost_of_step(work->routines->single);
     const double a_value = cost_of_value(work->state->gram, 1);

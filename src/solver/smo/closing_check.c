@@ -123,5 +123,7 @@ mercer_status smo_check(smo *state) {
         squared_norm += state->alpha[v] * (smo_own_gradient(state, v) - state->gradient[v]);
     }
     const bool rough = found.typical * sqrt(found.unchecked) > NORM_ACCURACY * fabs(squared_norm);
-    return rough ? recompute(state, SCOPE_SUPPORT, &found) : MERCER_OK;
+    return rough && state->problem->check == CHECK_GAP_AND_NORM
+               ? recompute(state, SCOPE_SUPPORT, &found)
+               : MERCER_OK;
 }

@@ -14,6 +14,9 @@
 
 #include <float.h>
 
+/* What the closing check recomputes in float64. A fit that is only scored needs less. */
+typedef enum dual_check { CHECK_GAP_AND_NORM, CHECK_GAP, CHECK_NOTHING } dual_check;
+
 typedef struct dual_problem {
     const gram_operator *gram;
     const gram_survey *survey;
@@ -21,12 +24,14 @@ typedef struct dual_problem {
     /* NULL, or by row: features whose dot products are the kernel's values. See primal.h. */
     const matrix *features;
     const double *target, *lower, *upper;
-    const double *ridge;    /* or NULL */
-    const uint64_t *hashes; /* by row: matrix_row_hash, to merge equal points; or NULL, as under a ridge */
+    const double *ridge; /* or NULL */
+    const uint64_t
+        *hashes; /* by row: matrix_row_hash, to merge equal points; or NULL, as under a ridge */
     double kink;
     int groups;    /* 0, 1 or 2 */
     int64_t split; /* with two groups, the first variable of the second */
     double tolerance;
+    dual_check check;
     bool polish;             /* whether to go far past the tolerance, where a millisecond allows */
     int64_t iteration_limit; /* or 0, for one that only a badly scaled problem meets */
     double effort_limit;     /* in kernel values; or 0 for none */
@@ -77,6 +82,8 @@ typedef struct dual_solution {
     double *alpha;     /* in: a feasible start */
     double *values;    /* Ka */
     bool values_known; /* in: whether `values` already belongs to the start */
+    /* The sum of the squares of the moves that made known `values`, which their drift follows. */
+    double distance_moved;
     double levels[2];
     double gap;
     int64_t iterations;
@@ -84,13 +91,17 @@ typedef struct dual_solution {
     unsigned path; /* gains the PATH_ flags of what the solver did */
 } dual_solution;
 
-/* Block SMO with shrinking, from a start in the primal where the features allow. It ends with a float64 check, which gives `gap` and `converged`. */
+/* Block SMO with shrinking, from a start in the primal where the features allow. It ends with a
+ * float64 check, which gives `gap` and `converged`. */
 mercer_status dual_solve(mercer_context *context, const dual_problem *problem,
                          dual_solution *solution);
 
 /* The same, without first merging the variables of repeated points. */
 mercer_status dual_solve_distinct(mercer_context *context, const dual_problem *problem,
                                   dual_solution *solution);
+
+/* The operator in the precision that SMO starts in. */
+const gram_operator *smo_operator(const dual_problem *problem);
 
 /* SMO alone. */
 mercer_status smo_solve(mercer_context *context, const dual_problem *problem,

@@ -41,6 +41,10 @@ static bool single_serves(const dual_problem *problem) {
            choose_single(METHOD_SMO, ON_ROWS, error / (double)count / problem->tolerance);
 }
 
+const gram_operator *smo_operator(const dual_problem *problem) {
+    return gram_in_precision(problem->gram, single_serves(problem));
+}
+
 static void set_precision(smo *state, bool single) {
     state->gram = gram_in_precision(state->problem->gram, single);
     state->routines = tile_routines_chosen(single);
@@ -77,6 +81,7 @@ static mercer_status start(smo *state, pool *scratch, const dual_solution *solut
         state->fall[v] = dual_fall(state->problem, v, state->alpha[v]);
         state->distance_moved += state->alpha[v] * state->alpha[v];
     }
+    state->distance_moved = fmax(state->distance_moved, solution->distance_moved);
     TRY(smo_unshrink(state));
     if (solution->values_known || state->distance_moved == 0) {
         return MERCER_OK;
@@ -202,6 +207,7 @@ static void report(const smo *state, dual_solution *solution) {
     }
     solution->path |= state->path | (state->routines->single ? PATH_FLOAT32 : 0);
     solution->values_known = true;
+    solution->distance_moved = state->distance_moved;
     solution->iterations += state->iterations;
     solution->gap = fmax(state->gap, noise_floor(state));
     solution->converged = solution->gap <= problem->tolerance;
@@ -241,7 +247,8 @@ static mercer_status solve(smo *state, pool *scratch, dual_solution *solution) {
     state->iteration_limit = limit;
     for (int attempt = 1; attempt <= MOST_ATTEMPTS; attempt++) {
         TRY(descend(state, set, problem->tolerance));
-        if (state->gap > problem->tolerance && (context_expired(state->context) || out_of_effort(state))) {
+        const bool cut_short = context_expired(state->context) || out_of_effort(state);
+        if (state->gap > problem->tolerance ? cut_short : problem->check == CHECK_NOTHING) {
             break; /* there is no claim to check */
         }
         TRY_UNSTOPPABLE(state->context, "the closing check", smo_check(state));
@@ -259,7 +266,7 @@ static mercer_status solve(smo *state, pool *scratch, dual_solution *solution) {
 }
 
 mercer_status smo_solve(mercer_context *context, const dual_problem *problem,
-                                  dual_solution *solution) {
+                        dual_solution *solution) {
     RECYCLED_SCRATCH(context, scratch);
     smo state = {.context = context,
                  .problem = problem,

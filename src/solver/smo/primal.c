@@ -22,7 +22,8 @@ static void restore_sum(const primal *task, int group) {
     }
     for (int round = 0; round < 3; round++) {
         for (int64_t v = 0; v < task->rows.count && fabs(missing) > DBL_EPSILON * size; v++) {
-            const bool is_free = alpha[v] != 0 && problem->lower[v] < alpha[v] && alpha[v] < problem->upper[v];
+            const bool is_free =
+                alpha[v] != 0 && problem->lower[v] < alpha[v] && alpha[v] < problem->upper[v];
             if (dual_group(problem, v) == group && (is_free || round == 2)) {
                 const double share = missing / (double)(round == 0 ? sharers-- : 1);
                 const double moved =
@@ -40,6 +41,7 @@ static mercer_status hand_over(const primal *task, unsigned path, dual_solution 
         restore_sum(task, group);
     }
     solution->values_known = true;
+    solution->distance_moved = 0;
     solution->path |= path;
     memset(solution->values, 0, (size_t)task->rows.count * sizeof *solution->values);
     return rows_apply(task->context, &task->rows, task->alpha, &task->rows, solution->values);

@@ -5,12 +5,9 @@
 #include "solver/cost.h"
 #include "solver/smo/primal.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 /* The level moves as the weight of a constant feature would, whose square is this share of k(x, x).
  */
-static double LEVEL_FEATURE = 0.03;
+static const double LEVEL_FEATURE = 0.03;
 /* Past this many full passes' work, SMO is likely to be the quicker. */
 enum { MOST_PASSES = 300 };
 /* Coordinates zigzag between like rows, where SMO's pairs do not. So it takes over once this many
@@ -23,7 +20,7 @@ typedef struct descent {
     double levels[2], excesses[2];
     int64_t *order; /* the active variables come first */
     int64_t active;
-    double margin; /* a variable this far from moving is dropped */
+    double margin;  /* a variable this far from moving is dropped */
     double entries; /* of the features, visited so far */
 } descent;
 
@@ -72,7 +69,6 @@ static double run_pass(descent *self) {
 }
 
 mercer_status primal_descend(primal *task, double time) {
-    if (getenv("LF")) LEVEL_FEATURE=atof(getenv("LF"));
     mercer_context *context = task->context;
     RECYCLED_SCRATCH(context, scratch);
     const int64_t n = task->rows.count;
@@ -95,7 +91,6 @@ mercer_status primal_descend(primal *task, double time) {
         const bool whole = self.active == n;
         random_shuffle(&stream, self.order, self.active);
         const double gap = run_pass(&self);
-        if (getenv("DBG")) fprintf(stderr,"pass %ld active %ld gap %g\n",task->steps,self.active,gap);
         task->steps++;
         task->solved = whole && gap <= aim;
         idle = gap < best / 2 ? 0 : idle;

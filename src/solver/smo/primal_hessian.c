@@ -28,7 +28,8 @@ mercer_status primal_hessian_add(primal_hessian *self, int group, const selectio
         rows_add(rows, multiples, line);
         line[p + group] += sum_of(multiples, rows->count);
     }
-    return rows_add_squares(self->task->context, rows, multiples, dense_part(self->sum, 0, 0, p, p));
+    return rows_add_squares(self->task->context, rows, multiples,
+                            dense_part(self->sum, 0, 0, p, p));
 }
 
 /* Each diagonal entry grows by the share `damping`. */
@@ -50,6 +51,7 @@ mercer_status primal_hessian_solve(primal_hessian *self, double idle, double *ve
         TRY(linalg_cholesky(context, self->factor, &outcome));
     }
     *solved = outcome == CHOLESKY_DONE;
-    return *solved ? linalg_solve_cholesky(context, self->factor, dense_of(vector, 1, self->sum.rows))
-                   : MERCER_OK;
+    return *solved
+               ? linalg_solve_cholesky(context, self->factor, dense_of(vector, 1, self->sum.rows))
+               : MERCER_OK;
 }

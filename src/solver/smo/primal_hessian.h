@@ -7,7 +7,7 @@
 
 typedef struct primal_hessian {
     const primal *task;
-    dense sum, factor; /* lower triangles */
+    dense sum, factor;  /* lower triangles */
     int64_t members[2]; /* how many terms each group has */
 } primal_hessian;
 

@@ -5,19 +5,21 @@
  * linear function of the value z_i . w + b, which crosses its box over a `width` of values. So the
  * primal is piecewise quadratic, with the gradient (w - Z'a, sums - sum(a)), and Newton's method
  * with a line search ends in a few steps. The gap after a stage is at most twice its width, which
- * narrows from stage to stage. A loss with a ridge is smooth as it is, and may need one stage alone.
+ * narrows from stage to stage. A loss with a ridge is smooth as it is, and may need one stage
+ * alone.
  *
  * A later stage takes only the variables that are near moving, and holds the others still. */
 #include "base/team.h"
 #include "solver/smo/primal_hessian.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_PIECES = 64, MOST_LANES = 8 };
 enum { MOST_STAGES = 60, MOST_SEARCHES = 40, MOST_REFINEMENTS = 3 };
-static double NARROWING = 4, BAND = 1, FIRST_WIDTH = 1.1, FLAT = 0.1;
+/* The first width is a little over the targets' size, so that a classifier starts with all free. */
+static const double FIRST_WIDTH = 1.1, NARROWING = 4;
+/* A line search ends where the slope is this share of its first. */
+static const double FLAT = 0.1;
 /* The gradient that a stage leaves may move a value by this share of the tolerance. */
 static const double STAGE_ERROR = 0.02;
 
@@ -34,12 +36,12 @@ typedef struct stage {
     const tile_routines *routines;
     primal_hessian hessian;
     double *unknowns, *gradient, *step; /* the weights, and then the levels */
-    double *residuals;     /* by variable: its target less its value */
+    double *residuals;                  /* by variable: its target less its value */
     /* The variables that it takes. Their coefficients follow from `pulls` as tile_clip says. */
     int64_t count;
     int64_t *variables, *rows;
     int64_t *changed_rows; /* room for those whose terms in the Hessian change */
-    int64_t split; /* the first of the second group */
+    int64_t split;         /* the first of the second group */
     double *pulls, *scales, *lower, *upper, *alpha;
     double *moves; /* of their pulls, along the step */
     double *trial; /* their coefficients at `length` along it; between stages, see survey */
@@ -60,11 +62,13 @@ static selection taken_rows(const stage *self) {
 }
 
 static selection piece_of(const stage *self, selection rows, int64_t piece) {
-    return select_part(&rows, piece * self->piece, MIN(self->piece, rows.count - piece * self->piece));
+    return select_part(&rows, piece * self->piece,
+                       MIN(self->piece, rows.count - piece * self->piece));
 }
 
 static mercer_status run_pass(stage *self, selection rows, void (*function)(void *, int64_t)) {
-    self->piece = round_up(MAX(matrix_piece(rows.points), rows.count / MOST_PIECES + 1), MOST_LANES);
+    self->piece =
+        round_up(MAX(matrix_piece(rows.points), rows.count / MOST_PIECES + 1), MOST_LANES);
     self->pieces = round_up(rows.count, self->piece) / self->piece;
     return team_for(self->task->context, self->pieces, function, self);
 }
@@ -79,9 +83,10 @@ static void survey(void *argument, int64_t piece) {
     double worst = 0;
     rows_dot(&rows, self->unknowns, self->residuals + piece * self->piece);
     for (int64_t v = piece * self->piece, end = v + rows.count; v < end; v++) {
-        self->residuals[v] = problem.target[v] - self->residuals[v] - levels[dual_group(&problem, v)];
+        self->residuals[v] =
+            problem.target[v] - self->residuals[v] - levels[dual_group(&problem, v)];
         self->trial[v] = dual_violation(&problem, v, alpha[v],
-                                             self->residuals[v] - dual_ridge(&problem, v) * alpha[v]);
+                                        self->residuals[v] - dual_ridge(&problem, v) * alpha[v]);
         worst = MAX(self->trial[v], worst);
     }
     self->results[piece] = worst;
@@ -124,8 +129,13 @@ static mercer_status open_stage(stage *self, double width, double band) {
 }
 
 static void find_trial(const stage *self, int64_t first, int64_t count) {
-    const tile_clip given = {self->pulls + first, self->moves + first,      self->scales + first, self->lower + first,
-                             self->upper + first, self->task->problem->kink, count};
+    const tile_clip given = {self->pulls + first,
+                             self->moves + first,
+                             self->scales + first,
+                             self->lower + first,
+                             self->upper + first,
+                             self->task->problem->kink,
+                             count};
     self->routines->clip(&given, self->length, self->trial + first);
 }
 
@@ -143,7 +153,8 @@ static void advance(void *argument, int64_t piece) {
         self.trial[i] = self.alpha[i] - alpha;
         self.alpha[i] = alpha;
         const int inside = 1 + (alpha >= kink) + (alpha > kink);
-        self.segments[i] = (uint8_t)(alpha >= self.upper[i] ? AT_UPPER : inside * (alpha > self.lower[i]));
+        self.segments[i] =
+            (uint8_t)(alpha >= self.upper[i] ? AT_UPPER : inside * (alpha > self.lower[i]));
     }
     const int64_t p = width_of(&self);
     double *share = memset(self.shares + piece * (p + 2), 0, (size_t)p * sizeof *share);
@@ -167,7 +178,8 @@ static mercer_status update_hessian(stage *self, int group, int64_t first, int64
             ++*changes;
         }
     }
-    return changed.count ? primal_hessian_add(&self->hessian, group, &changed, multiples) : MERCER_OK;
+    return changed.count ? primal_hessian_add(&self->hessian, group, &changed, multiples)
+                         : MERCER_OK;
 }
 
 /* Brings the coefficients up to date, and with them the gradient and the Hessian. `changes` counts
@@ -224,8 +236,9 @@ static void find_moves(void *argument, int64_t piece) {
     find_rise(argument, piece);
 }
 
-/* Finds a length at which the slope, which is piecewise linear, is nearly flat. It is bracketed, and
- * then found by false position, where an end that stays has its slope halved (the Illinois rule). */
+/* Finds a length at which the slope, which is piecewise linear, is nearly flat. It is bracketed,
+ * and then found by false position, where an end that stays has its slope halved (the Illinois
+ * rule). */
 static mercer_status search_line(stage *self) {
     const double first = dot_product(self->gradient, self->step, self->hessian.sum.rows);
     const double bend = dot_product(self->step, self->step, width_of(self));
@@ -264,8 +277,9 @@ static mercer_status take_step(stage *self, bool *stepped) {
     return MERCER_OK;
 }
 
-/* A step on which no coefficient leaves its segment is exact but for rounding, so a few of those end a
- * stage too. Only a finished stage gives the task its coefficients, since another's may be wild. */
+/* A step on which no coefficient leaves its segment is exact but for rounding, so a few of those
+ * end a stage too. Only a finished stage gives the task its coefficients, since another's may be
+ * wild. */
 static mercer_status solve_stage(stage *self, bool *finished) {
     primal *task = self->task;
     const int64_t first_step = task->steps;
@@ -305,7 +319,7 @@ static mercer_status reserve(stage *self, pool *owner) {
     }
     ALLOCATE_RAW(context, owner, self->shares, MOST_PIECES * (width_of(self) + 2));
     double **by_variable[] = {&self->residuals, &self->pulls, &self->scales, &self->lower,
-                              &self->upper, &self->alpha,  &self->moves, &self->trial};
+                              &self->upper,     &self->alpha, &self->moves,  &self->trial};
     for (int i = 0; i < COUNT_OF(by_variable); i++) {
         ALLOCATE(context, owner, *by_variable[i], round_up(n, MOST_LANES));
     }
@@ -322,11 +336,13 @@ static double first_width(const primal *task) {
     const int64_t n = task->rows.count;
     const double *target = task->problem->target;
     const double squares = dot_product(target, target, n) / (double)n;
-    return FIRST_WIDTH *
-           sqrt(squares > 0 ? squares : dot_product(task->alpha, task->alpha, n) * pow(task->reach, 2));
+    return FIRST_WIDTH * sqrt(squares > 0
+                                  ? squares
+                                  : dot_product(task->alpha, task->alpha, n) * pow(task->reach, 2));
 }
 
-/* It starts from zero, since the weights of a warm start's coefficients are far out at a large C. */
+/* It starts from zero, since the weights of a warm start's coefficients are far out at a large C.
+ */
 static mercer_status solve(primal *task) {
     RECYCLED_SCRATCH(task->context, scratch);
     const dual_problem *problem = task->problem;
@@ -349,10 +365,9 @@ static mercer_status solve(primal *task) {
         for (int64_t piece = 0; piece < self.pieces; piece++) {
             worst = fmax(worst, self.results[piece]);
         }
-        if (getenv("DBG")) fprintf(stderr,"stage %d width %g count %ld free %ld steps %ld worst %g grad %g\n",stages,width,self.count,self.hessian.members[0],task->steps,worst,gradient_size(&self));
         task->solved = 2 * worst <= 0.9 * problem->tolerance;
         /* A variable that was held still may have been passed by further than the width. */
-        band = BAND * fmax(worst, width);
+        band = fmax(worst, width);
         width = worst > 2 * width ? width : width / NARROWING;
     }
     return MERCER_OK;

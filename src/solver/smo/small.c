@@ -27,7 +27,8 @@ static void improve_choice(const smo *state, const double *values, int group, ex
             const double curvature = own - 2 * values[i * n + j];
             const double least = DBL_EPSILON * fabs(own) + 1e-200;
             const double step = slope / MAX(curvature, least);
-            *best = step * slope > best->gain ? (exchange){i, j, step, step * slope, best->gap} : *best;
+            *best =
+                step * slope > best->gain ? (exchange){i, j, step, step * slope, best->gap} : *best;
             best->gap = MAX(best->gap, slope);
         }
     }
@@ -58,7 +59,8 @@ static void take(const smo *state, const double *values, exchange chosen) {
 static void find_gradient(const smo *state, const double *values) {
     const int64_t n = state->count;
     for (int64_t v = 0; v < n; v++) {
-        state->gradient[v] = state->problem->target[v] - dot_product(values + v * n, state->alpha, n);
+        state->gradient[v] =
+            state->problem->target[v] - dot_product(values + v * n, state->alpha, n);
     }
 }
 

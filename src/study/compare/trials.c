@@ -208,6 +208,7 @@ static mercer_status walk(mercer_context *context, pool *scratch, trial *work) {
     }
     fit_cache cache = {.strengths = strengths, .count = work->task.count};
     work->job.cache = &cache;
+    work->job.check = CHECK_GAP;
     mercer_model models[2] = {0};
     pool memories[2] = {0};
     const mercer_model *warm = NULL;
