@@ -81,7 +81,7 @@ def svm(data: Generated | Public, name: str, one_row: bool = False, **given: Any
     loss = "hinge" if name == "SVC" else "epsilon"
     if given.get("kernel") == "linear":
         own = {"loss": "hinge"} if name == "SVC" else {"epsilon": 0.1}
-        own |= {"C": given["C"], "tol": TOLERANCE, "random_state": 0}  # type: ignore[dict-item]
+        own |= {"C": given["C"], "tol": TOLERANCE, "random_state": 0}
         peers = [Recipe("LIBLINEAR", f"sklearn.svm.Linear{name}", own), *peers[::-1]]
     return Job(data, loss, Recipe("mercer", f"mercer.{name}", given), peers, one_row)
 

@@ -1,7 +1,6 @@
 """Reading a numeric CSV file, and the peak memory of a linear fit on it, through the command."""
 
 import json
-import os
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -50,7 +49,7 @@ def measure(name: str, folder: Path) -> tuple[dict[str, str], bool]:
 
     file, path = FILES[name], folder / "data.csv"
     write(file, path)
-    flags = ["--kernel", "linear", "--loss", file.loss, "--json", "--quiet", "-o", os.devnull]
+    flags = ["--kernel", "linear", "--loss", file.loss, "--json", "--quiet", "-o", f"{path}.model"]
     # Through GNU time, since a child of this process would inherit its peak.
     run = subprocess.run(
         ["time", "-f", "%M", MERCER, "fit", path, *flags], capture_output=True, check=True

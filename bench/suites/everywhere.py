@@ -1,4 +1,4 @@
-"""Ordinary jobs through Python, where a user changes one import: mercer against the fastest peer."""
+"""Ordinary jobs in Python, where a user changes one import: mercer against the fastest peer."""
 
 import warnings
 from dataclasses import dataclass

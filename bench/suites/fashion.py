@@ -5,9 +5,10 @@ from functools import partial
 from bench import datasets
 from bench.report import print_table
 from bench.settings import Settings
-from bench.suites.svm import Race, Tables
+from bench.suites.svm import Tables
 from bench.svm_contenders import Mercer, Variant
 from bench.svm_problems import Problem
+from bench.svm_race import Race
 from bench.timing import Limits
 
 ROWS = ["fashion-all"]

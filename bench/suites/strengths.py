@@ -29,7 +29,7 @@ def counts_of(inputs: Matrix) -> Array:
     """A target for the regressions, whose logarithm is nearly linear in the inputs."""
     random = np.random.default_rng(0)
     scores = inputs @ random.standard_normal(inputs.shape[1])
-    return random.poisson(np.exp((scores - scores.mean()) / scores.std())).astype(float)
+    return np.asarray(random.poisson(np.exp((scores - scores.mean()) / scores.std())), float)
 
 
 def sweep(name: str, loss: str) -> tuple[dict[str, str], bool]:

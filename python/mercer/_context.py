@@ -172,9 +172,9 @@ class Context:
                 warn(message, CATEGORIES.get(code, UserWarning))
 
     def run_apart(self, work: Callable[[], Any]) -> Any:
-        """Runs it on a thread of its own, so that signal handlers still run on this one, even during
-        a step that cannot be cancelled. If one raises, as Ctrl-C does, the work is abandoned, and
-        stops at its next progress call."""
+        """Runs it on a thread of its own, so that signal handlers still run on this one, even
+        during a step that cannot be cancelled. If one raises, as Ctrl-C does, the work is
+        abandoned, and stops at its next progress call."""
         outcome: dict[str, Any] = {}
         done = threading.Event()
 

@@ -97,7 +97,7 @@ def find_classes(y: Any) -> tuple[Array, Array]:
         labels = column_or_1d(labels, warn=True)
     classes = np.unique(labels)
     if not plain or any(label != int(label) or abs(label) > 2**53 for label in classes.tolist()):
-        # The classes alone are quicker to check. They are doubled, or it would warn that none recurs.
+        # The classes alone are quicker to check. Doubled, they draw no warning that none recurs.
         check_classification_targets(classes.repeat(2))
     return classes, np.searchsorted(classes, labels)
 

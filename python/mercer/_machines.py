@@ -23,7 +23,7 @@ Solver = Literal["auto", "direct", "cg", "gd"]
 
 
 @functools.cache
-def option_names(kind: Any) -> list[str]:
+def option_names(kind: type) -> list[str]:
     """An estimator's parameters, but for those of its context."""
     return [name for name in inspect.signature(kind).parameters if name not in CONTEXT_PARAMETERS]
 
@@ -49,7 +49,8 @@ class GeneralMachine(Machine):
         return self
 
     def _options(self, data: Data, X: Matrix, weights: Array | None) -> dict[str, Any]:
-        options = {name: getattr(self, name) for name in option_names(type(self))}
+        kind: type = type(self)
+        options = {name: getattr(self, name) for name in option_names(kind)}
         kernel = "precomputed" if callable(self.kernel) else self.kernel
         return read_centers(options, data) | {"kernel": kernel, "task": self._task}
 

@@ -186,10 +186,10 @@ def check_optimal(problem, summary, alpha, intercepts, room=1):
     assert summary["support"] == alpha.any(axis=0).sum()
 
 
-def fit_and_check(mercer, problem, *flags, path=(), avoiding=()):
+def fit_and_check(mercer, problem, *flags, path=(), avoiding=(), room=1):
     """`path` and `avoiding` list parts of the summary's path that must, and must not, be there."""
     summary = problem.fit(mercer, *flags)
     taken = set(summary["path"].split(", "))
     assert taken >= set(path) and not taken & set(avoiding), summary["path"]
-    check_optimal(problem, summary, *read_model(mercer.folder / "model", len(problem.x)))
+    check_optimal(problem, summary, *read_model(mercer.folder / "model", len(problem.x)), room)
     return summary

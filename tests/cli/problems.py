@@ -10,6 +10,7 @@ KERNELS = {
     RBF: lambda x, z: np.exp(-0.5 * cdist(x, z, "sqeuclidean")),
     "rbf(gamma=0.03)": lambda x, z: np.exp(-0.03 * cdist(x, z, "sqeuclidean")),
     "linear": lambda x, z: x @ z.T,
+    "linear + linear": lambda x, z: 2 * x @ z.T,  # of low rank, but with no features
     "poly(degree=2, gamma=0.3)": lambda x, z: (0.3 * x @ z.T + 1) ** 2,
     "exponential(length=2)": lambda x, z: np.exp(-cdist(x, z) / 2),
     "2*laplacian(gamma=0.2) + linear": lambda x, z: (

@@ -100,7 +100,7 @@ def test_values_are_taken_as_typed(mercer, flag):
 def test_fit_and_inspect_give_one_summary(mercer, binary):
     fitted = mercer.fit(binary, "-C", 4, "--kernel", "linear")
     assert set(fitted.pop("seconds")) == {"read", "fit"}
-    assert fitted.pop("path") == "smo on rows, polished"
+    assert fitted.pop("path") == "smo on rows, polished, primal newton"
     assert fitted == mercer.json("inspect", "model")
     expected = {"task": "classify", "rows": 8, "features": 1, "kernel": "linear", "loss": "hinge"}
     expected |= {"C": 4, "lambda": 1 / 32, "converged": True, "scale": "standard", "rank": None}

@@ -24,7 +24,9 @@ def test_openmp_settings_cannot_hang_a_fit(mercer, monkeypatch, setting):
 def test_libraries_are_not_sought_in_the_current_folder(mercer):
     mercer.write("libz.so.1", "not a library")
     assert "mercer" in mercer("--version").stdout
-    built = [*mercer.binary.parent.iterdir(), *mercer.binary.parents[1].rglob("libmercer.so")]
+    build = mercer.binary.parents[1]
+    libraries = set(build.rglob("libmercer.so")) - set((build / "bench").rglob("libmercer.so"))
+    built = [*mercer.binary.parent.iterdir(), *libraries]  # bench has the first release's
     for program in built:
         tags = subprocess.check_output(["readelf", "--dynamic", program], text=True)
         for path in re.findall(r"PATH\).*\[(.*)\]", tags):

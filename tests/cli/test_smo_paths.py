@@ -52,16 +52,21 @@ def test_many_small_classes_share_stored_values(mercer, method):
     fit_and_check(mercer, problem, path=["stored"])
 
 
+@pytest.mark.parametrize("method", ["hinge", "nu-svc", "squared-hinge"])
+def test_many_tiny_classes(mercer, method):
+    fit_and_check(mercer, make_problem(method, 200, classes=20), path=["stored"])
+
+
 @pytest.mark.parametrize("method", ["hinge", "epsilon", "quantile"])
 @pytest.mark.parametrize("intercept", [True, False])
 def test_newton_steps_cross_a_flat_valley(mercer, method, intercept):
-    problem = make_problem(method, 400, features=6, kernel="linear", intercept=intercept)
-    problem.options["C"] = 2000
+    problem = make_problem(method, 400, features=6, kernel="linear + linear", intercept=intercept)
+    problem.options["C"] = 1000
     assert fit_and_check(mercer, problem, path=["newton steps"])["iterations"] < 400_000
 
 
 @pytest.mark.parametrize("method", [*BOXED, "squared-hinge", "huber"])
-@pytest.mark.parametrize("rows", [12, 100])
+@pytest.mark.parametrize("rows", [12, 24, 100])
 def test_small_fits_are_optimal_with_and_without_polish(mercer, monkeypatch, method, rows):
     problem = make_problem(method, rows)
     assert fit_and_check(mercer, problem, path=["polished"])["gap"] < 1e-9

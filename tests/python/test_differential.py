@@ -169,8 +169,8 @@ def score_tolerance(problem, alpha):
 
 def check_scores(problem, alpha, intercepts, rows, scores):
     values = problem.gram(rows)
-    # A smooth loss solves for a linear model's weights, and its coefficients follow from those.
-    by_weights = problem.kernel == "linear" and problem.options["loss"] in SMOOTH
+    # A smooth loss solves for a small map's weights, and its coefficients follow from those.
+    by_weights = problem.kernel.startswith(("linear", "poly")) and problem.options["loss"] in SMOOTH
     float64_rounding = (1e-10 if by_weights else 1e-12) * (
         abs(values) @ abs(alpha).T + abs(intercepts) + 1
     )

@@ -54,6 +54,24 @@ def test_ctrl_c_cancels_a_fit_and_keeps_the_earlier_model(monkeypatch):
     np.testing.assert_array_equal(model.decision_function(X[:20]), before)
 
 
+@pytest.mark.parametrize("callback", ["progress", "note"])
+def test_ctrl_c_cancels_a_small_fit_that_runs_on_the_calling_thread(monkeypatch, callback):
+    X, y = noise(3000)
+    X[:2] = 0  # so that a note tells of the centre that is dropped
+    model, threads = mercer.KernelRegressor(centers=X[:50]), []
+
+    def interrupt(*_):
+        threads.append(threading.current_thread())
+        signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Listener, callback, interrupt)
+        model.fit(X, y)
+    assert threads == [threading.current_thread()]
+    assert not hasattr(model, "summary_")
+    assert model.fit(X, y).summary_["converged"]
+
+
 def test_ctrl_c_does_not_wait_for_work_that_cannot_be_cancelled():
     interrupted, finished = threading.Event(), []
 

@@ -8,10 +8,14 @@
 #include <math.h>
 #include <string.h>
 
-/* A map's coefficients come from the slopes, and their features miss the weights by the gradient
- * over the penalty. So it aims for that to be within this many tolerances of the weights, but for
- * no gap below this share of the tolerance. */
-static const double COEFFICIENT_ERROR = 100, LOWEST_AIM = 1e-3;
+/* A map's coefficients come from the slopes, which magnifies the gradient by up to the Hessian's
+ * condition number. So it aims at a share of the tolerance. Predictions use the weights, so a
+ * tolerance that asks for few digits does with a larger share. */
+static double map_aim(const smooth_problem *problem, double trace) {
+    const double tolerance = problem->rows.tolerance;
+    const double share = smooth_least_penalty(problem) / (problem->typical_curvature * trace);
+    return tolerance * (tolerance > 1e-6 ? 0.2 : fmin(fmax(share, 1e-5), 1e-3));
+}
 
 typedef struct weight_form {
     newton_form form;
@@ -96,17 +100,6 @@ static void find_slopes(const void *shared, int64_t first, dense values, double 
     }
 }
 
-static void set_map_aim(newton_form *form, const newton_point *point) {
-    const ridge_problem *rows = &form->problem->rows;
-    const int64_t blocks = smooth_blocks(form->problem);
-    double share = form->started ? 1 : 0;
-    for (int64_t s = 0; form->started && s < smooth_systems(form->problem); s++) {
-        const double size = sqrt(sum_of(point->squared_norms + s * blocks, blocks));
-        share = fmin(share, COEFFICIENT_ERROR * rows->penalty * size / form->scales[s]);
-    }
-    form->aim = rows->tolerance * fmax(share, LOWEST_AIM);
-}
-
 /* The first point is zero. Its values are exact in any precision, and its gradient serves only a
  * rough step, unless the tolerance is so loose that the fit may end there. */
 static mercer_status evaluate(mercer_context *context, newton_form *form, newton_point *point) {
@@ -121,9 +114,6 @@ static mercer_status evaluate(mercer_context *context, newton_form *form, newton
         point->squared_norms[f] = squared_weights(self, point->unknowns, f);
     }
     point->loss = point->squared_errors[0];
-    if (is_map(self)) {
-        set_map_aim(form, point);
-    }
     return measure(context, self, point->gradient, point->sizes);
 }
 
@@ -239,16 +229,16 @@ mercer_status weight_form_open(mercer_context *context, pool *owner, const smoot
     ALLOCATE(context, owner, self, 1);
     self->columns = *columns;
     self->reach = trace > 0 ? sqrt(trace / total_weight) : 1;
-    self->form = (newton_form){.problem = problem,
-                               .unknown_count =
-                                   problem->functions * (columns->width + problem->rows.intercept),
-                               .aim = problem->rows.tolerance,
-                               .least_scale = LEAST_SHARE * sqrt(trace),
-                               .sums_errors = columns->triangle.values && problem->loss->quadratic,
-                               .evaluate = evaluate,
-                               .find_step = find_step,
-                               .switch_to_float64 = switch_to_float64,
-                               .deliver = deliver};
+    self->form = (newton_form){
+        .problem = problem,
+        .unknown_count = problem->functions * (columns->width + problem->rows.intercept),
+        .aim = columns->triangle.values ? problem->rows.tolerance : map_aim(problem, trace),
+        .least_scale = LEAST_SHARE * sqrt(trace),
+        .sums_errors = columns->triangle.values && problem->loss->quadratic,
+        .evaluate = evaluate,
+        .find_step = find_step,
+        .switch_to_float64 = switch_to_float64,
+        .deliver = deliver};
     *form = &self->form;
     if (is_map(self)) {
         map_preconditioner_open(context, owner, problem, &self->columns, &self->form.curvature,
