@@ -41,16 +41,18 @@ void rows_add(const selection *chosen, const double *factors, double *sums) {
         double used[BATCH];
         int64_t count = 0;
         for (; next < chosen->count && count < BATCH; next++) {
-            rows[count] = selected_row(chosen, next);
-            used[count] = factors[next];
-            count += factors[next] != 0;
-        }
-        for (int64_t i = 0; points.offsets && i < count; i++) {
-            sparse_row_add(&points, rows[i], used[i], sums);
+            if (factors[next] != 0) {
+                rows[count] = selected_row(chosen, next);
+                used[count++] = factors[next];
+            }
         }
         if (!points.offsets) {
             const tile_list list = list_of(&points, rows, count);
             routines->add_rows(&list, used, sums);
+            continue;
+        }
+        for (int64_t i = 0; i < count; i++) {
+            sparse_row_add(&points, rows[i], used[i], sums);
         }
     }
 }
