@@ -50,7 +50,8 @@ demo: all
 	@scripts/demo
 
 figures: all
-	@scripts/figures
+	@scripts/figures tutorial
+	@scripts/figures walkthrough
 
 install: all
 	cmake --install build --prefix "$(PREFIX)"

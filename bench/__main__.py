@@ -13,8 +13,10 @@ from bench.suites import (
     command,
     csv,
     everywhere,
+    explain,
     fashion,
     grid,
+    intervals,
     large,
     mpi,
     nu,
@@ -52,6 +54,8 @@ SUITES = {
     "busy": busy,
     "time-limit": time_limit,
     "accuracy": accuracy,
+    "intervals": intervals,
+    "explain": explain,
 }
 
 

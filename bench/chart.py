@@ -18,7 +18,7 @@ set ytics scale 0 noenhanced
 set grid xtics linetype 1 linecolor '#dddddd'
 set key below horizontal reverse Left samplen 1
 set title 'Speed-up over the fastest peer'
-plot for [k=1:|kinds|] $ratios using 2:0:($3 == k ? 1 : NaN):2:($0-0.35):($0+0.35) \\
+plot for [k=1:|kinds|] $ratios using ($3 == k ? $2 : NaN):0:(1):2:($0-0.35):($0+0.35) \\
          with boxxyerror title kinds[k] linecolor rgb word('#0072b2 #e69f00 #009e73', k), \\
      '' using ($2 < 1 ? 1 : $2):0:(sprintf(' %.1f', $2)):ytic(1) with labels left font ',11' notitle
 """

@@ -118,17 +118,18 @@ def run_mercer(table: Table, flags: list[str], threads: int) -> Outcome:
     return score(test, classes, predicted.to_numpy(), spent, converged)
 
 
+def tree_inputs(train: Frame, test: Frame) -> list[Frame]:
+    """Each frame without its target, and with its text as categories."""
+    kinds = dict.fromkeys(train.iloc[:, :-1].select_dtypes(exclude="number"), "category")
+    return [frame.iloc[:, :-1].astype(kinds) for frame in (train, test)]
+
+
 def run_lightgbm(table: Table, tune: bool, threads: int) -> Outcome:
     """To fit and predict, with the data in memory."""
     train, test = table.read()
     classes = classes_of(table, train)
     targets = pd.Categorical(train.iloc[:, -1], classes).codes if classes else train.iloc[:, -1]
-    inputs, queries = (
-        frame.iloc[:, :-1].astype(
-            dict.fromkeys(train.iloc[:, :-1].select_dtypes(exclude="number"), "category")
-        )
-        for frame in (train, test)
-    )
+    inputs, queries = tree_inputs(train, test)
     method = trees.tuned if tune else trees.default
     start = clocks()
     predicted = method(inputs, np.asarray(targets, float), queries, len(classes), threads)

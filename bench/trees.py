@@ -40,8 +40,8 @@ def validation_loss(models: list[Any]) -> float:
     return float(sum(loss for model in models for loss in model.best_score["valid_0"].values()))
 
 
-def tuned(train: Frame, targets: Array, test: Frame, classes: int, threads: int) -> Array:
-    """The mean of the folds' models, each stopped early, of the shape that validates better."""
+def tune(train: Frame, targets: Array, classes: int, threads: int) -> list[Any]:
+    """The folds' models, each stopped early, of the shape that validates better."""
     folds = list(KFold(FOLDS, shuffle=True, random_state=0).split(train))
 
     def fit(shape: dict[str, int], kept: Any, held: Any) -> Any:
@@ -55,4 +55,8 @@ def tuned(train: Frame, targets: Array, test: Frame, classes: int, threads: int)
         )
 
     ensembles = [[fit(shape, *fold) for fold in folds] for shape in SHAPES]
-    return predict(min(ensembles, key=validation_loss), test, classes, threads)
+    return min(ensembles, key=validation_loss)
+
+
+def tuned(train: Frame, targets: Array, test: Frame, classes: int, threads: int) -> Array:
+    return predict(tune(train, targets, classes, threads), test, classes, threads)

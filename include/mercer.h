@@ -247,7 +247,8 @@ typedef struct mercer_fit_options {
     bool probability;     /* calibrate class probabilities by Platt scaling on five folds */
     /* LIBSVM's and scikit-learn's prediction rules, stored with the model. */
     bool ties_to_first_class; /* break tied votes by class order, not by summed scores */
-    bool predict_by_score;    /* predict from scores even if the model has probabilities */
+    /* Predict from scores even if the model has probabilities, as class weights also make it. */
+    bool predict_by_score;
     /* A Nystrom model, under a smooth loss: the best f on this many training rows,
      * or fewer where some depend on the rest. 0: the exact fit. */
     int64_t centers;
@@ -258,6 +259,12 @@ typedef struct mercer_fit_options {
      * 0: a limit that only a badly scaled problem meets. */
     int64_t iteration_limit;
     bool learn_C; /* from the data. C or lambda, if given, is where it starts */
+    /* These three are for two classes. With a threshold, the model predicts the positive class
+     * where its probability, or without one the score towards it, is at least that. */
+    const char *positive; /* NULL: the rarer class, or of equals the later */
+    double threshold;
+    const char *threshold_rule; /* instead, the best on held-out scores: "f1" or "balanced" */
+    bool intervals; /* store a regression's held-out residuals, as the kernel "auto" always does */
 } mercer_fit_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */
@@ -319,6 +326,9 @@ typedef struct mercer_summary {
     /* The most likely deviation of a target of weight 1 about f, where mercer_model_evidence
      * applies. With several targets, their root mean square. */
     double noise;
+    int64_t positive;  /* the index of the positive one of two classes */
+    double threshold;  /* see mercer_fit_options */
+    int64_t residuals; /* from which intervals come. n of them serve levels up to n / (n + 1) */
 } mercer_summary;
 
 MERCER_API void mercer_model_summary(const mercer_model *model, mercer_summary *summary);
@@ -358,6 +368,10 @@ typedef struct mercer_prediction {
     /* target_count a row: the Gaussian-process deviation of f(x), without noise. It needs an
      * exact squared-loss regression, and costs a factorisation of O(support^3) at each call. */
     double *deviations;
+    /* target_count a row: an interval that holds a new row's target with the probability `level`,
+     * on average over rows like the training rows. It needs a model with intervals. */
+    double *lower, *upper;
+    double level;
 } mercer_prediction;
 
 /* A row's result does not depend on the other rows or on the thread count. The cost is one kernel
@@ -367,8 +381,8 @@ MERCER_API mercer_status mercer_predict(mercer_context *context, const mercer_mo
                                         const mercer_prediction *prediction);
 
 /* Measures what mercer_predict gave for `data` against its targets, under its weights. `metric` is
- * accuracy, balanced-accuracy, auc (needs scores), log-loss (needs probabilities), mse, mae, r2 or
- * poisson-deviance. */
+ * accuracy, balanced-accuracy or f1; auc or average-precision, which need scores; log-loss or
+ * brier, which need probabilities; or mse, rmse, mae, r2, pinball or poisson-deviance. */
 MERCER_API mercer_status mercer_evaluate(mercer_context *context, const mercer_model *model,
                                          const mercer_data *data,
                                          const mercer_prediction *prediction, const char *metric,
@@ -386,6 +400,7 @@ MERCER_API mercer_status mercer_gram(mercer_context *context, const char *kernel
 #include "mercer/compare.h"
 #include "mercer/evidence.h"
 #include "mercer/features.h"
+#include "mercer/judge.h"
 #include "mercer/parts.h"
 #include "mercer/risk.h"
 #include "mercer/stream.h"

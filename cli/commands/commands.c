@@ -14,6 +14,8 @@ static const struct command {
 } commands[] = {
     {"fit", command_fit, "fit a model to a data file"},
     {"predict", command_predict, "apply a model to a data file"},
+    {"evaluate", command_evaluate, "score a model on labelled rows, beside a constant"},
+    {"explain", command_explain, "find which columns move a model's scores"},
     {"compare", command_compare, "rank kernels and settings by cross-validation, and fit the best"},
     {"risk", command_risk, "find the bias and variance of several kernels on one sample"},
     {"inspect", command_inspect, "describe a model, or list its coefficients or weights"},

@@ -14,12 +14,12 @@ typedef struct compare_flags {
     const char *output, *plot;
     const char *metric, *folds, *test;
     bool all;
-    aside_column aside[2];
+    aside_column aside[3];
     fit_flags fit;
     data_flags reading;
 } compare_flags;
 
-enum { FOLD_COLUMN, GROUPS };
+enum { FOLD_COLUMN, GROUPS, TIME };
 
 /* The library's request, and for each of its fits the options that set it apart. */
 typedef struct request {
@@ -30,14 +30,16 @@ typedef struct request {
 static void add_flags(parser *line, compare_flags *flags) {
     flags->aside[FOLD_COLUMN].flag = "--fold-column";
     flags->aside[GROUPS].flag = "--groups";
+    flags->aside[TIME] = (aside_column){"--time", .kind = ASIDE_TIMES};
     const option own[] = {
         {"output", 'o', "MODEL", "refit the best on all rows, and write it",
          .text = &flags->output},
         {"plot", 0, "FILE", "draw the scores, as .png, .svg or .pdf", .text = &flags->plot},
         {"all", 0, NULL, "list every candidate, and not just the best ten", .flag = &flags->all},
         {"metric", 0, "NAME",
-         "accuracy (default), balanced-accuracy, auc or log-loss; mse (default), mae, r2, "
-         "poisson-deviance (default for poisson) or evidence",
+         "accuracy (default), balanced-accuracy, f1, auc, average-precision, log-loss or brier; "
+         "mse (default), rmse, mae, r2, pinball (default for quantile), poisson-deviance (default "
+         "for poisson) or evidence",
          .text = &flags->metric},
         {"folds", 0, "K|loo", "how many folds (default 5), or leave one out",
          .text = &flags->folds},
@@ -45,6 +47,8 @@ static void add_flags(parser *line, compare_flags *flags) {
          .text = &flags->aside[GROUPS].column},
         {"fold-column", 0, "COL", "take the folds from this column",
          .text = &flags->aside[FOLD_COLUMN].column},
+        {"time", 0, "COL", "validate forwards: fit each fold only on rows that are earlier in this",
+         .text = &flags->aside[TIME].column},
         {"test", 0, "FILE", "score on this file, in place of folds", .text = &flags->test},
     };
     parser_add(line, "Comparison", own, COUNT_OF(own));
@@ -170,8 +174,11 @@ static ranking read_ranking(const mercer_comparison *comparison, const request *
         mercer_compare_candidate *next = &result.candidates[i];
         next->size = sizeof *next;
         mercer_comparison_candidate(comparison, i, next);
+        const double epsilon = next->options->epsilon;
+        const bool searched = !isnan(epsilon) && isnan(wanted->options.fits[next->fit]->epsilon);
         result.labels[i] =
-            text_escape(text_format("%s%s", next->options->kernel, wanted->fit_labels[next->fit]));
+            text_escape(text_format("%s%s%s", next->options->kernel, wanted->fit_labels[next->fit],
+                                    searched ? text_format(" epsilon=%g", epsilon) : ""));
     }
     return result;
 }
@@ -244,6 +251,7 @@ int command_compare(int argc, const char **argv) {
     train.seconds += test.seconds;
     wanted.options.fold_labels = labels_of(&flags.aside[FOLD_COLUMN], train.rows);
     wanted.options.groups = labels_of(&flags.aside[GROUPS], train.rows);
+    wanted.options.times = flags.aside[TIME].values;
     wanted.options.test = test.data;
 
     const double start = seconds_now();

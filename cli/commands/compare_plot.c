@@ -1,7 +1,7 @@
 /* Draws a comparison. Its scores form a table, of kernels by strengths. */
 #include "commands/compare_report.h"
 #include "common/memory.h"
-#include "plot/gnuplot.h"
+#include "plot/span.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -11,6 +11,9 @@
 
 /* Errors that span this ratio get a logarithmic axis. */
 static const double WIDE_RANGE = 100;
+/* A score is wild if it lies this many times as far from the best as the median does, and further
+ * than the best's own standard error would hide. It is then drawn at the edge. */
+static const double WILD_RATIO = 10, EDGE_MARGIN = 0.3;
 enum { FEW_CURVES = 5 };
 
 typedef struct chart {
@@ -20,7 +23,8 @@ typedef struct chart {
     int64_t strength_count;
     int64_t *kernel_of, *strength_of; /* by candidate */
     const char *no_strength;          /* what NaN among the strengths means */
-    bool errors, wide;
+    span shown;                       /* of the scores that are not wild */
+    bool errors, wide, clipped;
 } chart;
 
 /* NaN, for a fit that learns its strength or has none, goes last. */
@@ -51,26 +55,50 @@ static void find_strengths(chart *table) {
     }
 }
 
+static bool is_drawn(const ranking *result, int64_t index) {
+    return result->candidates[index].converged || index == result->summary.best;
+}
+
+static void find_shown(chart *table) {
+    const ranking *result = table->result;
+    const mercer_compare_candidate *best = &result->candidates[result->summary.best];
+    double *lags = NULL;
+    int64_t count = 0;
+    for (int64_t i = 0; i < result->summary.candidate_count; i++) {
+        if (is_drawn(result, i)) {
+            APPEND(lags, count, fabs(result->candidates[i].score - best->score));
+        }
+    }
+    qsort(lags, (size_t)count, sizeof *lags, by_value);
+    const double reach = WILD_RATIO * fmax(lags[count / 2], best->standard_error);
+    table->shown = SPAN_EMPTY;
+    for (int64_t i = 0; i < result->summary.candidate_count; i++) {
+        const double score = result->candidates[i].score;
+        const bool wild = reach > 0 && fabs(score - best->score) > reach;
+        table->clipped |= is_drawn(result, i) && wild;
+        table->shown = span_with(table->shown, &score, is_drawn(result, i) && !wild, 1);
+    }
+}
+
 static chart lay_out(const ranking *result) {
     const char *metric = result->summary.metric;
     const int64_t count = result->summary.candidate_count;
     chart table = {.result = result,
                    .kernel_of = allocate(count, sizeof *table.kernel_of),
                    .no_strength = "none"};
-    double least = INFINITY;
-    double most = 0;
     for (int64_t i = 0; i < count; i++) {
         if (i == 0 || !text_equal(result->labels[i], result->labels[i - 1])) {
             APPEND(table.kernels.items, table.kernels.count, result->labels[i]);
         }
         table.kernel_of[i] = table.kernels.count - 1;
         table.no_strength = result->candidates[i].options->learn_C ? "learned" : table.no_strength;
-        least = fmin(least, result->candidates[i].score);
-        most = fmax(most, result->candidates[i].score);
     }
-    static const char *const errors[] = {"mse", "mae", "log-loss", "poisson-deviance"};
+    static const char *const errors[] = {
+        "mse", "rmse", "mae", "pinball", "log-loss", "brier", "poisson-deviance"};
     table.errors = text_find(metric, errors, COUNT_OF(errors)) >= 0;
-    table.wide = table.errors && least > 0 && most > WIDE_RANGE * least;
+    find_shown(&table);
+    table.wide =
+        table.errors && table.shown.low > 0 && table.shown.high > WIDE_RANGE * table.shown.low;
     find_strengths(&table);
     return table;
 }
@@ -127,7 +155,7 @@ static void label_strengths(const plot *picture, const chart *table) {
     plot_line(picture, "set xlabel '%s'", strength_name(table));
 }
 
-enum { STRENGTH, KERNEL, SCORE, ERROR, FIELDS };
+enum { STRENGTH, KERNEL, SCORE, ERROR, EDGE, FIELDS };
 
 /* $scores has the fields above for each cell, kernel by kernel, and $best for the winner. */
 static void write_scores(const plot *picture, const chart *table) {
@@ -138,18 +166,30 @@ static void write_scores(const plot *picture, const chart *table) {
         const int64_t kernel = at / table->strength_count;
         rows[at][STRENGTH] = (double)(at % table->strength_count);
         rows[at][KERNEL] = (double)kernel;
-        rows[at][SCORE] = rows[at][ERROR] = NAN;
+        rows[at][SCORE] = rows[at][ERROR] = rows[at][EDGE] = NAN;
     }
     for (int64_t i = 0; i < result->summary.candidate_count; i++) {
         const mercer_compare_candidate *tried = &result->candidates[i];
         double *row = rows[table->kernel_of[i] * table->strength_count + table->strength_of[i]];
-        row[SCORE] = tried->converged || i == result->summary.best ? tried->score : NAN;
-        row[ERROR] = isnan(tried->standard_error) ? 0 : tried->standard_error;
+        const bool wild = tried->score < table->shown.low || tried->score > table->shown.high;
+        const span edges = span_widen(table->shown, EDGE_MARGIN);
+        const double edge = table->errors ? edges.high : edges.low;
+        row[SCORE] = !is_drawn(result, i) ? NAN : wild ? edge : tried->score;
+        row[EDGE] = wild ? row[SCORE] : NAN;
+        row[ERROR] = wild ? 0 : fmin(fmax(tried->standard_error, 0), edges.high - edges.low);
         if (i == result->summary.best) {
             plot_data(picture, "best", row, 1, FIELDS);
         }
     }
     plot_data(picture, "scores", *rows, cells, FIELDS);
+}
+
+/* An item of a plot, with its comma, that marks the wild scores; or nothing. */
+static const char *mark_wild(const chart *table, const char *columns) {
+    return !table->clipped ? ""
+                           : text_format("$scores using %s with points pointtype 2 pointsize 1.5 "
+                                         "linecolor 'red' title 'far worse than shown', ",
+                                         columns);
 }
 
 /* One curve for each kernel over the strengths, or for each strength over the kernels. */
@@ -179,6 +219,7 @@ static void draw_curves(const plot *picture, const chart *table, bool over_kerne
                   " pointsize 0.7 title %s, \\",
                   rows, 1 + over_kernels, c + 1, plot_text(title));
     }
+    plot_line(picture, "%s\\", mark_wild(table, text_format("%d:5", 1 + over_kernels)));
     plot_line(picture,
               "$best using %d:3 with points pointtype 6 pointsize 2.5 linecolor 'black' "
               "title 'best'",
@@ -189,25 +230,30 @@ static void draw_curves(const plot *picture, const chart *table, bool over_kerne
 static void draw_heat_map(const plot *picture, const chart *table) {
     label_strengths(picture, table);
     label_kernels(picture, "y", table->kernels);
+    plot_colour_bar(picture);
     plot_line(picture, "set xrange [-0.5:%g]\nset yrange [%g:-0.5]\nset cblabel %s%s%s",
               (double)table->strength_count - 0.5, (double)table->kernels.count - 0.5,
               plot_text(table->result->summary.metric), table->wide ? "\nset logscale cb" : "",
               table->errors ? "\nset palette negative" : "");
-    plot_line(picture, "plot $scores using 1:2:(0.5+0*$3):(0.5):3 with boxxyerror fillstyle solid "
-                       "noborder linecolor palette notitle, $best using 1:2 with points pointtype "
-                       "6 pointsize 2 linewidth 2 linecolor 'black' title 'best'");
+    plot_line(picture,
+              "plot $scores using 1:2:(0.5+0*$3):(0.5):3 with boxxyerror fillstyle solid "
+              "noborder linecolor palette notitle, %s$best using 1:2 with points pointtype "
+              "6 pointsize 2 linewidth 2 linecolor 'black' title 'best'",
+              mark_wild(table, "1:($2 + 0 * $5)"));
 }
 
 void ranking_plot(const ranking *result, const char *path) {
     const chart table = lay_out(result);
     const bool over_kernels =
         table.strength_count <= 2 && table.kernels.count > table.strength_count;
-    plot picture = plot_begin(path, 800, 500);
+    const bool heat = !over_kernels && table.kernels.count > FEW_CURVES;
+    plot picture = plot_begin(path, heat ? 1000 : 800,
+                              heat ? 260 + 18 * (int)fmin((double)table.kernels.count, 30) : 500);
     write_scores(&picture, &table);
-    if (over_kernels || table.kernels.count <= FEW_CURVES) {
-        draw_curves(&picture, &table, over_kernels);
-    } else {
+    if (heat) {
         draw_heat_map(&picture, &table);
+    } else {
+        draw_curves(&picture, &table, over_kernels);
     }
     plot_finish(&picture);
 }

@@ -40,7 +40,8 @@ static mercer_data *read_centres(const session *run, const char *path, data_flag
 static dataset read_training(const session *run, data_request request,
                              const mercer_fit_options *options, bool has_centres) {
     const bool platt = options->probability && !text_equal(options->loss, "logistic");
-    if (has_centres && !platt && !request.precomputed) {
+    const bool holds_out = platt || options->intervals || options->threshold_rule;
+    if (has_centres && !holds_out && !request.precomputed) {
         request.part = process.rank;
         request.parts = process.rank_count;
     }

@@ -7,18 +7,26 @@
 #include <math.h>
 
 typedef struct predict_flags {
-    const char *path;
+    const char *path, *interval, *ids;
     bool scores, probabilities, deviations;
 } predict_flags;
+
+/* Columns that follow the prediction. */
+typedef struct extra {
+    const char *stem;
+    double **values;
+    int64_t count;
+} extra;
 
 /* Those of one batch, and the totals so far. */
 typedef struct results {
     mercer_summary summary;
     mercer_prediction prediction;
-    /* The columns that follow the prediction. */
-    double **extra;
-    int64_t extra_count;
-    const char *extra_stem;
+    const aside_column *ids;
+    int id_count;
+    extra *extras;
+    int extra_count;
+    int64_t width; /* the numbers in a row */
 
     int64_t rows, outliers;
     bool has_target;
@@ -27,52 +35,70 @@ typedef struct results {
 } results;
 
 static void choose_columns(const predict_flags *flags, results *out) {
-    mercer_prediction *prediction = &out->prediction;
-    if (flags->scores) {
-        out->extra = &prediction->scores;
-        out->extra_count = out->summary.score_count;
-        out->extra_stem = "score";
-    } else if (flags->probabilities) {
-        out->extra = &prediction->probabilities;
-        out->extra_count = out->summary.class_count;
-        out->extra_stem = "p";
-    } else if (flags->deviations) {
-        out->extra = &prediction->deviations;
-        out->extra_count = out->summary.target_count;
-        out->extra_stem = "std";
+    mercer_prediction *wanted = &out->prediction;
+    const int64_t targets = out->width = out->summary.target_count;
+    const struct {
+        bool asked;
+        extra columns;
+    } all[] = {{flags->scores, {"score", &wanted->scores, out->summary.score_count}},
+               {flags->probabilities, {"p", &wanted->probabilities, out->summary.class_count}},
+               {flags->deviations, {"std", &wanted->deviations, targets}},
+               {flags->interval, {"lower", &wanted->lower, targets}},
+               {flags->interval, {"upper", &wanted->upper, targets}}};
+    wanted->level = option_number("--interval", flags->interval);
+    for (int i = 0; i < COUNT_OF(all); i++) {
+        if (all[i].asked) {
+            APPEND(out->extras, out->extra_count, all[i].columns);
+            out->width += all[i].columns.count;
+        }
     }
 }
 
 static void write_header(FILE *stream, const results *out) {
     const mercer_summary *summary = &out->summary;
-    for (int64_t t = 0; t < summary->target_count; t++) {
-        write_text_cell(stream, t, target_heading(summary, "prediction", t));
+    for (int k = 0; k < out->id_count; k++) {
+        const aside_column *id = &out->ids[k];
+        write_text_cell(stream, k, id->name ? id->name : text_format("id_%s", id->column));
     }
-    for (int64_t j = 0; j < out->extra_count; j++) {
-        write_text_cell(stream, 1,
-                        out->extra_count == summary->class_count
-                            ? text_format("%s_%s", out->extra_stem, summary->classes[j])
-                            : target_heading(summary, out->extra_stem, j));
+    for (int64_t t = 0; t < summary->target_count; t++) {
+        write_text_cell(stream, out->id_count + t, target_heading(summary, "prediction", t));
+    }
+    for (int k = 0; k < out->extra_count; k++) {
+        const extra *each = &out->extras[k];
+        for (int64_t j = 0; j < each->count; j++) {
+            write_text_cell(stream, 1,
+                            each->count == summary->class_count
+                                ? text_format("%s_%s", each->stem, summary->classes[j])
+                                : target_heading(summary, each->stem, j));
+        }
     }
     print(stream, "\n");
 }
 
-static void write_rows(FILE *stream, const results *out, int64_t rows) {
+static void write_row(FILE *stream, const results *out, int64_t i) {
     const mercer_summary *summary = &out->summary;
-    for (int64_t i = 0; i < rows; i++) {
-        const double *values = out->prediction.values + i * summary->target_count;
-        for (int64_t t = 0; t < summary->target_count; t++) {
-            if (summary->class_count > 0) {
-                write_text_cell(stream, t, summary->classes[(int64_t)values[t]]);
-            } else {
-                write_number_cell(stream, t, values[t]);
-            }
+    for (int k = 0; k < out->id_count; k++) {
+        if (out->ids[k].texts) {
+            write_text_cell(stream, k, out->ids[k].texts[i]);
+        } else {
+            write_number_cell(stream, k, out->ids[k].values[i]);
         }
-        for (int64_t j = 0; j < out->extra_count; j++) {
-            write_number_cell(stream, 1, (*out->extra)[i * out->extra_count + j]);
-        }
-        (void)putc_unlocked('\n', stream);
     }
+    const double *values = out->prediction.values + i * summary->target_count;
+    for (int64_t t = 0; t < summary->target_count; t++) {
+        if (summary->class_count > 0) {
+            write_text_cell(stream, out->id_count + t, summary->classes[(int64_t)values[t]]);
+        } else {
+            write_number_cell(stream, out->id_count + t, values[t]);
+        }
+    }
+    for (int k = 0; k < out->extra_count; k++) {
+        const extra *each = &out->extras[k];
+        for (int64_t j = 0; j < each->count; j++) {
+            write_number_cell(stream, 1, (*each->values)[i * each->count + j]);
+        }
+    }
+    (void)putc_unlocked('\n', stream);
 }
 
 static const char *describe(const results *out) {
@@ -114,8 +140,8 @@ static void predict_batch(const session *run, mercer_stream *stream, const datas
                           results *out) {
     const int64_t rows = batch->rows;
     out->prediction.values = allocate_matrix(rows, out->summary.target_count, sizeof(double));
-    if (out->extra) {
-        *out->extra = allocate_matrix(rows, out->extra_count, sizeof(double));
+    for (int k = 0; k < out->extra_count; k++) {
+        *out->extras[k].values = allocate_matrix(rows, out->extras[k].count, sizeof(double));
     }
     const double start = seconds_now();
     check(run, mercer_stream_predict(run->context, stream, batch->data, &out->prediction));
@@ -131,12 +157,14 @@ static void predict_batch(const session *run, mercer_stream *stream, const datas
 /* The output opens once the first batch has been predicted, so an early failure writes nothing. */
 static void predict(const session *run, const mercer_model *model, const data_request *request,
                     const predict_flags *flags) {
-    results out = {.summary = summary_of(model), .prediction.size = sizeof out.prediction};
+    results out = {.summary = summary_of(model),
+                   .prediction.size = sizeof out.prediction,
+                   .ids = request->aside,
+                   .id_count = request->aside_count};
     choose_columns(flags, &out);
     mercer_stream *stream = NULL;
     check(run, mercer_stream_create(run->context, model, &stream));
-    batch_reader *reader = batches_open(
-        run, request, (out.summary.target_count + out.extra_count) * (int64_t)sizeof(double));
+    batch_reader *reader = batches_open(run, request, out.width * (int64_t)sizeof(double));
     output file = {0};
     for (const dataset *batch = batches_next(reader); batch; batch = batches_next(reader)) {
         predict_batch(run, stream, batch, &out);
@@ -145,7 +173,9 @@ static void predict(const session *run, const mercer_model *model, const data_re
             write_header(file.stream, &out);
         }
         if (file.stream) {
-            write_rows(file.stream, &out, batch->rows);
+            for (int64_t i = 0; i < batch->rows; i++) {
+                write_row(file.stream, &out, i);
+            }
             output_flush(&file);
         }
     }
@@ -156,11 +186,9 @@ static void predict(const session *run, const mercer_model *model, const data_re
 }
 
 static void check_flags(const session *run, const predict_flags *flags) {
-    const int extras = flags->scores + flags->probabilities + flags->deviations;
-    if (extras > 1) {
-        fail_usage("give only one of --scores, --proba and --std");
-    }
-    if (run->json && is_standard_stream(flags->path) && (flags->path || extras > 0)) {
+    const bool extras =
+        flags->scores || flags->probabilities || flags->deviations || flags->interval || flags->ids;
+    if (run->json && is_standard_stream(flags->path) && (flags->path || extras)) {
         fail_usage("--json takes standard output; send the predictions to a file with -o");
     }
     output_check(flags->path, run->arguments);
@@ -184,6 +212,9 @@ int command_predict(int argc, const char **argv) {
         {"proba", 0, NULL, "add each class's probability", .flag = &flags.probabilities},
         {"std", 0, NULL, "add the Gaussian-process deviation (squared-loss regression)",
          .flag = &flags.deviations},
+        {"interval", 0, "P", "add lower and upper, which hold a new target with this probability",
+         .text = &flags.interval},
+        {"id", 0, "COL,...", "copy these columns of DATA in front", .text = &flags.ids},
     };
     data_flags reading = {0};
     parser_add(&line, "Output", own, COUNT_OF(own));
@@ -198,6 +229,11 @@ int command_predict(int argc, const char **argv) {
     mercer_model *model = load_model(&run, run.arguments.items[0]);
     data_request request = data_request_for_model(model, &reading, run.arguments.items[1]);
     request.every_row = true;
+    const text_list ids = text_split(flags.ids);
+    for (int64_t k = 0; k < ids.count; k++) {
+        APPEND(request.aside, request.aside_count,
+               ((aside_column){"--id", ids.items[k], .kind = ASIDE_TEXT}));
+    }
     predict(&run, model, &request, &flags);
 
     mercer_model_destroy(model);

@@ -106,7 +106,7 @@ static dataset read_rows(const session *run, const risk_flags *flags, data_flags
     if (like) {
         reading.target = reading.labels = reading.weights = NULL;
     }
-    aside_column column = {"--truth-column", flags->truth_column, .numeric = true};
+    aside_column column = {"--truth-column", flags->truth_column, .kind = ASIDE_NUMBERS};
     const data_request request = {.path = like ? flags->test : run->arguments.items[0],
                                   .flags = &reading,
                                   .like = like,

@@ -31,6 +31,14 @@ void fit_flags_add(parser *line, fit_flags *flags) {
         {"delta", 0, "D", "where the Huber loss turns linear (default 1)", .text = &flags->delta},
         {"quantile", 0, "Q", "level of the quantile loss (default 0.5)", .text = &flags->quantile},
         {"probability", 0, NULL, "calibrate class probabilities", .flag = &flags->probability},
+        {"threshold", 0, "T",
+         "for two classes: f1 or balanced, to choose it on held-out rows; or the least probability "
+         "(without one, the least score) that is predicted positive",
+         .text = &flags->threshold},
+        {"positive", 0, "LABEL", "the positive one of two classes (default: the rarer)",
+         .text = &flags->positive},
+        {"intervals", 0, NULL, "store held-out residuals, for predict --interval",
+         .flag = &flags->intervals},
         {"class-weight", 0, "W", "balanced, or LABEL=w,...", .text = &flags->class_weight},
         {"solver", 0, "NAME",
          "auto (default); direct or cg for squared, logistic and poisson; gd for squared",
@@ -87,6 +95,14 @@ mercer_fit_options fit_flags_resolve(const fit_flags *flags) {
     options.center_choice = flags->center_choice;
     options.intercept = !flags->no_intercept;
     options.probability = flags->probability;
+    options.intervals = flags->intervals;
+    options.positive = flags->positive;
+    double threshold = 0;
+    if (flags->threshold && parse_decimal(flags->threshold, &threshold)) {
+        options.threshold = threshold;
+    } else {
+        options.threshold_rule = flags->threshold;
+    }
     options.balance_classes = text_equal(flags->class_weight, "balanced");
     if (flags->class_weight && !options.balance_classes) {
         parse_class_weights(flags->class_weight, &options);

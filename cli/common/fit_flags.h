@@ -11,7 +11,8 @@ typedef struct fit_flags {
     const char *loss, *task, *scale, *solver, *class_weight;
     const char *epsilon, *nu, *delta, *quantile, *tolerance, *time_limit;
     const char *centers, *center_choice;
-    bool no_intercept, probability;
+    const char *threshold, *positive;
+    bool no_intercept, probability, intervals;
 } fit_flags;
 
 void fit_flags_add(parser *line, fit_flags *flags);

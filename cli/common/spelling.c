@@ -24,6 +24,8 @@ static const spelling EXCEPTIONS[] = {
     {"lambdas", "--lambda", NULL},
     {"learn_C", "-C learn", NULL},
     {"test_truth_values", "--truth-column", NULL},
+    {"threshold_rule", "--threshold", NULL},
+    {"times", "--time", NULL},
     {"tolerance", "--tol", NULL},
     {"truth_values", "--truth-column", NULL},
     {0},

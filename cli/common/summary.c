@@ -93,6 +93,13 @@ static void print_loss(const mercer_summary *summary) {
         }
     }
     summary_line("loss", "%s%s", text, summary->probability ? ", with probabilities" : "");
+    if (!isnan(summary->threshold)) {
+        summary_line("threshold", "%s from a %s of %.4g", summary->classes[summary->positive],
+                     summary->probability ? "probability" : "score", summary->threshold);
+    }
+    if (summary->residuals >= 0) {
+        summary_line("intervals", "from %" PRId64 " held-out residuals", summary->residuals);
+    }
 }
 
 void summary_print(const mercer_model *model, double evidence) {
@@ -179,6 +186,10 @@ json_t *summary_to_json(const mercer_model *model, double evidence) {
         put_json(object, setting.name, to_json_number(setting.value));
     }
     put_json(object, "probability", json_boolean(summary.probability));
+    put_json(object, "positive",
+             to_json_text(summary.positive >= 0 ? summary.classes[summary.positive] : NULL));
+    put_json(object, "threshold", to_json_number(summary.threshold));
+    put_json(object, "intervals", json_boolean(summary.residuals >= 0));
     put_outcome(object, &summary);
     put_json(object, "evidence", to_json_number(evidence));
     put_json(object, "noise", to_json_number(summary.noise));

@@ -180,6 +180,10 @@ void plot_tics(const plot *picture, const char *axis, const char *const *labels,
     plot_line(picture, ")");
 }
 
+void plot_colour_bar(const plot *picture) {
+    plot_line(picture, "set rmargin 7\nset cblabel offset 1,0");
+}
+
 void plot_data(const plot *picture, const char *name, const double *values, int64_t rows,
                int64_t columns) {
     plot_line(picture, "$%s << END", name);

@@ -31,6 +31,9 @@ const char *plot_spec(const char *spec);
 /* Labels the positions 0, 1, ... of the "x" or "y" axis; only some, if there are many. */
 void plot_tics(const plot *picture, const char *axis, const char *const *labels, int64_t count);
 
+/* Leaves room for a colour bar with long numbers and a name, which gnuplot would cut off. */
+void plot_colour_bar(const plot *picture);
+
 /* Defines the data block $name from a row-major table. What is not finite is missing. */
 void plot_data(const plot *picture, const char *name, const double *values, int64_t rows,
                int64_t columns);

@@ -27,6 +27,9 @@ double span_step(span range, int64_t step, int64_t count) {
 void plot_axis(const plot *picture, const char *axis, const char *label, span range) {
     plot_line(picture, "set %slabel %s", axis, plot_text(label));
     plot_line(picture, "set %srange [%.17e:%.17e]", axis, range.low, range.high);
+    if (*axis == 'c') {
+        plot_colour_bar(picture);
+    }
     /* Tics must differ even where the values have a large offset, such as a time stamp's. */
     const double offset = fmax(fabs(range.low), fabs(range.high)) / (range.high - range.low);
     plot_line(picture, "set format %s '%%.%dg'", axis, (int)fmax(6, log10(offset) + 4));

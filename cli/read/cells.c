@@ -4,6 +4,9 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <time.h>
+
+enum { SECONDS_A_DAY = 86400 };
 
 static double stored_value(const dataset *data, int64_t at) {
     return data->type == MERCER_FLOAT32 ? ((const float *)data->values)[at]
@@ -20,6 +23,23 @@ double dataset_cell(const dataset *data, int64_t row, int64_t column) {
         }
     }
     return 0;
+}
+
+const char *dataset_cell_text(const dataset *data, int64_t row, int64_t column) {
+    const double value = dataset_cell(data, row, column);
+    const mercer_column *described = data->schema.columns ? &data->schema.columns[column] : NULL;
+    if (isnan(value)) {
+        return "missing";
+    }
+    if (described && described->kind == MERCER_COLUMN_CATEGORY) {
+        return described->categories[(int64_t)value];
+    }
+    struct tm date;
+    if (described && described->kind == MERCER_COLUMN_DATE &&
+        gmtime_r(&(time_t){(time_t)floor(value) * SECONDS_A_DAY}, &date)) {
+        return text_format("%04d-%02d-%02d", 1900 + date.tm_year, 1 + date.tm_mon, date.tm_mday);
+    }
+    return text_format("%.6g", value);
 }
 
 double dataset_target(const dataset *data, int64_t row, int64_t target) {

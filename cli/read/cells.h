@@ -7,6 +7,9 @@
 /* NaN where missing. */
 double dataset_cell(const dataset *data, int64_t row, int64_t column);
 
+/* The same as people would write it: a category, a date, a short number, or "missing". */
+const char *dataset_cell_text(const dataset *data, int64_t row, int64_t column);
+
 /* A numeric target, or NaN. */
 double dataset_target(const dataset *data, int64_t row, int64_t target);
 

@@ -22,12 +22,23 @@ typedef struct schema {
     text_list classes;               /* empty where the targets are numbers */
 } schema;
 
-/* A column that an option names, and that is neither input nor target. No cell may be missing. */
+typedef enum aside_kind {
+    ASIDE_LABELS, /* equal cells get equal whole numbers */
+    ASIDE_NUMBERS,
+    /* A column of these kinds may also be an input, or be named by another flag. */
+    ASIDE_TIMES, /* numbers or dates */
+    ASIDE_TEXT
+} aside_kind;
+
+/* A column that an option names for a use of its own. Only text may be missing. */
 typedef struct aside_column {
     const char *flag;   /* such as "--groups", for messages */
     const char *column; /* the flag's value; NULL if not given */
-    bool numeric;       /* otherwise, equal cells get equal whole numbers */
-    double *values;     /* the result: one for each row */
+    aside_kind kind;
+    /* The result, with one for each row. */
+    double *values;
+    const char **texts; /* in place of `values`, for a table's text */
+    const char *name;   /* from the header, or NULL */
 } aside_column;
 
 typedef struct data_request {

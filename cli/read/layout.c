@@ -109,7 +109,10 @@ static void claim_flagged(layout *plan, const data_request *request) {
     plan->weights = claim(plan, "--weights", flags->weights);
     plan->aside = allocate(request->aside_count, sizeof *plan->aside);
     for (int i = 0; i < request->aside_count; i++) {
-        plan->aside[i] = claim(plan, request->aside[i].flag, request->aside[i].column);
+        const aside_column *aside = &request->aside[i];
+        plan->aside[i] = aside->column && aside->kind >= ASIDE_TIMES
+                             ? require_column(plan, aside->flag, aside->column)
+                             : claim(plan, aside->flag, aside->column);
     }
 }
 
@@ -128,7 +131,8 @@ static void move_last_to_targets(layout *plan, int64_t count) {
     }
 }
 
-static void match_names(layout *plan, const schema *like, bool seek_targets) {
+static void match_names(layout *plan, const data_request *request, bool seek_targets) {
+    const schema *like = request->like;
     text_list missing = {0};
     for (int64_t j = 0; j < like->column_count; j++) {
         const int64_t column = find_name(plan, like->columns[j].name);
@@ -188,13 +192,29 @@ static bool take_remembered_inputs(layout *plan, const schema *like) {
     return plan->input_count > 0;
 }
 
-static void match_positions(layout *plan, const schema *like, bool seek_targets) {
+/* Where columns go by position, one that is set aside is no input unless the inputs need it. */
+static void claim_spare_asides(layout *plan, const data_request *request) {
+    int64_t spare = -request->like->column_count;
+    for (int64_t j = 0; j < plan->width; j++) {
+        spare += !plan->claims[j];
+    }
+    for (int i = 0; i < request->aside_count && spare > 0; i++) {
+        if (plan->aside[i] >= 0 && !plan->claims[plan->aside[i]]) {
+            plan->claims[plan->aside[i]] = request->aside[i].flag;
+            spare--;
+        }
+    }
+}
+
+static void match_positions(layout *plan, const data_request *request, bool seek_targets) {
+    const schema *like = request->like;
     if (seek_targets) {
         claim_remembered_targets(plan, like);
     }
     if (take_remembered_inputs(plan, like)) {
         return;
     }
+    claim_spare_asides(plan, request);
     take_unclaimed(plan);
     if (seek_targets && plan->target_count == 0 &&
         plan->input_count == like->column_count + like->target_count) {
@@ -211,6 +231,18 @@ static void match_positions(layout *plan, const schema *like, bool seek_targets)
     }
 }
 
+/* The last column that no flag names. */
+static void take_default_target(layout *plan, const data_request *request) {
+    int64_t *last = plan->inputs + plan->input_count - 1;
+    for (int i = 0; i < request->aside_count && last > plan->inputs; i++) {
+        if (plan->aside[i] == *last) {
+            *last = last[-1];
+            last[-1] = plan->aside[i];
+        }
+    }
+    move_last_to_targets(plan, 1);
+}
+
 layout layout_plan(const data_request *request, const char *file, const char *const *names,
                    int64_t width) {
     layout plan = {.file = file,
@@ -221,13 +253,13 @@ layout layout_plan(const data_request *request, const char *file, const char *co
     claim_flagged(&plan, request);
     const bool seek_targets = plan.target_count == 0 && !request->flags->labels;
     if (request->like) {
-        (names && schema_is_named(request->like) ? match_names : match_positions)(
-            &plan, request->like, seek_targets);
+        (names && schema_is_named(request->like) ? match_names : match_positions)(&plan, request,
+                                                                                  seek_targets);
         return plan;
     }
     take_unclaimed(&plan);
     if (request->needs_target && seek_targets && plan.input_count > 0) {
-        move_last_to_targets(&plan, 1);
+        take_default_target(&plan, request);
     }
     if (plan.input_count == 0) {
         fail("%s has %" PRId64 " column%s, which leaves no input; check --separator, --target and "

@@ -178,18 +178,35 @@ static void read_targets(const grid *table, const data_request *request, const l
     release(values);
 }
 
-static double *read_aside(const grid *table, int64_t column, const char *flag, bool numeric) {
+static double *read_values(const grid *table, int64_t column, const char *flag, aside_kind kind) {
     if (column < 0) {
         return NULL;
     }
     double *values = allocate(table->row_count, sizeof *values);
-    if (numeric) {
-        column_read_numbers(table, column, values);
-    } else {
+    const char *advice = text_format("give %s another column", flag);
+    if (kind == ASIDE_LABELS) {
         column_read_categories(table, column, nothing_known, CASE_MERGE, values);
+    } else if (kind == ASIDE_TIMES &&
+               column_find_kind(table, column, advice) == MERCER_COLUMN_DATE) {
+        column_read_dates(table, column, values);
+    } else {
+        column_read_numbers(table, column, values);
     }
     require_cells(table, column, values, flag);
     return values;
+}
+
+static void read_aside(const grid *table, int64_t column, aside_column *aside) {
+    if (aside->kind != ASIDE_TEXT) {
+        aside->values = read_values(table, column, aside->flag, aside->kind);
+        return;
+    }
+    aside->name = table->names ? text_format("%s", table->names[column]) : NULL;
+    aside->texts = allocate(table->row_count, sizeof *aside->texts);
+    for (int64_t i = 0; i < table->row_count; i++) {
+        aside->texts[i] = grid_cell(table, i, column);
+    }
+    text_pack(aside->texts, table->row_count);
 }
 
 /* Frees the batch's cells, once the dataset has its own copy of the text that it uses. */
@@ -329,15 +346,14 @@ void read_table(reading *in, dataset *out) {
     out->rows = table.row_count;
     read_inputs(&table, request, &plan, out);
     read_targets(&table, request, &plan, out);
-    out->weights = read_aside(&table, plan.weights, "--weights", true);
+    out->weights = read_values(&table, plan.weights, "--weights", ASIDE_NUMBERS);
     for (int64_t i = 0; out->weights && i < out->rows; i++) {
         if (out->weights[i] < 0) {
             grid_fail(&table, i, plan.weights, "is negative, which a weight cannot be");
         }
     }
     for (int i = 0; i < request->aside_count; i++) {
-        aside_column *aside = &request->aside[i];
-        aside->values = read_aside(&table, plan.aside[i], aside->flag, aside->numeric);
+        read_aside(&table, plan.aside[i], &request->aside[i]);
     }
     if (request->needs_target && !request->flags->target && !request->any_labels &&
         is_free_text(out->schema.classes.count, out->rows)) {

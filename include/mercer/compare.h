@@ -8,6 +8,12 @@ typedef struct mercer_comparison mercer_comparison;
 
 enum { MERCER_LEAVE_ONE_OUT = -1 };
 
+typedef enum mercer_role {
+    MERCER_ROLE_UNUSED = 0,
+    MERCER_ROLE_TRAIN = 1,
+    MERCER_ROLE_TEST = 2
+} mercer_role;
+
 /* The candidates are every kernel, under every fit, at every strength, in that order. */
 typedef struct mercer_compare_options {
     size_t size;
@@ -21,11 +27,12 @@ typedef struct mercer_compare_options {
     int64_t fit_count;
     const mercer_fit_options *const *fits;
     /* One array or neither. With neither, C is searched, or learned for a kernel that learns. A fit
-     * with `learn_C` always learns it, and starts from each of these. */
+     * with `learn_C` always learns it, and starts from each of these. Where C is searched, so is an
+     * epsilon that was not given. */
     int64_t strength_count;
     const double *C, *lambda;
     /* See mercer_evaluate; NULL: the first fit's loss decides. "evidence" is mercer_model_evidence
-     * of each fit on all rows, and takes none of the four fields below. */
+     * of each fit on all rows, and takes none of the fields below. */
     const char *metric;
 
     /* How many folds to draw from the context's seed, stratified by class; 0: five. Each fold
@@ -36,6 +43,11 @@ typedef struct mercer_compare_options {
     const int64_t *groups;      /* or NULL; rows with equal entries stay in one fold */
     const int64_t *fold_labels; /* in place of both: rows with equal entries are one fold */
     const mercer_data *test;    /* in place of all three: fit on every row, and score on these */
+    /* NULL, or each row's time, in place of `groups`. The later rows are then cut into `folds` runs
+     * that keep equal times together, and each is scored by a fit on all the rows before it. */
+    const double *times;
+    /* NULL, or in place of all else, a mercer_role for every row in each of `folds` splits. */
+    const int8_t *roles;
 } mercer_compare_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */

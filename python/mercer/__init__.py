@@ -1,6 +1,7 @@
 """Kernel machines in C, as scikit-learn estimators."""
 
 from ._gaussian import GaussianProcessRegressor
+from ._judge import Explanation, evaluate, explain
 from ._library import lib, text
 from ._load import load
 from ._machines import KernelClassifier, KernelRegressor
@@ -14,6 +15,7 @@ __all__ = [
     "SVC",
     "SVR",
     "Comparison",
+    "Explanation",
     "GaussianProcessRegressor",
     "KernelClassifier",
     "KernelRegressor",
@@ -23,6 +25,8 @@ __all__ = [
     "OneClassSVM",
     "Table",
     "compare",
+    "evaluate",
+    "explain",
     "gram",
     "load",
     "risk",

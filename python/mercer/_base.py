@@ -107,9 +107,9 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         self._model = model
         self.summary_ = model.describe()
 
-    def _predict(self, X: Matrix, *outputs: str) -> list[Array]:
+    def _predict(self, X: Matrix, *outputs: str, **given: float) -> list[Array]:
         self._check_fitted()
-        return self._model.predict(self._read(X, reset=False)[0], *outputs)
+        return self._model.predict(self._read(X, reset=False)[0], *outputs, **given)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file, which `mercer.load` and the `mercer` command read."""

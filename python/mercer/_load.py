@@ -10,7 +10,7 @@ from ._library import Array
 from ._machines import KernelClassifier, KernelRegressor
 from ._model import Model
 from ._svm import OneClassSVM
-from ._tables import header_names
+from ._tables import header_names, spell
 
 INTEGER = r"[+-]?(0|[1-9]\d*)"  # 007 is a code, and stays text
 NUMBER = INTEGER + r"(\.\d*)?([eE][+-]?\d+)?"
@@ -41,7 +41,14 @@ def blank_estimator(model: Model) -> Any:
     if facts["task"] == "classify":
         classifier = KernelClassifier(**given, probability=summary.probability)
         classifier.classes_ = parse_classes(model.classes())
+        if facts["threshold"] is not None:
+            places = {name: c for c, name in enumerate(map(spell, classifier.classes_))}
+            positive = places.get(model.classes()[summary.positive], summary.positive)
+            classifier.set_params(
+                threshold=facts["threshold"], positive=classifier.classes_.tolist()[positive]
+            )
         return classifier
+    given["intervals"] = summary.residuals >= 0
     epsilon = None if facts["nu"] else facts["epsilon"]
     regressor = KernelRegressor(
         **given, epsilon=epsilon, delta=facts["delta"], quantile=facts["quantile"]

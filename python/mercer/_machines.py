@@ -94,9 +94,14 @@ class KernelClassifier(Classifier, GeneralMachine):
     an error. A DataFrame may hold categories, dates and missing cells, and is standardised.
 
     The loss is the hinge unless given. `kernel="auto"` learns a kernel, chooses whichever of the
-    loss, the scaling and C are not given, and has probabilities. summary_ holds what was chosen."""
+    loss, the scaling and C are not given, and has probabilities. summary_ holds what was chosen.
+
+    With two classes, `threshold` is the least probability, or without one the least score, at
+    which the `positive` class is predicted: by default the rarer. "f1" and "balanced" choose it on
+    held-out rows."""
 
     _task = "classify"
+    threshold = positive = None  # for pickles that are older than these parameters
 
     def __init__(
         self,
@@ -108,6 +113,8 @@ class KernelClassifier(Classifier, GeneralMachine):
         nu: float | None = None,
         class_weight: dict[Any, float] | Literal["balanced"] | None = None,
         probability: bool = False,
+        threshold: float | Literal["f1", "balanced"] | None = None,
+        positive: Any = None,
         fit_intercept: bool = True,
         scale: Scale = "auto",
         solver: Solver = "auto",
@@ -133,9 +140,10 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, GeneralMachine):  # type
     """Regression of one or more targets: the squared, epsilon, Huber, quantile or Poisson loss.
 
     The parameters follow KernelClassifier's, and the loss is the squared unless given. `lam=0`
-    gives the minimum-norm interpolant."""
+    gives the minimum-norm interpolant. `intervals=True` allows predict_interval, as "auto" does."""
 
     _task = "regress"
+    intervals = False  # for pickles that are older than this parameter
 
     def __init__(
         self,
@@ -148,6 +156,7 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, GeneralMachine):  # type
         nu: float | None = None,
         delta: float | None = None,
         quantile: float | None = None,
+        intervals: bool = False,
         fit_intercept: bool = True,
         scale: Scale = "auto",
         solver: Solver = "auto",
@@ -172,3 +181,8 @@ class KernelRegressor(MultiOutputMixin, RegressorMixin, GeneralMachine):  # type
         outputs = self._predict(X, "values", *(["deviations"] if return_std else []))
         shaped = tuple(np.reshape(output, (-1, *self._target_shape)) for output in outputs)
         return shaped if return_std else shaped[0]
+
+    def predict_interval(self, X: Matrix, level: float = 0.9) -> tuple[Array, Array]:
+        """The lower and the upper ends of intervals that hold new targets with this probability."""
+        lower, upper = self._predict(X, "lower", "upper", level=level)
+        return lower.reshape(-1, *self._target_shape), upper.reshape(-1, *self._target_shape)

@@ -27,7 +27,8 @@ from ._library import (
 from ._tables import Column, spell
 
 SUMMARY = """task kernel loss solver scale rows features support lambda C epsilon nu delta quantile
-    tolerance converged gap iterations objective norm rank condition interpolates centers noise"""
+    tolerance converged gap iterations objective norm rank condition interpolates centers noise
+    threshold"""
 FUNCTION = record_type("function")
 
 
@@ -42,6 +43,8 @@ def fit_options(
     fit_intercept: bool = True,
     probability: bool = False,
     class_weight: object = None,
+    threshold: float | str | None = None,
+    positive: object = None,
     **fields: Any,
 ) -> Struct:
     """mercer_fit_options, from parameters as Python spells them."""
@@ -50,6 +53,8 @@ def fit_options(
     options.set(**{"learn_C": True} if isinstance(C, str) and C == "learn" else {"C": C})
     options.set(task=enum_value("task", task), scale=enum_value("scale", scale))
     options.set(intercept=fit_intercept, probability=probability)
+    options.set(**{"threshold_rule" if isinstance(threshold, str) else "threshold": threshold})
+    options.set(positive=None if positive is None else spell(positive))
     if isinstance(class_weight, Mapping):
         options.set(
             class_weight_count=len(class_weight),
@@ -110,18 +115,18 @@ class Model:
     def __setstate__(self, file: bytes) -> None:
         Model.__init__(self, make_model(Context(), lib.mercer_model_load_bytes, file, len(file)))
 
-    def predict(self, data: Data, *outputs: str) -> list[Array]:
+    def predict(self, data: Data, *outputs: str, **given: float) -> list[Array]:
         """The named fields of mercer_prediction, each with a row for each row of the data."""
         summary, context = self.summary, data.context
         widths = {
-            "values": summary.target_count,
             "scores": summary.score_count,
             "functions": summary.function_count,
             "probabilities": summary.class_count,
-            "deviations": summary.target_count,
         }
-        arrays = {name: np.empty((data.rows, widths[name])) for name in outputs}
-        wanted = Struct("prediction", **arrays)
+        arrays = {
+            name: np.empty((data.rows, widths.get(name, summary.target_count))) for name in outputs
+        }
+        wanted = Struct("prediction", **arrays, **given)
 
         def work() -> None:
             context.call(lib.mercer_predict, self.pointer, data.pointer, wanted.pointer)

@@ -22,6 +22,8 @@ PARAMETERS = {
     "learn_C": ["C"],
     "seed": ["random_state"],
     "test_truth_values": ["test_truth"],
+    "threshold_rule": ["threshold"],
+    "times": ["time"],
     "tolerance": ["tol"],
     "truth_values": ["truth"],
 }

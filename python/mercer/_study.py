@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
+from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
@@ -81,23 +82,48 @@ def read_folds(folds: int | str | None) -> int | None:
     return folds
 
 
+def read_times(time: Any, X: Matrix, rows: int) -> Array | None:
+    """Only their order matters, so they may be of any type that has one."""
+    if time is None:
+        return None
+    values = np.asarray(X[time] if isinstance(time, str) else time)
+    ranks = np.unique(values, return_inverse=True)[1]
+    return one_each(np.where(values != values, np.nan, ranks), rows, "time")
+
+
+def read_splits(cv: Any, X: Matrix, y: Any, groups: ArrayLike | None, rows: int) -> Array:
+    """A mercer_role for each split and row."""
+    splits = list(cv.split(X, y, groups) if hasattr(cv, "split") else cv)
+    roles = np.full((len(splits), rows), lib.MERCER_ROLE_UNUSED, np.int8)
+    for own, (train, test) in zip(roles, splits, strict=True):
+        used = np.concatenate([np.arange(rows)[train], np.arange(rows)[test]])
+        if len(np.unique(used)) < len(used):
+            raise ValueError("cv gives a split in which a row occurs twice")
+        own[train], own[test] = lib.MERCER_ROLE_TRAIN, lib.MERCER_ROLE_TEST
+    return roles
+
+
 def read_comparison(handle: Pointer, fits: list[Row], shared: Row) -> Comparison:
     summary, candidate = blank("compare_summary"), blank("compare_candidate")
     lib.mercer_comparison_summary(handle, summary)
     facts = read(summary, "task metric")
     kind = KernelClassifier if facts["task"] == "classify" else KernelRegressor
     varied = [name for name in fits[0] if any(fit[name] is not fits[0][name] for fit in fits)]
+    searched = "epsilon" not in fits[0] and any(fit.get("loss") == "epsilon" for fit in fits)
     rows, estimators = list[Row](), list[KernelClassifier | KernelRegressor]()
     while lib.mercer_comparison_candidate(handle, len(rows), candidate):
         fit, chosen = fits[candidate.fit], read(candidate.options, "kernel loss C lambda")
         row = read(candidate.options, "kernel loss") | {name: fit[name] for name in varied}
+        found = read(candidate.options, "epsilon probability")
+        found = {name: value for name, value in found.items() if value and name not in fit}
+        row |= {"epsilon": found.get("epsilon")} if searched else {}
         row |= read(candidate, CANDIDATE + " failure")
         scores = candidate.fold_scores
         rows.append(row | {"fold_scores": view(scores, summary.folds).tolist() if scores else None})
         chosen["lam"] = chosen.pop("lambda")
         chosen["C"] = "learn" if candidate.options.learn_C else chosen["C"]
         given = {name: value for name, value in fit.items() if name in kind().get_params()}
-        estimators.append(kind(**given | chosen | shared))
+        estimators.append(kind(**given | found | chosen | shared))
     return Comparison(rows, facts["metric"], summary.best, estimators)
 
 
@@ -113,6 +139,8 @@ def compare(
     folds: int | Literal["loo"] | None = None,
     groups: ArrayLike | None = None,
     fold_labels: ArrayLike | None = None,
+    time: str | ArrayLike | None = None,
+    cv: Any = None,
     test: tuple[Matrix, ArrayLike] | None = None,
     sample_weight: ArrayLike | None = None,
     threads: int | None = None,
@@ -126,11 +154,16 @@ def compare(
     A spec may hold lists, as in "rbf(gamma={0.1, 1})". With no kernels, or no C or lam, they are
     searched. "auto", `learn` in a spec and C="learn" learn from each fold's training rows.
     `settings` are any other parameters of KernelClassifier or KernelRegressor, each one value or
-    a list of values to try."""
+    a list of values to try.
+
+    `time` is a column's name or a time for each row, by which to validate forwards. `cv` is a
+    scikit-learn splitter, which gets any `groups`, or a list of (train, test) indices."""
     if unknown := sorted(settings.keys() - SETTINGS):
         raise TypeError(f"compare() got an unexpected keyword argument {unknown[0]!r}")
     if C is not None and lam is not None:
         raise ValueError("give C or lam, not both: they are one number, C = 1 / (n lam)")
+    if cv is not None and folds is not None:
+        raise ValueError("give cv or folds, not both")
     shared = {"threads": threads, "memory": memory, "random_state": random_state}
     context = Context(compare, KernelClassifier, KernelRegressor, verbose=verbose, **shared)
     data = set_target(Data.of(context, X), y)
@@ -150,12 +183,17 @@ def compare(
         fit_count=len(fits),
         fits=ffi.new("mercer_fit_options *[]", [struct.pointer for struct in structs]),
         metric=metric,
-        folds=read_folds(folds),
-        groups=read_groups(groups, data.rows, "groups"),
+        times=read_times(time, X, data.rows),
         fold_labels=read_groups(fold_labels, data.rows, "fold_labels"),
         test=test and set_target(Data.of(context, test[0], data.columns), test[1]),
     )
     options.kept += structs
+    if cv is None or isinstance(cv, Integral):
+        options.set(folds=read_folds(folds if cv is None else int(cv)))
+        options.set(groups=read_groups(groups, data.rows, "groups"))
+    else:
+        roles = read_splits(cv, X, y, groups, data.rows)
+        options.set(folds=len(roles), roles=ffi.from_buffer("int8_t[]", roles))
     handle = study(data, options, lib.mercer_compare, "comparison", lib.mercer_comparison_destroy)
     return read_comparison(handle, fits, shared)
 

@@ -86,6 +86,15 @@ static inline mercer_context context_worker(const mercer_context *context) {
         .options = context->options, .root = context->root, .together = context->together};
 }
 
+/* A lone task runs in the caller's context, and this makes it as quiet there as a worker. Returns
+ * the options to put back. */
+static inline mercer_context_options context_mute(mercer_context *context) {
+    const mercer_context_options heard = context->options;
+    context->options.log = NULL;
+    context->options.warn = NULL;
+    return heard;
+}
+
 /* Ends the use of a worker on this thread. Returns `status`, and with a failure takes the
  * worker's message. */
 mercer_status context_join(mercer_context *context, mercer_context *worker, mercer_status status);

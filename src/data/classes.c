@@ -137,3 +137,12 @@ int64_t class_of_row(const class_set *classes, const mercer_data *data, int64_t 
     return class_of_label(classes, data->labels ? data->labels[row]
                                                 : number_format(data_target(data, row, 0)).text);
 }
+
+mercer_status class_find_positive(mercer_context *context, const class_set *classes,
+                                  const char *label, int64_t *index) {
+    *index = class_of_label(classes, label);
+    return *index >= 0 ? MERCER_OK
+                       : FAIL(context, MERCER_ERROR_INPUT,
+                              "the positive class ({positive}) must be '%s' or '%s', not '%s'",
+                              classes->names[0], classes->names[1], label);
+}

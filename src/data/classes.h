@@ -24,4 +24,8 @@ mercer_status classes_parse(mercer_context *context, pool *owner, class_set *cla
 int64_t class_of_label(const class_set *classes, const char *label);
 int64_t class_of_row(const class_set *classes, const mercer_data *data, int64_t row);
 
+/* The index of the one of two classes that the user calls positive. It fails if there is none. */
+mercer_status class_find_positive(mercer_context *context, const class_set *classes,
+                                  const char *label, int64_t *index);
+
 #endif

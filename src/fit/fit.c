@@ -77,10 +77,11 @@ static mercer_status fit(mercer_context *context, const mercer_data *data,
         fit_prepare_once(context, &model->memory, scratch, data, options, chosen, &job));
     job.donor = scratch;
     advise_on_classes(context, &job);
+    TRY(advise_on_scales(context, &job, options->scale, &job.base.kernel));
     context->options.memory = MAX(context->options.memory - pool_bytes(scratch), 1);
     fit_cache cache = {0};
     job.cache =
-        needs_calibration(&job.base.chosen) && loss_is_dual(job.base.chosen.loss) ? &cache : NULL;
+        needs_held_out_rows(&job.base.chosen) && loss_is_dual(job.base.chosen.loss) ? &cache : NULL;
     const mercer_status status = fit_solve(context, &model->memory, &job, NULL, model);
     pool_adopt(scratch, &cache.memory);
     TRY(status);

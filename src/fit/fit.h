@@ -53,6 +53,14 @@ static inline int64_t job_class(const fit_job *job, int64_t row) {
     return job->codes ? job->codes[row] : class_of_row(&job->base.classes, job->data, row);
 }
 
+/* Whether a smooth loss is solved for the weights of features or centres. Their gradient is
+ * dominated by a few directions, so it must be smaller than one on the rows to mean as much. */
+static inline bool job_solves_weights(const fit_job *job) {
+    const settings *chosen = &job->base.chosen;
+    return loss_is_smooth(chosen->loss) &&
+           (chosen->centers > 0 || kernel_dimension(&job->base.kernel) > 0);
+}
+
 /* One function as its solver leaves it. */
 typedef struct fitted_function {
     pool memory;
@@ -94,7 +102,8 @@ mercer_status fit_prepare_once(mercer_context *context, pool *keep, pool *scratc
 mercer_status fit_solve(mercer_context *context, pool *owner, const fit_job *job,
                         const mercer_model *warm, mercer_model *model);
 
-/* Gives a solved model its probabilities, if its settings ask for Platt scaling. */
+/* Gives a solved model what its settings ask of held-out rows: Platt's probabilities, a threshold
+ * or intervals. */
 mercer_status fit_calibrate(mercer_context *context, pool *owner, const fit_job *job,
                             mercer_model *model);
 
@@ -127,7 +136,8 @@ mercer_status model_take_functions(mercer_context *context, pool *owner,
 mercer_status fit_assemble(mercer_context *context, pool *owner, const fit_job *job,
                            const fitted_function *functions, mercer_model *model);
 
-/* The job's rows class by class: class c has rows[starts[c]] up to rows[starts[c + 1]]. */
+/* The job's rows class by class: class c has rows[starts[c]] up to rows[starts[c + 1]]. Without
+ * classes they are one list. */
 typedef struct class_lists {
     int64_t *rows, *starts;
 } class_lists;

@@ -19,7 +19,8 @@ static const mercer_fit_options DEFAULTS = {.size = sizeof DEFAULTS,
                                             .quantile = NAN,
                                             .tolerance = NAN,
                                             .time_limit = NAN,
-                                            .intercept = true};
+                                            .intercept = true,
+                                            .threshold = NAN};
 
 void mercer_fit_options_init(mercer_fit_options *options, size_t size) {
     memset(options, 0, size);
@@ -301,13 +302,42 @@ static mercer_status resolve_centres(mercer_context *context, const mercer_fit_o
                  : MERCER_OK;
 }
 
+static mercer_status resolve_threshold(mercer_context *context, const mercer_fit_options *options,
+                                       settings *result) {
+    const char *name = options->threshold_rule;
+    const double given = result->threshold = options->threshold;
+    const int rule = name ? find_name(THRESHOLD_RULES, THRESHOLD_RULE_COUNT, name)
+                          : (int)(isnan(given) ? THRESHOLD_NONE : THRESHOLD_GIVEN);
+    if (name && (rule <= THRESHOLD_GIVEN || !isnan(given))) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "the threshold ({threshold}) is either a number, or f1 or balanced, not '%s'",
+                    name);
+    }
+    if (result->task != MERCER_TASK_CLASSIFY && (rule || options->positive)) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "{threshold} and {positive} are for two classes, and this fit has none");
+    }
+    if (isinf(given) || (result->probability && (given < 0 || given > 1))) {
+        return FAIL(context, MERCER_ERROR_OPTION, "the threshold ({threshold}) must be %s, not %s",
+                    result->probability ? "from 0 to 1, as this model has probabilities" : "finite",
+                    number_format(given).text);
+    }
+    result->threshold_rule = rule;
+    return MERCER_OK;
+}
+
+static bool weighs_classes(const mercer_fit_options *options) {
+    return options->balance_classes || options->class_weight_count != 0;
+}
+
 static mercer_status check_switches(mercer_context *context, const mercer_fit_options *options,
                                     const settings *chosen) {
-    const bool weighs_classes = options->balance_classes || options->class_weight_count != 0;
     const char *fault = NULL;
     if (chosen->task != MERCER_TASK_CLASSIFY && options->probability) {
         fault = "probabilities are for classification, and this fit has no classes";
-    } else if (chosen->task != MERCER_TASK_CLASSIFY && weighs_classes) {
+    } else if (chosen->task != MERCER_TASK_REGRESS && options->intervals) {
+        fault = "intervals are for regression; a classifier has probabilities ({probability=true})";
+    } else if (chosen->task != MERCER_TASK_CLASSIFY && weighs_classes(options)) {
         fault = "class weights are for classification, and this fit has no classes";
     } else if (options->class_weight_count < 0 ||
                (options->class_weight_count > 0 &&
@@ -337,6 +367,10 @@ mercer_status settings_resolve(mercer_context *context, const mercer_fit_options
     const bool automatic = kernel_is_auto(options->kernel);
     result->probability = options->probability || result->loss->joint != NULL ||
                           (automatic && result->task == MERCER_TASK_CLASSIFY);
+    /* Platt's curves follow the classes' true shares, so they would undo any class weights. */
+    result->predict_by_score |= needs_calibration(result) && weighs_classes(options);
+    result->intervals = options->intervals || (automatic && result->task == MERCER_TASK_REGRESS);
+    TRY(resolve_threshold(context, options, result));
     TRY(resolve_numbers(context, options, result));
     result->learn_C = options->learn_C || (automatic && has_strength(result) && isnan(options->C) &&
                                            isnan(options->lambda));

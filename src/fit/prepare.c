@@ -64,6 +64,25 @@ static mercer_status read_class_weights(mercer_context *context, const mercer_fi
     return MERCER_OK;
 }
 
+/* `rarer` is by the rows' own weights. The model names its positive class only where its class
+ * totals would not tell. */
+static mercer_status choose_positive(mercer_context *context, const char *label, int64_t rarer,
+                                     mercer_model *base) {
+    const class_set *classes = &base->classes;
+    if (classes->count != 2) {
+        return label || base->chosen.threshold_rule
+                   ? FAIL(context, MERCER_ERROR_INPUT,
+                          "%s is for two classes, and the target has %lld; to favour one, weigh it "
+                          "({class_weights})",
+                          label ? "a positive class" : "a threshold", (long long)classes->count)
+                   : MERCER_OK;
+    }
+    int64_t positive = rarer;
+    TRY(label ? class_find_positive(context, classes, label, &positive) : MERCER_OK);
+    base->positive = positive == model_positive(base) ? NULL : classes->names[positive];
+    return MERCER_OK;
+}
+
 /* Multiplies the weights by their classes' factors. */
 static mercer_status weigh_classes(mercer_context *context, pool *keep, pool *scratch,
                                    const mercer_fit_options *options, fit_job *job,
@@ -77,6 +96,8 @@ static mercer_status weigh_classes(mercer_context *context, pool *keep, pool *sc
         totals[job_class(job, job_row(job, i))] += job_weight(job, job_row(job, i));
     }
     TRY(ranks_sum(data_ranks(context, job->data), totals, classes->count));
+    job->base.class_totals = totals;
+    const int64_t rarer = model_positive(&job->base);
     int64_t present = 0;
     for (int64_t c = 0; c < classes->count; c++) {
         present += totals[c] > 0;
@@ -96,14 +117,13 @@ static mercer_status weigh_classes(mercer_context *context, pool *keep, pool *sc
         present += totals[c] > 0;
         last = totals[c] > 0 ? c : last;
     }
-    job->base.class_totals = totals;
     if (present < 2) {
         return FAIL(context, MERCER_ERROR_INPUT,
                     "the training rows hold only one class ('%s')%s, and a classifier needs two; "
                     "check the target, or use {loss=one-class}",
                     classes->names[last], classes->count > 1 ? " of positive weight" : "");
     }
-    return MERCER_OK;
+    return choose_positive(context, options->positive, rarer, &job->base);
 }
 
 static mercer_status find_classes(mercer_context *context, pool *keep, pool *scratch,
@@ -149,9 +169,11 @@ static mercer_status find_weights(mercer_context *context, fit_job *job, int64_t
 
 static mercer_status check_share(mercer_context *context, const fit_job *job) {
     const settings *chosen = &job->base.chosen;
-    if (chosen->centers == 0 || needs_calibration(chosen)) {
+    if (chosen->centers == 0 || needs_held_out_rows(chosen)) {
         return FAIL(context, MERCER_ERROR_OPTION, "%s needs all the rows on every rank",
-                    chosen->centers ? "Platt scaling" : "a fit without centres");
+                    !chosen->centers            ? "a fit without centres"
+                    : needs_calibration(chosen) ? "Platt scaling"
+                                                : "holding rows out");
     }
     for (int64_t i = 0; i < job->count; i++) {
         if (job_weight(job, job_row(job, i)) > 0) {
@@ -244,24 +266,25 @@ mercer_status fit_prepare_once(mercer_context *context, pool *keep, pool *scratc
                                const mercer_data *data, const mercer_fit_options *options,
                                const settings *chosen, fit_job *job) {
     *job = (fit_job){.data = data, .base = {.chosen = *chosen, .target_count = 1}};
-    const bool per_row_arrays =
-        chosen->centers == 0 || needs_calibration(chosen) || !takes_rows_as_they_are(job, options);
+    const bool per_row_arrays = chosen->centers == 0 || needs_held_out_rows(chosen) ||
+                                !takes_rows_as_they_are(job, options);
     return prepare(context, keep, scratch, options, per_row_arrays, job);
 }
 
 mercer_status fit_class_lists(mercer_context *context, pool *owner, const fit_job *job,
                               class_lists *lists) {
-    const int64_t classes = job->base.classes.count;
+    const int64_t classes = MAX(job->base.classes.count, 1);
+    const int32_t *codes = job->codes;
     ALLOCATE_RAW(context, owner, lists->rows, job->count);
     ALLOCATE(context, owner, lists->starts, classes + 2);
     for (int64_t i = 0; i < job->count; i++) {
-        lists->starts[job->codes[job->rows[i]] + 2]++;
+        lists->starts[(codes ? codes[job->rows[i]] : 0) + 2]++;
     }
     for (int64_t c = 2; c <= classes; c++) {
         lists->starts[c] += lists->starts[c - 1];
     }
     for (int64_t i = 0; i < job->count; i++) {
-        lists->rows[lists->starts[job->codes[job->rows[i]] + 1]++] = job->rows[i];
+        lists->rows[lists->starts[(codes ? codes[job->rows[i]] : 0) + 1]++] = job->rows[i];
     }
     return MERCER_OK;
 }

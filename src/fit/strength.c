@@ -42,8 +42,8 @@ static mercer_status deal_rows(mercer_context *context, pool *owner, const fit_j
     REQUIRE_MEMORY(distinct.rows = kept);
     TRY(sift_copies(context, job->data, job->codes, &job->kernel_space->points, kept,
                     &distinct.count));
-    class_lists lists = {kept, (int64_t[]){0, distinct.count}};
-    TRY(classes ? fit_class_lists(context, owner, &distinct, &lists) : MERCER_OK);
+    class_lists lists;
+    TRY(fit_class_lists(context, owner, &distinct, &lists));
     random_stream stream = {context->options.seed};
     const double share = MOST_ROWS / (double)distinct.count;
     for (int64_t c = 0, dealt = 0; c < MAX(classes, 1); c++) {
@@ -57,14 +57,9 @@ static mercer_status deal_rows(mercer_context *context, pool *owner, const fit_j
     return MERCER_OK;
 }
 
-/* Held-out losses vary far more from fold to fold than this moves them. A gradient in the weights
- * of features or centres is dominated by a few directions, so it must be smaller to mean as much.
- */
+/* Held-out losses vary far more from fold to fold than this moves them. */
 static double fold_tolerance(const fit_job *job) {
-    const settings *chosen = &job->base.chosen;
-    const bool on_weights = loss_is_smooth(chosen->loss) &&
-                            (chosen->centers > 0 || kernel_dimension(&job->base.kernel) > 0);
-    return fmax(on_weights ? 1e-6 : 1e-2, chosen->tolerance);
+    return fmax(job_solves_weights(job) ? 1e-6 : 1e-2, job->base.chosen.tolerance);
 }
 
 static mercer_status open_folds(mercer_context *context, pool *owner, const fit_job *job,

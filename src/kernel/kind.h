@@ -121,6 +121,7 @@ typedef struct kernel_kind {
     mercer_status (*tabulate)(mercer_context *context, pool *owner, kernel_term *term);
 
     kernel_measure measure;
+    bool exponential; /* in its measure, which makes it a product over the columns */
     /* Optional: two numbers that are measured in place of each input. 0 must give zeros, so that
      * sparse points stay sparse. They follow from the input over the first parameter. */
     void (*embed)(const kernel_term *term, double input, double pair[2]);

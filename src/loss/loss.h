@@ -87,6 +87,11 @@ static inline bool loss_is_smooth(const loss_function *loss) {
     return !loss->box;
 }
 
+/* What a regression predicts where its function is f. */
+static inline double loss_prediction(const loss_function *loss, double f) {
+    return loss->link ? loss->inverse_link(f) : f;
+}
+
 /* Whether more than two classes go one against one. */
 static inline bool loss_is_pairwise(const loss_function *loss) {
     return loss_is_dual(loss) && loss->task == MERCER_TASK_CLASSIFY;

@@ -14,5 +14,6 @@ const loss_function quantile_loss = {.name = "quantile",
                                      .format = 1,
                                      .task = MERCER_TASK_REGRESS,
                                      .options = TAKES_QUANTILE,
+                                     .metric = "pinball",
                                      .value = value,
                                      .box = box};

@@ -39,6 +39,24 @@ static int64_t best_class(const mercer_model *model, const double *merits) {
     return best;
 }
 
+double model_thresholded(const mercer_model *model, int64_t positive, double f) {
+    double probabilities[2] = {-f, f};
+    if (model->chosen.probability) {
+        model_probabilities(model, &f, NULL, probabilities);
+    }
+    return probabilities[positive];
+}
+
+static void apply_threshold(const mercer_model *model, const double *functions, int64_t count,
+                            double *values) {
+    const int64_t positive = model_positive(model);
+    for (int64_t i = 0; i < count; i++) {
+        const bool flagged =
+            model_thresholded(model, positive, functions[i]) >= model->chosen.threshold;
+        values[i] = (double)(flagged ? positive : 1 - positive);
+    }
+}
+
 /* `work` has room for classes * (classes + 4) numbers. */
 static void classify(const mercer_model *model, const double *functions, double *work, int64_t row,
                      const mercer_prediction *prediction) {
@@ -88,12 +106,14 @@ mercer_status model_decide(mercer_context *context, const mercer_model *model,
         for (int64_t i = 0; i < count; i++) {
             classify(model, functions + i * width, work, first + i, prediction);
         }
+        if (model->chosen.threshold_rule && prediction->values) {
+            apply_threshold(model, functions, count, prediction->values + first);
+        }
         return MERCER_OK;
     }
     for (int64_t at = 0; at < count * width; at++) {
         const double inlier = functions[at] >= -model->result.slack ? 1 : -1;
-        const loss_function *loss = model->chosen.loss;
-        const double value = loss->link ? loss->inverse_link(functions[at]) : functions[at];
+        const double value = loss_prediction(model->chosen.loss, functions[at]);
         if (isinf(value)) {
             return FAIL(context, MERCER_ERROR_NUMERIC,
                         "a prediction overflows, as its score is %g; its inputs lie too far out",

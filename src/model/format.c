@@ -50,14 +50,30 @@ const field FORMAT_FIELDS[] = {
     {"rank", AT(model.result.rank), FIELD_COUNT, 0, NULL},
     {"condition", AT(model.result.condition), FIELD_REAL, 0, NULL},
     {"interpolates", AT(model.result.interpolates), FIELD_FLAG, 0, NULL},
+    /* The last FIELDS_OF_VERSION_4. */
+    {"threshold_rule", AT(model.chosen.threshold_rule), FIELD_CHOICE, THRESHOLD_RULE_COUNT,
+     THRESHOLD_RULES},
+    {"threshold", AT(model.chosen.threshold), FIELD_REAL, 0, NULL},
+    {"intervals", AT(model.chosen.intervals), FIELD_FLAG, 0, NULL},
+    {"residuals", AT(model.intervals.residual_count), FIELD_COUNT, 0, NULL},
+    {"ramps", AT(model.intervals.ramp_count), FIELD_COUNT, 0, NULL},
+    {"noise_share", AT(model.intervals.noise_share), FIELD_REAL, 0, NULL},
+    {"usual_novelty", AT(model.intervals.usual_novelty), FIELD_REAL, 0, NULL},
 };
+enum { FIELDS_OF_VERSION_4 = 7 };
 const int FORMAT_FIELD_COUNT = COUNT_OF(FORMAT_FIELDS);
 
 bool format_has_field(const stored_model *stored, const field *f) {
+    if (f >= FORMAT_FIELDS + FORMAT_FIELD_COUNT - FIELDS_OF_VERSION_4) {
+        return stored->version >= 4;
+    }
     return f->offset != AT(knots) || stored->model.columns.scale == MERCER_SCALE_RANK;
 }
 
-int format_version(const mercer_model *model) {
+static int oldest_version(const mercer_model *model) {
+    if (model->chosen.threshold_rule || model->chosen.intervals) {
+        return 4;
+    }
     const int scaling = model->columns.scale == MERCER_SCALE_RANK ? 3 : 1;
     const int function = MAX(model->chosen.loss->format, kernel_format_version(&model->kernel));
     return MAX(scaling, function);
@@ -67,6 +83,7 @@ stored_model format_sizes(const mercer_model *model) {
     const int64_t *knots = model->columns.knots.offsets;
     return (stored_model){
         .model = *model,
+        .version = oldest_version(model),
         .entries = model->coefficients.offsets[model->coefficients.functions],
         .nonzeros = model->support.offsets ? model->support.offsets[model->support.rows] : 0,
         .dimension = model->feature_weights ? kernel_dimension(&model->kernel) : 0,
@@ -79,6 +96,7 @@ stored_model format_sizes(const mercer_model *model) {
 int format_tensors(const stored_model *stored, tensor tensors[MOST_TENSORS]) {
     const mercer_model *m = &stored->model;
     const encoder *e = &m->columns;
+    const interval_rule *rule = &m->intervals;
     const int64_t rows = m->support.rows;
     const int64_t functions = m->coefficients.functions;
     const bool has_points = !kernel_is_precomputed(&m->kernel);
@@ -91,6 +109,10 @@ int format_tensors(const stored_model *stored, tensor tensors[MOST_TENSORS]) {
         {"coefficients.support", I64, &m->coefficients.sources, stored->entries, -1, true},
         {"weights", F64, &m->feature_weights, functions, stored->dimension, stored->dimension > 0},
         {"calibration", F64, &m->calibration, functions, 2, false},
+        {"intervals.residuals", F64, &rule->residuals, m->target_count, rule->residual_count,
+         rule->residual_count > 0},
+        {"intervals.ramps", F64, &rule->ramps, rule->ramp_count, sizeof(ramp) / sizeof(double),
+         rule->ramp_count > 0},
         {"reports", F64, &m->reports, functions, sizeof(function_report) / sizeof(double), true},
         {"class_totals", F64, &m->class_totals, m->classes.count, -1, m->classes.count > 0},
         {"kernel.drawn", F64, &m->kernel.drawn, m->kernel.drawn_count, -1,
@@ -213,6 +235,24 @@ static bool classes_are_sound(const mercer_model *m) {
            m->chosen.probability == (m->calibration || m->chosen.loss->joint != NULL);
 }
 
+static bool threshold_is_sound(const mercer_model *m) {
+    return (!m->positive || model_positive(m) >= 0) &&
+           (!m->chosen.threshold_rule || (m->classes.count == 2 && isfinite(m->chosen.threshold)));
+}
+
+static bool intervals_are_sound(const mercer_model *m) {
+    const interval_rule *rule = &m->intervals;
+    for (int64_t i = 0; i < rule->ramp_count; i++) {
+        const ramp *each = &rule->ramps[i];
+        if (each->source < SOURCE_LOG_NOVELTY || each->source >= (double)m->columns.features ||
+            each->from >= each->to) {
+            return false;
+        }
+    }
+    return !m->chosen.intervals || (m->chosen.task == MERCER_TASK_REGRESS &&
+                                    (rule->residual_count == 0 || rule->usual_novelty >= 1));
+}
+
 static bool rows_are_sound(const mercer_model *m) {
     const bool precomputed = kernel_is_precomputed(&m->kernel);
     for (int64_t i = 0; i < m->support.rows; i++) {
@@ -240,6 +280,9 @@ const char *format_find_fault(const stored_model *stored) {
     }
     if (!classes_are_sound(m) || m->chosen.task == MERCER_TASK_AUTO) {
         return "its task and classes disagree";
+    }
+    if (!threshold_is_sound(m) || !intervals_are_sound(m)) {
+        return "its threshold or its intervals are malformed";
     }
     if (!runs_are_sound(all->offsets, all->functions, stored->entries, all->sources, false,
                         points->rows)) {

@@ -9,7 +9,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are
 
 /* A file has the oldest version that can hold its model, so that older releases read what they can.
  */
-enum { FORMAT_VERSION = 3, CHECKSUM_DIGITS = 8, MOST_TENSORS = 22 };
+enum { FORMAT_VERSION = 4, CHECKSUM_DIGITS = 8, MOST_TENSORS = 24 };
 
 /* The header opens with this and then the checksum, which covers every other byte of the file. */
 #define FORMAT_OPENING "{\"__metadata__\":{\"checksum\":\""
@@ -21,6 +21,7 @@ void format_checksum(const bytes *pieces, int count, char digits[CHECKSUM_DIGITS
 /* A model with the sizes that its arrays imply, which a reader needs before it has the arrays. */
 typedef struct stored_model {
     mercer_model model;
+    int version;
     int64_t entries;   /* coefficients */
     int64_t nonzeros;  /* values of sparse support */
     int64_t dimension; /* of the feature weights, or 0 */
@@ -28,9 +29,6 @@ typedef struct stored_model {
 } stored_model;
 
 stored_model format_sizes(const mercer_model *model);
-
-/* The oldest version that can hold the model. */
-int format_version(const mercer_model *model);
 
 typedef enum field_type {
     FIELD_REAL,
@@ -53,7 +51,7 @@ extern const field FORMAT_FIELDS[];
 extern const int FORMAT_FIELD_COUNT;
 extern const char *const COLUMN_KINDS[3];
 
-/* Whether the file has this field, to judge by the fields before it. */
+/* Whether the file has this field, to judge by its version and the fields before it. */
 bool format_has_field(const stored_model *stored, const field *f);
 
 typedef struct tensor {

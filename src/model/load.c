@@ -110,6 +110,7 @@ static const json_t *list_of(const reader *from, const char *key) {
 
 static mercer_status read_metadata(const reader *from, stored_model *stored) {
     mercer_model *model = &stored->model;
+    stored->version = (int)fmax(number_scan(text_of(from, "format_version"), NULL), 1);
     for (int i = 0; i < FORMAT_FIELD_COUNT; i++) {
         if (format_has_field(stored, &FORMAT_FIELDS[i])) {
             TRY(read_field(from, &FORMAT_FIELDS[i], stored));
@@ -120,6 +121,10 @@ static mercer_status read_metadata(const reader *from, stored_model *stored) {
     TRY(read_texts(from, list_of(from, "targets"), true, &model->target_names,
                    &model->target_count));
     TRY(classes_parse(from->context, from->owner, &model->classes));
+    if (text_of(from, "positive")) {
+        REQUIRE_MEMORY(model->positive =
+                           pool_text(from->context, from->owner, text_of(from, "positive")));
+    }
     if (text_of(from, "columns")) {
         TRY(read_columns(from, list_of(from, "columns"), &model->columns));
     }

@@ -36,6 +36,15 @@ int64_t model_function_count(const mercer_model *model) {
     return model_is_pairwise(model) ? classes * (classes - 1) / 2 : classes;
 }
 
+int64_t model_positive(const mercer_model *model) {
+    if (model->classes.count != 2) {
+        return -1;
+    }
+    /* Balanced classes differ by rounding. */
+    return model->positive ? class_of_label(&model->classes, model->positive)
+                           : model->class_totals[1] <= model->class_totals[0] * (1 + 1e-9);
+}
+
 void mercer_model_summary(const mercer_model *model, mercer_summary *summary) {
     const settings *chosen = &model->chosen;
     const outcome *result = &model->result;
@@ -83,6 +92,9 @@ void mercer_model_summary(const mercer_model *model, mercer_summary *summary) {
         .centers = chosen->centers > 0 ? chosen->centers : -1,
         .path = *result->path ? result->path : NULL,
         .noise = model_noise(model),
+        .positive = model_positive(model),
+        .threshold = chosen->threshold_rule ? chosen->threshold : NAN,
+        .residuals = chosen->intervals ? model->intervals.residual_count : -1,
     };
     copy_sized(summary, &full);
 }
@@ -185,6 +197,7 @@ static mercer_status count_nonzero_rows(mercer_context *context, mercer_model *m
 
 mercer_status model_prepare(mercer_context *context, pool *owner, mercer_model *model) {
     TRY(count_nonzero_rows(context, model));
+    TRY(intervals_prepare(context, owner, model));
     model->gram = NULL;
     if (model->feature_weights) {
         return MERCER_OK;

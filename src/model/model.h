@@ -5,7 +5,7 @@
 
 #include "data/classes.h"
 #include "data/encoder.h"
-#include "gram/gram.h"
+#include "model/intervals.h"
 #include "model/settings.h"
 
 /* How the fit of one function ended. All doubles, since the model file stores it as a row. */
@@ -37,6 +37,7 @@ struct mercer_model {
     kernel_function kernel;
     class_set classes;
     const double *class_totals; /* each class's weight in training; at 0 it is never predicted */
+    const char *positive;       /* NULL unless it overrides those: see model_positive */
     int64_t target_count;
     const char *const *target_names;
 
@@ -50,6 +51,7 @@ struct mercer_model {
     /* NULL, or for a kernel with a finite map a row for each function, from which it predicts. */
     const double *feature_weights;
     const sigmoid *calibration; /* NULL, or one for each function */
+    interval_rule intervals;    /* if the settings have them */
     const function_report *reports;
     outcome result;
 
@@ -71,6 +73,14 @@ mercer_status model_allocate(mercer_context *context, mercer_model **model);
 mercer_status model_keep_if_made(mercer_status status, mercer_model **model);
 
 int64_t model_function_count(const mercer_model *model);
+
+/* The positive one of two classes: the one named, or else the lighter, or of equals the later. -1
+ * for any other model. */
+int64_t model_positive(const mercer_model *model);
+
+/* What a threshold applies to, where the function of two classes is f: the probability of the
+ * positive class, or without one the score towards it. */
+double model_thresholded(const mercer_model *model, int64_t positive, double f);
 
 /* Gets a model whose stored parts are complete ready to predict. It must not move afterwards. */
 mercer_status model_prepare(mercer_context *context, pool *owner, mercer_model *model);

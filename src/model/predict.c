@@ -74,7 +74,10 @@ static mercer_status predict_batch(mercer_context *context, pool *scratch,
                         (long long)(points.rows_before + i) + 1);
         }
     }
-    return model_decide(context, model, functions, first, count, prediction);
+    TRY(model_decide(context, model, functions, first, count, prediction));
+    return prediction->lower || prediction->upper
+               ? intervals_predict(context, model, &points, functions, first, prediction)
+               : MERCER_OK;
 }
 
 static mercer_status check_request(mercer_context *context, const mercer_model *model,
@@ -88,6 +91,8 @@ static mercer_status check_request(mercer_context *context, const mercer_model *
         return FAIL(context, MERCER_ERROR_OPTION,
                     "standard deviations need an exact regression with {loss=squared}");
     }
+    TRY(prediction->lower || prediction->upper ? intervals_check(context, model, prediction->level)
+                                               : MERCER_OK);
     if (kernel_is_precomputed(&model->kernel) && data->columns < model->columns.columns) {
         return FAIL(context, MERCER_ERROR_INPUT,
                     "each row needs its kernel values against all %lld training rows, but has %lld",

@@ -80,7 +80,7 @@ static json_t *make_metadata(draft *work, const stored_model *stored) {
     json_t *metadata = json_object();
     set(work, metadata, "checksum", json_string("00000000"));
     set(work, metadata, "format", json_string("mercer"));
-    set(work, metadata, "format_version", json_string(number_format(format_version(model)).text));
+    set(work, metadata, "format_version", json_string(number_format(stored->version).text));
     set(work, metadata, "kernel", json_string(model->kernel.spec));
     for (int i = 0; i < FORMAT_FIELD_COUNT; i++) {
         if (format_has_field(stored, &FORMAT_FIELDS[i])) {
@@ -89,6 +89,9 @@ static json_t *make_metadata(draft *work, const stored_model *stored) {
     }
     set(work, metadata, "classes",
         as_string(work, text_list(work, model->classes.names, model->classes.count)));
+    if (model->positive) {
+        set(work, metadata, "positive", json_string(model->positive));
+    }
     set(work, metadata, "targets",
         as_string(work, text_list(work, model->target_names, model->target_count)));
     if (model->columns.described) {

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+const char *const THRESHOLD_RULES[] = {"none", "given", "f1", "balanced"};
+
 void settings_set_strength(settings *chosen, double C, double lambda, double n) {
     if (!has_strength(chosen)) {
         return;

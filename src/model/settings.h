@@ -4,6 +4,16 @@
 
 #include "solver/choose.h"
 
+typedef enum threshold_rule {
+    THRESHOLD_NONE,
+    THRESHOLD_GIVEN,
+    THRESHOLD_F1,
+    THRESHOLD_BALANCED,
+    THRESHOLD_RULE_COUNT
+} threshold_rule;
+
+extern const char *const THRESHOLD_RULES[THRESHOLD_RULE_COUNT];
+
 /* A number that does not apply is NaN. */
 typedef struct settings {
     mercer_task task;
@@ -16,7 +26,9 @@ typedef struct settings {
     int64_t centers;         /* how many were asked for or given; 0 for an exact fit */
     bool pivot_centers;
     bool learn_C; /* whether fit_prepare is to learn it */
-    bool intercept, probability, ties_to_first_class, predict_by_score;
+    bool intercept, probability, ties_to_first_class, predict_by_score, intervals;
+    threshold_rule threshold_rule;
+    double threshold; /* is read only under a rule */
 } settings;
 
 /* Given one of C and lambda, or neither, sets both for a total weight of n. */
@@ -38,6 +50,14 @@ static inline bool has_strength(const settings *chosen) {
 /* Whether probabilities come from Platt scaling, and not from the loss. */
 static inline bool needs_calibration(const settings *chosen) {
     return chosen->probability && !chosen->loss->joint;
+}
+
+static inline bool chooses_threshold(const settings *chosen) {
+    return chosen->threshold_rule > THRESHOLD_GIVEN;
+}
+
+static inline bool needs_held_out_rows(const settings *chosen) {
+    return needs_calibration(chosen) || chooses_threshold(chosen) || chosen->intervals;
 }
 
 #endif

@@ -33,7 +33,8 @@ mercer_status mercer_stream_predict(mercer_context *context, mercer_stream *stre
         return MERCER_OK;
     }
     const mercer_model *model = stream->model;
-    const predictions made = {model, data, NULL, data->rows, model->target_count, wanted.values};
+    const predictions made = {model, data, .count = data->rows, .width = model->target_count,
+                              .cells = wanted.values};
     const metric_kind *usual = NULL;
     TRY(metric_find(context, NULL, model->chosen.task, &usual));
     TRY(metric_add_rows(context, usual, &made, stream->sums));

@@ -13,6 +13,7 @@
 #include "simd/tile_gradient.h"
 #include "simd/tile_linear.h"
 #include "simd/tile_shape.h"
+#include "simd/tile_shapley.h"
 #include "simd/tile_smo.h"
 #include "simd/tile_sparse.h"
 #include "simd/tile_sum.h"
@@ -46,4 +47,5 @@ const tile_routines TABLE = {
     .dot_rows = dot_rows,
     .add_rows = add_rows,
     .clip = clip,
+    .share_game = share_game,
 };

@@ -161,6 +161,18 @@ typedef struct tile_clip {
     int64_t count;
 } tile_clip;
 
+/* A game in each lane of a whole panel. A coalition is worth the lane's stake times a factor for
+ * each player, which is in one panel row if the player is present, and in another if not. */
+enum { GAME_TABLES = 3 };
+typedef struct tile_game {
+    const void *const *present, *const *absent; /* by player */
+    int64_t players;
+    const void *stakes;
+    const double *nodes, *weights; /* of a rule on [0, 1] that is exact below degree `players` */
+    int64_t node_count;
+    void *room; /* GAME_TABLES panel rows for each player */
+} tile_game;
+
 typedef struct tile_routines {
     const char *name;
     int lanes;
@@ -208,6 +220,8 @@ typedef struct tile_routines {
     /* Adds each of the list's rows, times its factor, to the sums. */
     void (*add_rows)(const tile_list *list, const double *factors, void *sums);
     void (*clip)(const tile_clip *given, double length, void *results);
+    /* Adds to each player's share its Shapley values in all the lanes. */
+    void (*share_game)(const tile_game *given, double *shares);
 } tile_routines;
 
 /* The routines named avx512, avx2, neon or plain, or with a NULL name the fastest. NULL if this

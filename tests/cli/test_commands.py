@@ -63,7 +63,6 @@ def test_help_and_version(mercer, command):
         ("fit data.csv -o m --labels data.csv", "--labels"),
         ("fit data.csv -o data.csv", "overwrite"),
         ("predict model data.csv -o model", "overwrite"),
-        ("predict model data.csv --scores --proba", "only one"),
         ("predict model data.csv --scores --json", "-o"),
     ],
 )

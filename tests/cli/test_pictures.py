@@ -144,13 +144,49 @@ def test_no_band_where_deviations_are_missing_or_slow(mercer, rows, flags):
     assert "fit" in shown and BAND not in shown
 
 
+@pytest.mark.parametrize(
+    ("kind", "flags", "words"),
+    [
+        ("moons", (), {"true positive rate", "recall", "no probabilities, so shares by score"}),
+        ("moons", ("--probability",), {"mean probability, in tenths of the rows", "actual y"}),
+        ("sine", (), {"actual less predicted", "actual y"}),
+        ("sine", ("--intervals",), {"share of the rows inside", "level"}),
+    ],
+)
+def test_the_page_of_a_report(mercer, kind, flags, words):
+    mercer.fit(make(mercer, kind), *flags)
+    mercer("evaluate", "model", "data.csv", "--plot", "p.svg")
+    assert words <= set(texts(mercer))
+
+
+def test_the_pictures_of_an_explanation(mercer):
+    name = "`touch made` 50%"
+    data = mercer.table(**{name: ["it's", "b"] * 5}, day=["2024-02-29"] * 10, y=np.arange(10) / 3)
+    mercer.fit(data)
+    mercer("explain", "model", data, "--plot", "p.svg")
+    assert {name, "day", "mean absolute Shapley value"} <= set(texts(mercer))
+    mercer("explain", "model", data, "--plot", "p.svg", "--row", 1)
+    assert {f"{name} = it's", "day = 2024-02-29"} <= set(texts(mercer))
+
+
+def test_a_wild_candidate_does_not_set_the_scale_of_a_comparison(mercer):
+    kernels = ["--kernel", "rbf(gamma={1, 2, 4})", "--kernel", "sigmoid(gamma=9)", "-C", 10]
+    data = make(mercer, "sine")
+    report = mercer.json("compare", data, *kernels, "--loss", "epsilon", "--plot", "p.svg")
+    assert report["candidates"][3]["score"] > 100
+    tics = [float(text) for text in texts(mercer) if re.fullmatch(r"[\d.]+", text)]
+    assert max(tics) < 0.1 and "far worse than shown" in texts(mercer)
+
+
 def test_the_confusion_matrix_counts_rows(mercer):
     x = np.arange(30) // 10
     columns = {"a": x, "b": x**2, "c": -x}
     mercer.fit(mercer.table(**columns, y=np.array(["p", "q", "r"])[x]))
     labels = ["p"] * 7 + ["q"] * 13 + ["new"] * 4 + ["r"] * 6
     mercer("plot", "model", mercer.table("test.csv", **columns, y=labels), "-o", "p.svg")
-    assert " 7 0 0 3 10 0 0 0 6 0 0 4 " in " ".join(texts(mercer))
+    shown = " ".join(texts(mercer))
+    assert " 7 100% 0 0% 0 0% 3 23% 10 77% 0 0% 0 0% 0 0% 6 100% 0 0% 0 0% 4 100% " in shown
+    assert shown.startswith("p q r new ") and "share of the actual class" in shown
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,8 @@ SAMPLES = {
     "wide-view": ("wide.svm", "--kernel laplacian(on=[2362822,7,404353])+linear", ""),
     "rank": ("table.csv", "--target width --scale rank", "--std"),
     "sparse-rank": ("sparse.svm", "--scale rank --kernel laplacian", "--scores"),
+    "intervals": ("noisy.csv", "--intervals", "--interval 0.8"),
+    "threshold": ("sides.csv", "--threshold 0.4 --probability --positive right", "--proba"),
 }
 
 

@@ -25,6 +25,7 @@ FIELDS = {
 } | {"threads", "memory", "seed"}
 # Neither front end lets its users set these.
 UNEXPOSED = {"size", "fits", "points", "truth_user", "ties_to_first_class", "predict_by_score"}
+UNEXPOSED |= {"roles"}  # which Python makes from cv
 SETTABLE = {name for name in FIELDS - UNEXPOSED if not name.endswith("_count")}
 ESTIMATORS = [
     getattr(mercer, name) for name in mercer.__all__ if hasattr(getattr(mercer, name), "fit")

@@ -6,6 +6,7 @@
 #include "gradient_checks.h"
 #include "linear_checks.h"
 #include "point_checks.h"
+#include "shapley_checks.h"
 #include "tile_checks.h"
 
 typedef struct check {
@@ -38,6 +39,7 @@ static const check CHECKS[] = {
     {ROUTINE(dot_rows), check_dot_rows, 2},
     {ROUTINE(add_rows), check_add_rows, 2},
     {ROUTINE(clip), check_clip, 2},
+    {ROUTINE(share_game), check_share_game, MOST_PLAYERS},
 };
 
 /* Widths fall on both sides of each register tile's, and are cut to a panel's. The last size has

@@ -6,6 +6,7 @@ const kernel_kind chi2_kind = {
     .parameters = {{"gamma", NAN, WIDTH(WIDTH_RATE)}},
     .traits = TRAIT_DEFINITE | TRAIT_SINGLE | TRAIT_SMOOTH | TRAIT_FORMAT_1,
     .measure = MEASURES_CHI2,
+    .exponential = true,
     .value = decay_value,
     .shape = decay_shape,
     .slopes = decay_slopes,

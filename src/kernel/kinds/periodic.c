@@ -42,6 +42,7 @@ const kernel_kind periodic_kind = {
     /* A period is in the column's own unit, which standardising would change. */
     .traits = (TRAITS_OF_DISTANCE & ~TRAIT_SUITS_SCALING) | TRAIT_SMOOTH,
     .measure = MEASURES_SQUARES,
+    .exponential = true,
     .embed = embed,
     .value = value,
     .shape = shape,

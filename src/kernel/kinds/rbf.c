@@ -30,6 +30,7 @@ const kernel_kind rbf_kind = {
     .convert = gamma_of,
     .traits = TRAITS_OF_DISTANCE | TRAIT_SMOOTH | TRAIT_FORMAT_1,
     .measure = MEASURES_SQUARES,
+    .exponential = true,
     .value = decay_value,
     .shape = decay_shape,
     .slopes = decay_slopes,

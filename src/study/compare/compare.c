@@ -1,6 +1,7 @@
 /* The public calls of a comparison, and the checks of what it is asked. */
 #include "base/sized.h"
 #include "data/share.h"
+#include "fit/advice.h"
 #include "study/compare/comparison.h"
 
 #include <math.h>
@@ -37,6 +38,8 @@ static mercer_status keep_options(mercer_context *context, pool *owner, variant 
     options->task = fit->chosen.task;
     options->loss = fit->chosen.loss->name;
     options->solver = SOLVER_NAMES[fit->chosen.solver];
+    options->threshold_rule =
+        options->threshold_rule ? THRESHOLD_RULES[fit->chosen.threshold_rule] : NULL;
     if (options->center_choice) {
         REQUIRE_MEMORY(options->center_choice = pool_text(context, owner, options->center_choice));
     }
@@ -102,8 +105,11 @@ static mercer_status resolve_variant(mercer_context *context, mercer_comparison 
     TRY(metric_find(context, metric, study->task, &study->metric));
     TRY(check_metric(context, study->metric, &fit->chosen));
     if (study->metric->reads == READS_PROBABILITIES && !fit->chosen.probability) {
-        fit->options.probability = fit->chosen.probability = true;
+        fit->options.probability = true;
+        TRY(settings_resolve(context, &fit->options, study->data, &fit->chosen));
     }
+    study->quantile =
+        study->quantile > 0 ? study->quantile : fmax(fit->chosen.parameters.quantile, 0);
     context->deadline = fmin(context->deadline, clock_seconds() + fit->options.time_limit);
     TRY(keep_options(context, &study->memory, fit));
     return check_strengths(context, study, fit->options);
@@ -117,6 +123,7 @@ static mercer_status resolve_variants(mercer_context *context, pool *scratch,
     ALLOCATE(context, scratch, variants, study->variant_count);
     study->variants = variants;
     for (int64_t v = 0; v < study->variant_count; v++) {
+        variants[v].origin = v;
         TRY(resolve_variant(context, study, request->fit_count ? request->fits[v] : NULL,
                             &variants[v]));
     }
@@ -143,6 +150,18 @@ static mercer_status survey(mercer_context *context, pool *scratch, const mercer
     return fit_prepare(context, scratch, scratch, study->data, &options, &chosen, whole);
 }
 
+/* The rarer class may differ from fold to fold, so each fit names its positive one. */
+static mercer_status fix_positives(mercer_context *context, mercer_comparison *study,
+                                   const mercer_model *whole) {
+    const int64_t usual = model_positive(whole);
+    for (int64_t v = 0; usual >= 0 && v < study->variant_count; v++) {
+        const char **label = &study->variants[v].options.positive;
+        REQUIRE_MEMORY(*label = pool_text(context, &study->memory,
+                                          *label ? *label : whole->classes.names[usual]));
+    }
+    return MERCER_OK;
+}
+
 static mercer_status compare(mercer_context *context, mercer_comparison *study) {
     SCRATCH(scratch);
     const mercer_compare_options *request = study->request;
@@ -156,6 +175,10 @@ static mercer_status compare(mercer_context *context, mercer_comparison *study) 
     TRY(resolve_variants(context, scratch, study));
     TRY(context_stage(context, "preparing"));
     TRY(survey(context, scratch, study, &whole));
+    TRY(fix_positives(context, study, &whole.base));
+    TRY(request->kernel_count
+            ? MERCER_OK
+            : advise_on_scales(context, &whole, study->variants->options.scale, NULL));
     study->total_weight = whole.base.result.total_weight;
     TRY(split_make(context, scratch, &whole, request, study->metric,
                    request->kernel_count ? INT64_MAX : MOST_SEARCHED_ROWS, &study->held_out));
@@ -227,7 +250,7 @@ bool mercer_comparison_candidate(const mercer_comparison *comparison, int64_t in
     const mercer_compare_candidate full = {
         .size = sizeof full,
         .options = &entry->options,
-        .fit = entry->variant,
+        .fit = entry->fit,
         .C = entry->C,
         .lambda = entry->lambda,
         .score = entry->score,

@@ -13,18 +13,31 @@ typedef struct split {
     split_kind kind;
     int64_t *rows; /* rising, each with a target and a positive weight */
     int64_t count;
-    int64_t folds;    /* 1 unless the kind is SPLIT_FOLDS */
-    int64_t *fold_of; /* by data row, under SPLIT_FOLDS */
+    int64_t folds; /* 1 unless the kind is SPLIT_FOLDS */
+    /* Under SPLIT_FOLDS, by data row: the first fold that scores it, or -1. */
+    int64_t *fold_of;
+    bool forward;        /* whether a fold is fitted only on the rows of earlier ones */
+    const int8_t *roles; /* NULL, or the caller's, which then decide */
     /* The rows that get a prediction: those above, or the usable ones of the test data. */
     const mercer_data *scored_data;
     int64_t *scored_rows;
     int64_t scored_count;
 } split;
 
+static inline mercer_role split_role(const split *folds, int64_t fold, int64_t row) {
+    if (folds->roles) {
+        return (mercer_role)folds->roles[fold * folds->scored_data->rows + row];
+    }
+    return folds->fold_of[row] == fold                    ? MERCER_ROLE_TEST
+           : folds->forward && folds->fold_of[row] > fold ? MERCER_ROLE_UNUSED
+                                                          : MERCER_ROLE_TRAIN;
+}
+
 /* One of the caller's fits, with no kernel or strength. */
 typedef struct variant {
     mercer_fit_options options;
     settings chosen;
+    int64_t origin;  /* its place among the caller's fits */
     bool names_loss; /* if not, the kernel "auto" chooses its own */
 } variant;
 
@@ -35,7 +48,7 @@ typedef enum axis { AXIS_WIDTH, AXIS_STRENGTH, AXIS_COUNT } axis;
 typedef struct candidate {
     mercer_fit_options options;
     settings chosen;
-    int64_t family, variant, at[AXIS_COUNT];
+    int64_t family, variant, fit, at[AXIS_COUNT];
     double C, lambda;
     double *parts; /* independent estimates of the score, which pair up between candidates */
     double score, standard_error;
@@ -67,9 +80,10 @@ struct mercer_comparison {
     /* These last only for the call. */
     const mercer_data *data;
     const mercer_compare_options *request;
-    const variant *variants;
+    variant *variants;
     int64_t variant_count;
     double total_weight;
+    double quantile; /* the first that any fit has, or 0 */
 };
 
 /* `whole` is a job on all the data, for its classes. Folds that are drawn at random come from a
@@ -77,6 +91,15 @@ struct mercer_comparison {
 mercer_status split_make(mercer_context *context, pool *owner, const fit_job *whole,
                          const mercer_compare_options *options, const metric_kind *metric,
                          int64_t most_rows, split *result);
+
+/* given_splits.c: sets `folds` and `fold_of`, and the rest, for the caller's times or roles. */
+mercer_status split_forwards(mercer_context *context, const double *times, int64_t folds,
+                             split *result);
+mercer_status split_by_roles(mercer_context *context, const int8_t *roles, int64_t folds,
+                             split *result);
+
+/* Notes that random folds may mislead, if a column of dates shows the rows to be in order. */
+void note_date_order(mercer_context *context, const split *folds);
 
 /* Keeps about `wanted` of the rows of some folds: evenly from each class of each fold. */
 mercer_status split_thin(mercer_context *context, pool *owner, const fit_job *whole, int64_t wanted,

@@ -6,6 +6,8 @@
 #include <math.h>
 
 static const double WIDTH_RATIO = 4; /* of each step to the last */
+/* Of the target's deviation: an epsilon for noisy targets, and one for clean. */
+static const double TUBE_SHARES[] = {0.2, 0.02};
 
 static mercer_status measure_spread(mercer_context *context, pool *scratch, const fit_job *whole,
                                     search *state) {
@@ -76,10 +78,36 @@ static mercer_status use_given_kernel(mercer_context *context, search *state, co
     return MERCER_OK;
 }
 
+static bool searches_epsilon(const search *state, const variant *fit) {
+    return state->study->request->strength_count == 0 && state->target_deviation > 0 &&
+           !isnan(fit->chosen.parameters.epsilon) && isnan(fit->options.epsilon);
+}
+
+/* Where C is searched, a default epsilon gives way to a few in the target's units. */
+static mercer_status spread_epsilon(mercer_context *context, pool *scratch, search *state) {
+    mercer_comparison *study = state->study;
+    const variant *given = study->variants;
+    const variant *end = given + study->variant_count;
+    ALLOCATE_RAW(context, scratch, study->variants, study->variant_count * COUNT_OF(TUBE_SHARES));
+    for (study->variant_count = 0; given < end; given++) {
+        const bool searched = searches_epsilon(state, given);
+        for (int k = 0; k < (searched ? COUNT_OF(TUBE_SHARES) : 1); k++) {
+            variant *next = &study->variants[study->variant_count++];
+            *next = *given;
+            if (searched) {
+                next->options.epsilon = next->chosen.parameters.epsilon =
+                    number_round(TUBE_SHARES[k] * state->target_deviation, 1);
+            }
+        }
+    }
+    return MERCER_OK;
+}
+
 mercer_status families_find(mercer_context *context, pool *scratch, const fit_job *whole,
                             search *state) {
     const mercer_compare_options *request = state->study->request;
     TRY(measure_spread(context, scratch, whole, state));
+    TRY(spread_epsilon(context, scratch, state));
     if (request->kernel_count == 0) {
         return use_usual_kernels(context, scratch, state);
     }

@@ -158,20 +158,33 @@ static mercer_status dealer_open(mercer_context *context, pool *scratch, const f
     return MERCER_OK;
 }
 
+static mercer_status limit_rows(mercer_context *context, pool *scratch, dealer *work,
+                                const int64_t *labels, int64_t most_rows) {
+    const int64_t count = work->result->count;
+    if (count > most_rows) {
+        TRY(sample(context, scratch, work, labels, USUAL_FOLDS, most_rows));
+        context_note(context,
+                     "the search uses a sample of %lld of the %lld rows; name kernels ({kernels}) "
+                     "to compare them on every row",
+                     (long long)work->result->count, (long long)count);
+    }
+    return MERCER_OK;
+}
+
 static mercer_status make_folds(mercer_context *context, pool *scratch, dealer *work,
                                 const mercer_compare_options *options, int64_t most_rows) {
     split *result = work->result;
+    if (options->roles) {
+        return split_by_roles(context, options->roles, options->folds, result);
+    }
+    if (options->times) {
+        TRY(split_forwards(context, options->times, options->folds ? options->folds : USUAL_FOLDS,
+                           result));
+        return limit_rows(context, scratch, work, result->fold_of, most_rows);
+    }
     const int64_t *labels = options->fold_labels ? options->fold_labels : options->groups;
     const bool as_labelled = options->fold_labels || options->folds == MERCER_LEAVE_ONE_OUT;
-    const int64_t count = result->count;
-    if (!as_labelled && count > most_rows) {
-        TRY(sample(context, scratch, work, NULL, USUAL_FOLDS, most_rows));
-        context_note(
-            context,
-            "the search uses a sample of %lld of the %lld rows; name kernels ({kernels}) to "
-            "compare them on every row",
-            (long long)result->count, (long long)count);
-    }
+    TRY(as_labelled ? MERCER_OK : limit_rows(context, scratch, work, NULL, most_rows));
     sort_rows(work, labels);
     result->folds = as_labelled      ? work->groups
                     : options->folds ? options->folds
@@ -223,21 +236,27 @@ static mercer_status warn_of_rare_classes(mercer_context *context, pool *scratch
 
 static mercer_status check_request(mercer_context *context, const mercer_compare_options *options,
                                    const metric_kind *metric) {
-    const int ways = !!options->test + !!options->fold_labels + (options->folds || options->groups);
+    const int ordered = !!options->times + !!options->roles;
+    const int ways = !!options->test + !!options->fold_labels + ordered +
+                     (options->groups || (options->folds && !ordered));
     if (metric->of_model && ways > 0) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "the %s is that of a fit on all rows, so it takes no {folds}, {groups}, "
-                    "{fold_labels} or {test}",
+                    "{fold_labels}, {times} or {test}",
                     metric->name);
     }
-    if (options->folds == 1 || options->folds < MERCER_LEAVE_ONE_OUT) {
+    if (ordered && options->folds < !!options->roles) {
+        return FAIL(context, MERCER_ERROR_OPTION, "%s need a number of folds ({folds})",
+                    options->roles ? "given splits" : "folds in time");
+    }
+    if ((options->folds == 1 && !options->roles) || options->folds < MERCER_LEAVE_ONE_OUT) {
         return FAIL(context, MERCER_ERROR_OPTION, "there must be at least 2 folds, not %lld",
                     (long long)options->folds);
     }
     if (ways > 1) {
         return FAIL(context, MERCER_ERROR_OPTION,
                     "choose one way to hold rows out: drawn folds ({folds}, {groups}), given folds "
-                    "({fold_labels}) or test data ({test})");
+                    "({fold_labels}), folds in time ({times}) or test data ({test})");
     }
     return MERCER_OK;
 }
@@ -276,6 +295,9 @@ mercer_status split_make(mercer_context *context, pool *owner, const fit_job *wh
     if (options->test) {
         return use_test(context, owner, scratch, whole, options->test, result);
     }
+    if (!metric->of_model && !options->times && !options->roles && !options->fold_labels) {
+        note_date_order(context, result);
+    }
     if (metric->of_model) {
         result->kind = SPLIT_NONE;
     } else if (options->folds == MERCER_LEAVE_ONE_OUT && !options->groups && result->count > 1) {
@@ -288,7 +310,7 @@ mercer_status split_make(mercer_context *context, pool *owner, const fit_job *wh
     }
     result->scored_rows = result->rows;
     result->scored_count = result->count;
-    return warn_of_rare_classes(context, scratch, whole, result);
+    return result->roles ? MERCER_OK : warn_of_rare_classes(context, scratch, whole, result);
 }
 
 mercer_status split_thin(mercer_context *context, pool *owner, const fit_job *whole, int64_t wanted,

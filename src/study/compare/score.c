@@ -26,8 +26,12 @@ int64_t score_part_count(const mercer_comparison *study) {
 mercer_status predictions_open(mercer_context *context, pool *owner, const mercer_comparison *study,
                                const mercer_model *model, const int64_t *rows, int64_t count,
                                predictions *result) {
-    *result = (predictions){model, study->held_out.scored_data, rows, count,
-                            .width = metric_width(study->metric, model)};
+    *result = (predictions){model,
+                            study->held_out.scored_data,
+                            rows,
+                            count,
+                            .width = metric_width(study->metric, model),
+                            .quantile = study->quantile};
     ALLOCATE_RAW(context, owner, result->cells, checked_product(count, result->width));
     return MERCER_OK;
 }

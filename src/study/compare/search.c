@@ -52,6 +52,11 @@ static mercer_status add(mercer_context *context, const search *state, const gri
     made->chosen = fit->chosen;
     made->learns = learns(state, area->family, area->variant);
     TRY(made->learns ? resolve_learner(context, study, fit, made) : MERCER_OK);
+    made->chosen.intervals = false; /* they are for the refit alone */
+    /* A metric of the rows' order says nothing of where to cut it, so the refit gets probabilities,
+     * unless those would change the meaning of a given threshold. */
+    made->options.probability |=
+        study->metric->reads == READS_SCORES && made->chosen.threshold_rule != THRESHOLD_GIVEN;
     if (state->tolerance > 0 && isnan(fit->options.tolerance)) {
         made->chosen.tolerance = fmax(made->chosen.tolerance, state->tolerance);
     }
@@ -61,6 +66,7 @@ static mercer_status add(mercer_context *context, const search *state, const gri
     made->lambda = made->options.learn_C ? NAN : chosen.lambda;
     made->family = area->family;
     made->variant = area->variant;
+    made->fit = fit->origin;
     made->at[AXIS_WIDTH] = width;
     made->at[AXIS_STRENGTH] = step;
     made->degrees_of_freedom = made->noise_gain = NAN;

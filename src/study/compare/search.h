@@ -39,7 +39,7 @@ static inline grid *grid_of(const search *state, const candidate *entry) {
 }
 
 /* Takes the caller's kernels, or else the usual ones. After those, and not counted, comes "auto".
- */
+ * It also adds variants for any epsilon that is searched. */
 mercer_status families_find(mercer_context *context, pool *scratch, const fit_job *whole,
                             search *state);
 

@@ -69,11 +69,10 @@ static mercer_status hold_out(mercer_context *context, pool *owner, trial *work)
     work->points = (selection){.rows = held};
     for (int64_t i = 0; i < held_out->count; i++) {
         const int64_t row = held_out->rows[i];
-        if (held_out->fold_of[row] == work->task.fold) {
-            held[work->points.count++] = row;
-        } else {
-            weights[row] = data_weight(&work->data, row);
-        }
+        const mercer_role role = split_role(held_out, work->task.fold, row);
+        held[work->points.count] = row;
+        work->points.count += role == MERCER_ROLE_TEST;
+        weights[row] = role == MERCER_ROLE_TRAIN ? data_weight(&work->data, row) : 0;
     }
     work->data.weights = weights;
     return MERCER_OK;
@@ -160,7 +159,7 @@ static mercer_status refit_task(mercer_context *context, void *shared, int64_t p
     return predict(context, scratch, all->work, &model, all->made, position, 1);
 }
 
-/* A row with no coefficient leaves the solution as it is, unless nu n or Platt's curve counts it.
+/* A row with no coefficient leaves the solution as it is, unless nu n or held-out rows count it.
  */
 static mercer_status refit_each(mercer_context *context, pool *scratch, const trial *work,
                                 mercer_model *whole, const predictions *made) {
@@ -168,7 +167,9 @@ static mercer_status refit_each(mercer_context *context, pool *scratch, const tr
     const bool dual = loss_is_dual(chosen->loss);
     refits all = {work, whole, made, NULL, whole->result.converged};
     ALLOCATE_RAW(context, scratch, all.matters, work->data.rows);
-    memset(all.matters, !dual || !isnan(chosen->parameters.nu) || chosen->probability,
+    memset(all.matters,
+           !dual || !isnan(chosen->parameters.nu) || chosen->probability ||
+               chooses_threshold(chosen),
            (size_t)work->data.rows);
     for (int64_t i = 0; i < whole->support.rows; i++) {
         all.matters[whole->support_rows[i]] = true;
@@ -260,7 +261,7 @@ static mercer_status run_path(mercer_context *context, trial *work) {
     const settings *chosen = settings_of(&work->task);
     TRY(prepare(context, scratch, work));
     if (work->task.fold == WHOLE_SAMPLE && is_smoother(chosen)) {
-        const bool scores = held_out->kind == SPLIT_LEAVE_ONE_OUT && !chosen->probability &&
+        const bool scores = held_out->kind == SPLIT_LEAVE_ONE_OUT && !needs_held_out_rows(chosen) &&
                             work->job.count == held_out->count;
         const mercer_status status = decompose(context, work, scores);
         /* A score can do without its diagnostics. */
@@ -276,7 +277,8 @@ static mercer_status path_task(mercer_context *worker, void *shared, int64_t ind
     const mercer_context_options *all = &worker->root->options;
     worker->options.memory = all->memory / (all->threads / worker->options.threads);
     const mercer_status status = run_path(worker, &work);
-    const bool scores = work.task.fold != WHOLE_SAMPLE || work.task.study->held_out.folds == 1;
+    const bool scores =
+        work.task.fold != WHOLE_SAMPLE || work.task.study->held_out.kind != SPLIT_FOLDS;
     for (int64_t i = 0; scores && i < work.task.count; i++) {
         TRY(record(worker, &work.task, work.task.steps[i], status, NULL));
     }
@@ -352,17 +354,16 @@ static mercer_status run_paths(mercer_context *context, const mercer_comparison 
 }
 
 mercer_status trials_run(mercer_context *context, mercer_comparison *study, int64_t first) {
-    /* A lone task runs in the caller's context, where it must be as quiet as a worker. */
-    const mercer_context_options heard = context->options;
-    context->options.log = NULL;
-    context->options.warn = NULL;
+    const mercer_context_options heard = context_mute(context);
     const mercer_status status = run_paths(context, study, first);
     context->options = heard;
     for (int64_t i = first; status == MERCER_OK && i < study->count; i++) {
         candidate *entry = study->candidates[i];
         const estimate parts = estimate_of(entry->parts, NULL, study->part_count);
         const bool failed = entry->failure[0];
-        entry->score = failed ? NAN : study->held_out.folds > 1 ? parts.mean : entry->score;
+        entry->score = failed                                ? NAN
+                       : study->held_out.kind == SPLIT_FOLDS ? parts.mean
+                                                             : entry->score;
         entry->standard_error = failed ? NAN : parts.standard_error;
         entry->converged &= !failed;
     }

@@ -54,6 +54,8 @@ static void predict(mercer_context *context, const mercer_model *model, const me
     double *extra = room_for(MAX(shape->class_count, shape->target_count));
     *(shape->class_count > 0 ? &wanted.probabilities : &wanted.deviations) = extra;
     mercer_predict(context, model, data, &wanted);
+    mercer_predict(context, model, data,
+                   &(mercer_prediction){sizeof wanted, .upper = extra, .level = 0.5});
     free(extra);
     free(wanted.values);
     free(wanted.scores);

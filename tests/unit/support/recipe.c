@@ -29,6 +29,11 @@ const recipe RECIPES[] = {
     {"logistic", "logistic", .classes = 2, .weighted = true},
     {"multinomial", "logistic", .solver = "cg", .layout = RECIPE_SPARSE, .classes = 3},
     {"logistic on a map", "logistic", "monomials(degree=2)", .classes = 3},
+    {"intervals by one factor", "squared", .layout = RECIPE_TABLE, .rows = 150, .targets = 2,
+     .intervals = true},
+    {"intervals by refits", "epsilon", .layout = RECIPE_SPARSE, .targets = 1, .intervals = true},
+    {"a threshold", "hinge", "linear + matern", .threshold = "f1", .layout = RECIPE_TABLE,
+     .classes = 2},
     {0},
 };
 
@@ -124,6 +129,8 @@ mercer_fit_options recipe_options(const recipe *plan) {
     options.lambda = plan->interpolate ? 0 : NAN;
     options.centers = plan->centers;
     options.probability = plan->probability;
+    options.threshold_rule = plan->threshold;
+    options.intervals = plan->intervals;
     return options;
 }
 
@@ -148,7 +155,10 @@ mercer_status recipe_predict(mercer_context *context, const recipe *plan, const 
                                           answers->arrays[1],
                                           answers->arrays[2],
                                           summary.probability ? answers->arrays[3] : NULL,
-                                          has_deviations ? answers->arrays[4] : NULL};
+                                          has_deviations ? answers->arrays[4] : NULL,
+                                          plan->intervals ? answers->arrays[5] : NULL,
+                                          plan->intervals ? answers->arrays[6] : NULL,
+                                          .level = 0.8};
     mercer_data *data = NULL;
     mercer_status status = recipe_data(context, &(recipe){.layout = plan->layout}, &data);
     status = status == MERCER_OK ? mercer_predict(context, model, data, &prediction) : status;

@@ -18,7 +18,8 @@ typedef struct recipe {
     recipe_layout layout;
     int rows, classes, targets, centers;
     double nu;
-    bool probability, weighted, interpolate;
+    bool probability, weighted, interpolate, intervals;
+    const char *threshold;
 } recipe;
 
 enum { RECIPE_ROWS = 24, RECIPE_MOST_ROWS = 2000, RECIPE_MOST_OUTPUTS = 6 };
@@ -34,7 +35,7 @@ mercer_status recipe_fit(mercer_context *context, const recipe *plan, mercer_mod
 
 /* Everything a model can say of its first RECIPE_ROWS rows. What it cannot say is left zero. */
 typedef struct recipe_answers {
-    double arrays[5][RECIPE_ROWS * RECIPE_MOST_OUTPUTS];
+    double arrays[7][RECIPE_ROWS * RECIPE_MOST_OUTPUTS];
 } recipe_answers;
 
 mercer_status recipe_predict(mercer_context *context, const recipe *plan, const mercer_model *model,
