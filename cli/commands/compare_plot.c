@@ -11,8 +11,8 @@
 
 /* Errors that span this ratio get a logarithmic axis. */
 static const double WIDE_RANGE = 100;
-/* A score is wild if it lies this many times as far from the best as the median does, and further
- * than the best's own standard error would hide. It is then drawn at the edge. */
+/* A score is wild if it lies this many times as far from the best as the median does, and
+ * this many of the best's standard errors away. It is then drawn at the edge. */
 static const double WILD_RATIO = 10, EDGE_MARGIN = 0.3;
 enum { FEW_CURVES = 5 };
 
@@ -62,12 +62,11 @@ static bool is_drawn(const ranking *result, int64_t index) {
 static void find_shown(chart *table) {
     const ranking *result = table->result;
     const mercer_compare_candidate *best = &result->candidates[result->summary.best];
-    double *lags = NULL;
+    double *lags = allocate(result->summary.candidate_count, sizeof *lags);
     int64_t count = 0;
     for (int64_t i = 0; i < result->summary.candidate_count; i++) {
-        if (is_drawn(result, i)) {
-            APPEND(lags, count, fabs(result->candidates[i].score - best->score));
-        }
+        lags[count] = fabs(result->candidates[i].score - best->score);
+        count += is_drawn(result, i);
     }
     qsort(lags, (size_t)count, sizeof *lags, by_value);
     const double reach = WILD_RATIO * fmax(lags[count / 2], best->standard_error);

@@ -112,6 +112,9 @@ static void warn_of_export(const mercer_summary *summary) {
         warning("LIBSVM takes the sign of a one-class score, so a row within the tolerance of "
                 "zero may become an outlier");
     }
+    if (summary->residuals >= 0) {
+        warning("the model's intervals are lost");
+    }
     if (!summary->converged) {
         warning("the fit did not converge, which LIBSVM's file does not record");
     }
@@ -130,8 +133,9 @@ static void to_libsvm(const session *run, const source *file, const char *path) 
     const mercer_summary summary = summary_of(model);
     svm_model svm = {.classes = 2};
     const char *obstacles = text_format(
-        "%s%s%s%s%s", take_type(&summary, &svm), take_kernel(&summary, &svm),
+        "%s%s%s%s%s%s", take_type(&summary, &svm), take_kernel(&summary, &svm),
         take_labels(&summary, &svm), check_columns(model),
+        isnan(summary.threshold) ? "" : "; it has a threshold, which LIBSVM cannot apply",
         summary.scale == MERCER_SCALE_NONE
             ? ""
             : "; it scales its inputs; use svm-scale on the data, and fit with --scale none");

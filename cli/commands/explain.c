@@ -64,7 +64,6 @@ static explained explain(const session *run, const mercer_model *model, const sc
     const mercer_summary summary = summary_of(model);
     explained result = {.rows = options->row_count ? 1 : data->rows,
                         .columns = summary.columns,
-                        .subject = describe_score(&summary, shape, options->output),
                         .row = options->row_count ? options->first_row + 1 : 0};
     /* The library refuses a wider model, which then needs no room. */
     const int64_t width = result.columns > MERCER_MOST_EXPLAINED_COLUMNS ? 0 : result.columns;
@@ -73,8 +72,11 @@ static explained explain(const session *run, const mercer_model *model, const sc
                              .values = allocate_matrix(result.rows, width, sizeof(double)),
                              .errors = allocate_matrix(result.rows, width, sizeof(double)),
                              .bases = allocate(result.rows, sizeof(double)),
-                             .importance = allocate(width, sizeof(double))};
+                             .importance = allocate(width, sizeof(double)),
+                             .outputs = allocate(result.rows, sizeof(int64_t))};
     check(run, mercer_explain(run->context, model, data->data, options, &result.found));
+    result.subject =
+        describe_score(&summary, shape, result.row ? *result.found.outputs : options->output);
     result.names = allocate(width, sizeof *result.names);
     result.cells = allocate(width, sizeof *result.cells);
     const int shift = data->offsets ? summary.first_index - data->first_index : 0;
@@ -143,7 +145,8 @@ int command_explain(int argc, const char **argv) {
     request.every_row = true;
     const dataset data = dataset_read(&run, &request);
     if (options.first_row >= data.rows) {
-        fail("--row %s is past the %" PRId64 " rows of %s", flags.row, data.rows, request.path);
+        fail("--row %s is past the %" PRId64 " row%s of %s", flags.row, data.rows,
+             data.rows == 1 ? "" : "s", request.path);
     }
     flags.reading.labels = NULL;
     request.path = flags.background;

@@ -7,7 +7,8 @@
 #include <string.h>
 
 /* Past these many classes, the confusion matrix has no room for rates, and then for counts. */
-enum { MOST_RATES_SHOWN = 6, MOST_COUNTS_SHOWN = 12, LONGEST_LEVEL_TICS = 36 };
+enum { MOST_RATES_SHOWN = 6, MOST_COUNTS_SHOWN = 12, LONGEST_LEVEL_TICS = 28 };
+enum { NAME_END = 7 }; /* in bytes */
 
 static const span UNIT = {0, 1};
 static const char DIAGONAL[] = "x with lines linecolor 'gray40' linewidth 1 dashtype 2 notitle";
@@ -15,7 +16,8 @@ static const char DOTS[] = "with points pointtype 7 pointsize 0.5 linewidth 0.1"
 
 mercer_report *scene_judge(const scene *self, const char *positive) {
     if (self->summary.task != MERCER_TASK_NOVELTY && !self->data->has_target) {
-        fail("the predictions are set against the target, but the data has no column '%s'",
+        fail("the predictions are set against the target, but the data has no column '%s'; see "
+             "--target and --labels",
              target_name(self->shape, 0));
     }
     mercer_report *report = NULL;
@@ -36,6 +38,22 @@ typedef struct curves {
     int count;
     span x, y, differences; /* the last of x - y */
 } curves;
+
+/* Cuts the middle out of a long name, between characters: like names often differ at one end. */
+static const char *shorten(const char *name) {
+    if (strlen(name) <= 2 * NAME_END + 3) {
+        return name;
+    }
+    int head = NAME_END;
+    const char *tail = name + strlen(name) - NAME_END;
+    while (head > 0 && ((unsigned char)name[head] & 0xc0U) == 0x80U) {
+        head--;
+    }
+    while (((unsigned char)*tail & 0xc0U) == 0x80U) {
+        tail++;
+    }
+    return text_format("%.*s..%s", head, name, tail);
+}
 
 /* Whether a class is among the commonest, as many of which are drawn as there are colours. */
 static bool is_drawn(const mercer_report_summary *found, int64_t c) {
@@ -58,7 +76,8 @@ static curves write_curves(const plot *picture, const scene *self, const mercer_
             continue;
         }
         all.blocks[all.count] = text_format("curve_%d_%" PRId64, kind, i);
-        all.names[all.count] = found.class_count ? found.classes[i] : target_name(self->shape, i);
+        all.names[all.count] =
+            shorten(found.class_count ? found.classes[i] : target_name(self->shape, i));
         plot_data(picture, all.blocks[all.count++], points.values, points.rows, 2);
         all.x = span_with(all.x, points.values, points.rows, 2);
         all.y = span_with(all.y, points.values + 1, points.rows, 2);
@@ -100,9 +119,11 @@ void draw_confusion(const plot *picture, const scene *self, const mercer_report 
     const int64_t rows = found.class_count;
     const int64_t count = self->summary.class_count;
     double(*cells)[4] = allocate(rows * count, sizeof *cells);
+    const char **names = allocate(rows, sizeof *names);
     size_t letters = 0;
     for (int64_t c = 0, at = 0; c < rows; c++) {
-        letters += strlen(found.classes[c]) + 2;
+        names[c] = shorten(found.classes[c]);
+        letters += strlen(names[c]) + 2;
         for (int64_t k = 0; k < count; k++, at++) {
             const double weight = found.confusion[c * rows + k];
             const double share = weight > 0 ? weight / found.class_weights[c] : 0;
@@ -114,8 +135,8 @@ void draw_confusion(const plot *picture, const scene *self, const mercer_report 
     plot_axis(picture, "x", text_format("predicted %s", name), (span){-0.5, (double)count - 0.5});
     plot_axis(picture, "y", text_format("actual %s", name), (span){(double)rows - 0.5, -0.5});
     plot_axis(picture, "cb", "share of the actual class", UNIT);
-    plot_tics(picture, "x", found.classes, count);
-    plot_tics(picture, "y", found.classes, rows);
+    plot_tics(picture, "x", names, count);
+    plot_tics(picture, "y", names, rows);
     plot_line(picture, "set palette defined (0 '#f7fbff', 1 '#6baed6', 2 '#08306b')\nunset key%s%s",
               letters > LONGEST_LEVEL_TICS ? "\nset xtics rotate by 90 right" : "",
               rows > MOST_COUNTS_SHOWN ? "\nset xtics font ',7'\nset ytics font ',7'" : "");
@@ -197,7 +218,8 @@ void draw_report_page(const scene *self, const mercer_report *report) {
                                             &(mercer_matrix){.size = sizeof(mercer_matrix)});
     const int down = found.class_count ? 2 : 1;
     const int across = covers ? 3 : 2;
-    const char *title = text_format("%s on %" PRId64 " rows", value_name(self), found.rows);
+    const char *title = text_format("%s on %" PRId64 " row%s", value_name(self), found.rows,
+                                    found.rows == 1 ? "" : "s");
     title = found.positive < 0
                 ? title
                 : text_format("%s; the positive class is %s", title, found.classes[found.positive]);

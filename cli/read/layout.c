@@ -192,17 +192,27 @@ static bool take_remembered_inputs(layout *plan, const schema *like) {
     return plan->input_count > 0;
 }
 
-/* Where columns go by position, one that is set aside is no input unless the inputs need it. */
-static void claim_spare_asides(layout *plan, const data_request *request) {
+/* Where columns go by position, one that is set aside is no input unless the inputs need it. It may
+ * not take the place of a target that could be last. */
+static void claim_spare_asides(layout *plan, const data_request *request, int64_t sought_targets) {
     int64_t spare = -request->like->column_count;
+    int64_t last = 0;
     for (int64_t j = 0; j < plan->width; j++) {
         spare += !plan->claims[j];
+        last = plan->claims[j] ? last : j;
     }
     for (int i = 0; i < request->aside_count && spare > 0; i++) {
-        if (plan->aside[i] >= 0 && !plan->claims[plan->aside[i]]) {
-            plan->claims[plan->aside[i]] = request->aside[i].flag;
-            spare--;
+        const aside_column *aside = &request->aside[i];
+        if (plan->aside[i] < 0 || plan->claims[plan->aside[i]]) {
+            continue;
         }
+        if (spare == sought_targets && plan->aside[i] <= last - spare) {
+            fail("%s: column %s of %s may be an input, with the target last, or it may not; "
+                 "name the target with --target, or that column with --ignore",
+                 plan->file, aside->column, aside->flag);
+        }
+        plan->claims[plan->aside[i]] = aside->flag;
+        spare--;
     }
 }
 
@@ -214,7 +224,8 @@ static void match_positions(layout *plan, const data_request *request, bool seek
     if (take_remembered_inputs(plan, like)) {
         return;
     }
-    claim_spare_asides(plan, request);
+    claim_spare_asides(plan, request,
+                       seek_targets && plan->target_count == 0 ? like->target_count : 0);
     take_unclaimed(plan);
     if (seek_targets && plan->target_count == 0 &&
         plan->input_count == like->column_count + like->target_count) {

@@ -74,6 +74,7 @@ typedef struct mercer_explanation {
     double *errors;     /* likewise: their standard errors, which are 0 if they are exact */
     double *bases;      /* one a row. With the row's values it adds up to the score */
     double *importance; /* one for each column in all: the mean of its absolute values */
+    int64_t *outputs;   /* one a row: the target or class whose score it explains; 0 if just one */
     bool exact;         /* is set by the call: false if the values were sampled */
 } mercer_explanation;
 

@@ -68,7 +68,7 @@ def evaluate(
     """The scores of a fitted estimator on labelled rows, as `mercer evaluate --json` gives them.
 
     The result is a dict whose keys are attributes too. `baseline` holds each score of the constant
-    prediction that does best by it. `positive` overrides the model's positive one of two classes."""
+    prediction that does best by it. `positive` overrides the model's positive class."""
     estimator = check_estimator(model)
     data = read_rows(estimator, X)
     if isinstance(estimator, Classifier):

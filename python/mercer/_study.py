@@ -94,6 +94,8 @@ def read_times(time: Any, X: Matrix, rows: int) -> Array | None:
 def read_splits(cv: Any, X: Matrix, y: Any, groups: ArrayLike | None, rows: int) -> Array:
     """A mercer_role for each split and row."""
     splits = list(cv.split(X, y, groups) if hasattr(cv, "split") else cv)
+    if not splits:
+        raise ValueError("cv gives no splits; a generator of them can be used only once")
     roles = np.full((len(splits), rows), lib.MERCER_ROLE_UNUSED, np.int8)
     for own, (train, test) in zip(roles, splits, strict=True):
         used = np.concatenate([np.arange(rows)[train], np.arange(rows)[test]])

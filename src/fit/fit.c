@@ -86,7 +86,7 @@ static mercer_status fit(mercer_context *context, const mercer_data *data,
     pool_adopt(scratch, &cache.memory);
     TRY(status);
     const bool solved = model->result.converged;
-    TRY_UNSTOPPABLE(context, "scoring the rows for calibration",
+    TRY_UNSTOPPABLE(context, "scoring held-out rows",
                     fit_calibrate(context, &model->memory, &job, model));
     return advise_on_outcome(context, &job, model, solved, options->time_limit);
 }

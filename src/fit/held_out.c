@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "base/tasks.h"
+#include "learn/learner.h"
 
 #include <string.h>
 
@@ -10,10 +11,14 @@ enum { FOLDS = 5, BATCH = 256, NEVER_HELD = -1 };
 /* Held-out scores vary far more from fold to fold than a looser tolerance moves them. */
 static const double SMO_LOOSENESS = 20, ROUGH_ON_ROWS = 1e-3, ROUGH_ON_WEIGHTS = 1e-6;
 
+/* Up to this share of copies, a table is taken to repeat itself by nature, as new rows will. */
+static const double MOST_NATURAL_COPIES = 0.2;
+
 typedef struct refits {
     const held_out *result;
     const mercer_model *model;
-    int8_t *folds; /* by data row */
+    const int64_t *originals; /* of the job's rows, if copies are held out with them */
+    int8_t *folds;            /* by data row */
     int count;
 } refits;
 
@@ -42,6 +47,9 @@ static mercer_status deal_folds(mercer_context *context, pool *scratch, refits *
                              ? "its probabilities are unreliable"
                              : "the threshold is unreliable");
         }
+    }
+    for (int64_t i = 0; work->originals && i < n; i++) {
+        work->folds[work->result->job->rows[i]] = work->folds[work->originals[i]];
     }
     return MERCER_OK;
 }
@@ -116,9 +124,9 @@ static mercer_status score_fold(mercer_context *context, void *shared, int64_t f
 }
 
 static mercer_status refit_folds(mercer_context *context, const mercer_model *model,
-                                 const held_out *result) {
+                                 const held_out *result, const int64_t *originals) {
     SCRATCH(scratch);
-    refits work = {.result = result, .model = model};
+    refits work = {.result = result, .model = model, .originals = originals};
     TRY(deal_folds(context, scratch, &work));
     const mercer_context_options heard = context_mute(context);
     const mercer_status status = loss_is_dual(model->chosen.loss) && !context->together
@@ -129,6 +137,26 @@ static mercer_status refit_folds(mercer_context *context, const mercer_model *mo
     return score_fold(context, &work, NEVER_HELD);
 }
 
+/* A row that has a copy in the fit has next to no residual. Leaves NULL unless there are many. */
+static mercer_status find_originals(mercer_context *context, pool *owner, const fit_job *job,
+                                    const int64_t **result) {
+    int64_t *originals = NULL;
+    ALLOCATE_RAW(context, owner, originals, job->count);
+    const selection points = {&job->kernel_space->points, job->rows, job->count, 0};
+    TRY(find_copies(context, job->data, NULL, &points, originals));
+    int64_t copies = 0;
+    for (int64_t i = 0; i < job->count; i++) {
+        copies += originals[i] != job->rows[i];
+    }
+    if ((double)copies > MOST_NATURAL_COPIES * (double)job->count) {
+        context_note(context,
+                     "%lld rows are copies of others; the intervals are for rows that are not",
+                     (long long)copies);
+        *result = originals;
+    }
+    return MERCER_OK;
+}
+
 mercer_status held_out_find(mercer_context *context, pool *owner, const fit_job *job,
                             const mercer_model *model, held_out *result) {
     *result = (held_out){job, .width = job->codes ? model->classes.count : model->target_count};
@@ -137,9 +165,11 @@ mercer_status held_out_find(mercer_context *context, pool *owner, const fit_job 
     for (int64_t at = 0; at < job->data->rows * result->width; at++) {
         result->scores[at] = NAN;
     }
+    const int64_t *originals = NULL;
+    TRY(job->codes ? MERCER_OK : find_originals(context, owner, job, &originals));
     bool found = false;
-    TRY(held_out_by_factor(context, model, result, &found));
-    return found ? MERCER_OK : refit_folds(context, model, result);
+    TRY(originals ? MERCER_OK : held_out_by_factor(context, model, result, &found));
+    return found ? MERCER_OK : refit_folds(context, model, result, originals);
 }
 
 mercer_status fit_calibrate(mercer_context *context, pool *owner, const fit_job *job,

@@ -11,6 +11,10 @@ enum { SWEEPS = 30 };
 static const double KNOTS[RAMPS_A_SOURCE + 1] = {0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99};
 /* This share of the mean size is added before the logarithm, which near zero is mostly noise. */
 static const double FLOOR_SHARE = 0.1;
+/* Held-out predictions of like rows differ a little, by the target that each one lacks, and a steep
+ * ramp would read the residual from that. So a ramp in the prediction spans at least this share of
+ * the mean size of its rows' residuals. */
+static const double LEAST_SPAN = 0.25;
 
 typedef struct term {
     ramp shape;
@@ -35,6 +39,17 @@ static double centred_height(const term *own, int64_t i) {
     return ramp_height(own->shape.from, own->shape.to, own->values[i]) - own->mean;
 }
 
+static bool is_too_steep(const spread_sample *sample, const term *own) {
+    double sizes = 0;
+    double rows = 0;
+    for (int64_t i = 0; i < sample->count; i++) {
+        const bool within = own->values[i] >= own->shape.from && own->values[i] <= own->shape.to;
+        sizes += within ? sample->sizes[i] : 0;
+        rows += within;
+    }
+    return (own->shape.to - own->shape.from) * rows < LEAST_SPAN * sizes;
+}
+
 static mercer_status add_source(mercer_context *context, pool *owner, lasso *work, int64_t source) {
     SCRATCH(scratch);
     const spread_sample *sample = work->sample;
@@ -47,14 +62,14 @@ static mercer_status add_source(mercer_context *context, pool *owner, lasso *wor
         sorted[i] = values[i] = spread_source(&sample->sources[i], source);
     }
     qsort(sorted, (size_t)n, sizeof *sorted, by_value);
-    for (int k = 0; k < RAMPS_A_SOURCE; k++) {
-        term next = {{(double)sample->target, (double)source,
-                      sorted[(int64_t)(KNOTS[k] * (double)n)],
-                      sorted[(int64_t)(KNOTS[k + 1] * (double)n)], 0},
-                     .values = values};
-        if (!isnormal(next.shape.to - next.shape.from)) {
+    double from = sorted[(int64_t)(KNOTS[0] * (double)n)];
+    for (int k = 1; k <= RAMPS_A_SOURCE; k++) {
+        const double to = sorted[(int64_t)(KNOTS[k] * (double)n)];
+        term next = {{(double)sample->target, (double)source, from, to, 0}, .values = values};
+        if (!isnormal(to - from) || (source == SOURCE_PREDICTION && is_too_steep(sample, &next))) {
             continue;
         }
+        from = to;
         double sum = 0;
         for (int64_t i = 0; i < n; i++) {
             sum += sample->weights[i] * centred_height(&next, i);

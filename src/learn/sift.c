@@ -2,6 +2,7 @@
 #include "learn/learner.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Rows that repeat an earlier one's inputs are copies if this share also repeats its targets. Where
  * few rows are distinct, repeats are simply what the inputs allow. */
@@ -31,16 +32,16 @@ static bool share_targets(const mercer_data *data, const int32_t *codes, int64_t
     return codes ? codes[a] == codes[b] : t == data->target_count;
 }
 
-mercer_status sift_copies(mercer_context *context, const mercer_data *data, const int32_t *codes,
-                          const matrix *points, int64_t *rows, int64_t *count) {
+mercer_status find_copies(mercer_context *context, const mercer_data *data, const int32_t *codes,
+                          const selection *points, int64_t *originals) {
     SCRATCH(scratch);
-    const int64_t n = *count;
+    const int64_t n = points->count;
+    const int64_t *rows = points->rows;
     hashed_row *order = NULL;
-    bool *is_copy = NULL;
     ALLOCATE_RAW(context, scratch, order, n);
-    ALLOCATE(context, scratch, is_copy, n);
     for (int64_t i = 0; i < n; i++) {
-        order[i] = (hashed_row){matrix_row_hash(points, rows[i]), i};
+        originals[i] = rows[i];
+        order[i] = (hashed_row){matrix_row_hash(points->points, rows[i]), i};
     }
     qsort(order, (size_t)n, sizeof *order, by_hash);
     double repeats = 0;
@@ -48,20 +49,34 @@ mercer_status sift_copies(mercer_context *context, const mercer_data *data, cons
     for (int64_t i = 1, first = 0; i < n; i++) {
         const int64_t original = rows[order[first].place];
         const int64_t row = rows[order[i].place];
-        if (order[i].hash == order[first].hash && matrix_rows_equal(points, original, row)) {
+        if (order[i].hash == order[first].hash &&
+            matrix_rows_equal(points->points, original, row)) {
             repeats++;
-            copies += is_copy[order[i].place] = share_targets(data, codes, original, row);
+            const bool is_copy = share_targets(data, codes, original, row);
+            copies += is_copy;
+            originals[order[i].place] = is_copy ? original : row;
         } else {
             first = i;
         }
     }
-    if (copies >= LEAST_AGREEMENT * repeats &&
-        (double)n - repeats >= fmax(FEWEST_DISTINCT, LEAST_DISTINCT_SHARE * (double)n)) {
-        *count = 0;
-        for (int64_t i = 0; i < n; i++) {
-            rows[*count] = rows[i];
-            *count += !is_copy[i];
-        }
+    if (copies < LEAST_AGREEMENT * repeats ||
+        (double)n - repeats < fmax(FEWEST_DISTINCT, LEAST_DISTINCT_SHARE * (double)n)) {
+        memcpy(originals, rows, (size_t)n * sizeof *rows);
+    }
+    return MERCER_OK;
+}
+
+mercer_status sift_copies(mercer_context *context, const mercer_data *data, const int32_t *codes,
+                          const matrix *points, int64_t *rows, int64_t *count) {
+    SCRATCH(scratch);
+    const int64_t n = *count;
+    int64_t *originals = NULL;
+    ALLOCATE_RAW(context, scratch, originals, n);
+    TRY(find_copies(context, data, codes, &(selection){points, rows, n, 0}, originals));
+    *count = 0;
+    for (int64_t i = 0; i < n; i++) {
+        rows[*count] = rows[i];
+        *count += originals[i] == rows[i];
     }
     return MERCER_OK;
 }

@@ -83,10 +83,12 @@ static mercer_status r2(mercer_context *context, const predictions *made, double
     }
     *value = 0;
     for (int64_t t = 0; t < made->width; t++) {
-        double mean = 0;
+        double mean = 0; /* a running one, which is exact for a constant target */
+        double seen = 0;
         for (int64_t i = 0; i < made->count; i++) {
             const double y = data_target(made->data, predicted_row(made, i), t);
-            mean += weights[i] > 0 ? weights[i] * y / total : 0;
+            seen += weights[i];
+            mean += weights[i] > 0 ? weights[i] / seen * (y - mean) : 0;
         }
         double spread = 0;
         for (int64_t i = 0; i < made->count; i++) {

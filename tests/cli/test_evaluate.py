@@ -119,6 +119,13 @@ def test_a_regressions_scores(mercer, targets, loss):
         assert report["baseline"][name] == approx(baseline, abs=1e-12)
 
 
+def test_a_constant_target_has_no_r2(mercer):
+    x, w = np.random.default_rng(0).random((2, 300))
+    mercer.fit(mercer.table(x=x, y=x))
+    data = mercer.table(x=x, w=w, y=0 * x + 0.1)
+    assert mercer.json("evaluate", "model", data, "--weights", "w").get("r2") is None
+
+
 def test_the_positive_class(mercer):
     data = labelled(mercer, "a.csv", [0.2, 0.8])[0]
     assert mercer.fit(data, "--class-weight", "balanced")["positive"] == "a"
@@ -189,8 +196,13 @@ def test_ids_come_first_as_text(mercer):
     assert list(output) == ["key", "x", "prediction"]
     assert output["key"] == [f"'{each}" if "=" in each else each for each in ids]
     assert output["x"] == list(map(str, x)) and output["prediction"] == mercer.predict(data)
-    bare = mercer.csv("predict", "model", mercer.write("bare.csv", "5,0\n6,1\n"), "--id", 1)
-    assert bare == {"id_1": ["5", "6"], "prediction": output["prediction"][:2]}
+    bare = ["predict", "model", mercer.write("bare.csv", "5,0\n6,1\n"), "--id", 1]
+    assert "column 1 of --id may be an input, with the target last" in mercer.error(*bare)
+    for flags, rows in ((["--ignore", 1], slice(2)), (["--target", 2], slice(5, 7))):
+        expected = {"id_1": ["5", "6"], "prediction": output["prediction"][rows]}
+        assert mercer.csv(*bare, *flags) == expected
+    bare[2] = mercer.write("bare.csv", "5,0,9\n6,1,9\n")
+    assert mercer.csv(*bare)["prediction"] == output["prediction"][:2]
     assert "no column 'name'" in mercer.error("predict", "model", data, "--id", "name")
 
 

@@ -154,6 +154,9 @@ def test_another_class_or_target(mercer):
     mercer.fit(data, "--loss", "logistic")
     expected = mercer.values(data, "--scores", column="score_q")
     assert explain(mercer, data, "--of", "q")[1].sum(axis=1) == approx(expected)
+    for row, label in enumerate(mercer.predict(data)[:4], 1):
+        assert f"the score of {label} is" in mercer("explain", "model", data, "--row", row).stdout
+    assert "as background" in mercer("explain", "model", table(mercer, "b.csv", 1, 0)[0]).stderr
     assert "one of p, q, r" in mercer.error("explain", "model", data, "--of", "z", status=2)
     mercer.fit(data, "--target", "a,c")
     expected = mercer.values(data, column="prediction_c")

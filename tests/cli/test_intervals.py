@@ -67,6 +67,36 @@ def test_intervals_cover_and_follow_the_noise(mercer, flags):
     assert [report["coverage"], report["width"]] == approx([inside.mean(), width.mean()])
 
 
+@pytest.mark.parametrize(
+    "flags", [("-C", 1e-5), ("--kernel", "rbf(gamma=1e12)"), ("--ignore", "x")]
+)
+def test_inputs_that_explain_nothing_still_cover(mercer, flags):
+    """A row's leave-one-out prediction is then a function of its own target."""
+    random = np.random.default_rng(0)
+    for name in ("a.csv", "b.csv"):
+        x, y = random.normal(size=(2, 1000))
+        mercer.table(name, x=x, flag=(np.arange(1000) < 30) * 1, y=y)
+    mercer.fit("a.csv", "--intervals", *flags)
+    assert mercer.json("evaluate", "model", "b.csv")["coverage"] == approx(0.9, abs=0.04)
+
+
+@pytest.mark.parametrize("kernel", ["auto", "rbf(gamma=300)"])
+def test_copies_are_held_out_together(mercer, kernel):
+    _, x, z, y = sample(mercer, "a.csv", 400, 0)
+    data = mercer.table(x=np.tile(x, 3), z=np.tile(z, 3), y=np.tile(y, 3))
+    mercer.fit(data, "--kernel", kernel, "--intervals")
+    coverage = mercer.json("evaluate", "model", sample(mercer, "b.csv", 4000, 1)[0])["coverage"]
+    assert coverage == approx(0.9, abs=0.047)
+
+
+def test_libsvm_files_hold_no_intervals_or_thresholds(mercer):
+    data, x, _, y = sample(mercer, "a.csv", 60, 0)
+    mercer.fit(data, "--loss", "epsilon", "--scale", "none", "--intervals")
+    assert "intervals are lost" in mercer("convert", "model", "out").stderr
+    mercer.fit(mercer.table(x=x, y=(y > 0) * 1), "--scale", "none", "--threshold", "f1")
+    assert "it has a threshold" in mercer.error("convert", "model", "other")
+
+
 def test_many_rows_take_one_refit(mercer):
     flags = ["--intervals", "--kernel", "poly(degree=5)"]
     mercer.fit(sample(mercer, "a.csv", 21_000, 0)[0], *flags)

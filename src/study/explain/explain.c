@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { BACKGROUND_ROWS = 100, BATCH = 64 };
+enum { BACKGROUND_ROWS = 100, FEWEST_BACKGROUND_ROWS = 3, BATCH = 64 };
 /* Votes and means under a link are not sums over the support vectors. With so few columns, every
  * coalition can be scored instead. */
 enum { MOST_COUNTED_COLUMNS = 10 };
@@ -91,6 +91,11 @@ static mercer_status find_background(mercer_context *context, pool *owner, expla
     if (count == 0) {
         return FAIL(context, MERCER_ERROR_INPUT, "the background has no rows");
     }
+    if (!given && count < FEWEST_BACKGROUND_ROWS) {
+        context_warn(context, MERCER_WARNING_DATA,
+                     "with so few rows, each is mostly compared with itself; give the training "
+                     "rows as background");
+    }
     matrix points;
     int64_t *rows = NULL;
     TRY(encoding_points(context, scratch, &lined_up, 0, count, &points));
@@ -129,6 +134,9 @@ static mercer_status deliver(mercer_context *context, const explainer *self, con
             return FAIL(context, MERCER_ERROR_NUMERIC,
                         "the explanation of row %lld overflows; its values are too large",
                         (long long)(self->options.first_row + done + i) + 1);
+        }
+        if (result->outputs) {
+            result->outputs[done + i] = rows->outputs[i];
         }
         if (result->bases) {
             result->bases[done + i] =
