@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { FOLDS = 5, BATCH = 256, NEVER_HELD = -1 };
+enum { FOLDS = 5, BATCH = 256, NEVER_HELD = -1, FEWEST_DISTINCT_TO_DEAL = 4 * FOLDS };
 
 /* Held-out scores vary far more from fold to fold than a looser tolerance moves them. */
 static const double SMO_LOOSENESS = 20, ROUGH_ON_ROWS = 1e-3, ROUGH_ON_WEIGHTS = 1e-6;
@@ -140,19 +140,16 @@ static mercer_status refit_folds(mercer_context *context, const mercer_model *mo
 /* A row that has a copy in the fit has next to no residual. Leaves NULL unless there are many. */
 static mercer_status find_originals(mercer_context *context, pool *owner, const fit_job *job,
                                     const int64_t **result) {
-    int64_t *originals = NULL;
-    ALLOCATE_RAW(context, owner, originals, job->count);
+    repeats found = {0};
+    ALLOCATE_RAW(context, owner, found.originals, job->count);
     const selection points = {&job->kernel_space->points, job->rows, job->count, 0};
-    TRY(find_copies(context, job->data, NULL, &points, originals));
-    int64_t copies = 0;
-    for (int64_t i = 0; i < job->count; i++) {
-        copies += originals[i] != job->rows[i];
-    }
-    if ((double)copies > MOST_NATURAL_COPIES * (double)job->count) {
+    TRY(find_copies(context, job->data, NULL, &points, &found));
+    if ((double)found.copies > MOST_NATURAL_COPIES * (double)job->count &&
+        found.distinct >= FEWEST_DISTINCT_TO_DEAL) {
         context_note(context,
                      "%lld rows are copies of others; the intervals are for rows that are not",
-                     (long long)copies);
-        *result = originals;
+                     (long long)found.copies);
+        *result = found.originals;
     }
     return MERCER_OK;
 }

@@ -56,9 +56,14 @@ mercer_status learner_sift(mercer_context *context, learner *self);
 mercer_status sift_copies(mercer_context *context, const mercer_data *data, const int32_t *codes,
                           const matrix *points, int64_t *rows, int64_t *count);
 
-/* For each of some listed rows, the earlier one that it is a copy of, or else itself. */
+typedef struct repeats {
+    int64_t *originals; /* the caller's array: for each listed row, the first with its inputs */
+    int64_t distinct;   /* inputs */
+    int64_t copies;     /* repeat their original's targets too. 0 unless nearly all repeats do */
+} repeats;
+
 mercer_status find_copies(mercer_context *context, const mercer_data *data, const int32_t *codes,
-                          const selection *points, int64_t *originals);
+                          const selection *points, repeats *found);
 
 /* The mean, over the rows, of the kernel's diagonal at the present position times the weight. */
 mercer_status learner_diagonal(mercer_context *context, learner *self, double *mean);

@@ -2,7 +2,6 @@
 #include "learn/learner.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Rows that repeat an earlier one's inputs are copies if this share also repeats its targets. Where
  * few rows are distinct, repeats are simply what the inputs allow. */
@@ -33,36 +32,32 @@ static bool share_targets(const mercer_data *data, const int32_t *codes, int64_t
 }
 
 mercer_status find_copies(mercer_context *context, const mercer_data *data, const int32_t *codes,
-                          const selection *points, int64_t *originals) {
+                          const selection *points, repeats *found) {
     SCRATCH(scratch);
     const int64_t n = points->count;
     const int64_t *rows = points->rows;
     hashed_row *order = NULL;
     ALLOCATE_RAW(context, scratch, order, n);
     for (int64_t i = 0; i < n; i++) {
-        originals[i] = rows[i];
+        found->originals[i] = rows[i];
         order[i] = (hashed_row){matrix_row_hash(points->points, rows[i]), i};
     }
     qsort(order, (size_t)n, sizeof *order, by_hash);
-    double repeats = 0;
-    double copies = 0;
+    found->distinct = n;
+    found->copies = 0;
     for (int64_t i = 1, first = 0; i < n; i++) {
         const int64_t original = rows[order[first].place];
         const int64_t row = rows[order[i].place];
         if (order[i].hash == order[first].hash &&
             matrix_rows_equal(points->points, original, row)) {
-            repeats++;
-            const bool is_copy = share_targets(data, codes, original, row);
-            copies += is_copy;
-            originals[order[i].place] = is_copy ? original : row;
+            found->originals[order[i].place] = original;
+            found->distinct--;
+            found->copies += share_targets(data, codes, original, row);
         } else {
             first = i;
         }
     }
-    if (copies < LEAST_AGREEMENT * repeats ||
-        (double)n - repeats < fmax(FEWEST_DISTINCT, LEAST_DISTINCT_SHARE * (double)n)) {
-        memcpy(originals, rows, (size_t)n * sizeof *rows);
-    }
+    found->copies *= (double)found->copies >= LEAST_AGREEMENT * (double)(n - found->distinct);
     return MERCER_OK;
 }
 
@@ -70,13 +65,17 @@ mercer_status sift_copies(mercer_context *context, const mercer_data *data, cons
                           const matrix *points, int64_t *rows, int64_t *count) {
     SCRATCH(scratch);
     const int64_t n = *count;
-    int64_t *originals = NULL;
-    ALLOCATE_RAW(context, scratch, originals, n);
-    TRY(find_copies(context, data, codes, &(selection){points, rows, n, 0}, originals));
-    *count = 0;
-    for (int64_t i = 0; i < n; i++) {
-        rows[*count] = rows[i];
-        *count += originals[i] == rows[i];
+    repeats found = {0};
+    ALLOCATE_RAW(context, scratch, found.originals, n);
+    TRY(find_copies(context, data, codes, &(selection){points, rows, n, 0}, &found));
+    if (found.copies > 0 &&
+        (double)found.distinct >= fmax(FEWEST_DISTINCT, LEAST_DISTINCT_SHARE * (double)n)) {
+        *count = 0;
+        for (int64_t i = 0; i < n; i++) {
+            const int64_t row = rows[*count] = rows[i];
+            *count +=
+                found.originals[i] == row || !share_targets(data, codes, found.originals[i], row);
+        }
     }
     return MERCER_OK;
 }

@@ -89,6 +89,16 @@ def test_copies_are_held_out_together(mercer, kernel):
     assert coverage == approx(0.9, abs=0.047)
 
 
+def test_rare_claims_on_few_inputs_stay_narrow(mercer):
+    """The zeros look like copies. Held out alone, they would leave the claims to the fit."""
+    random = np.random.default_rng(0)
+    y = 10 * (np.arange(2000) > 1900)
+    data = mercer.table(x=random.integers(0, 300, 2000), y=y)
+    mercer.fit(data, "--task", "regress", "--kernel", "rbf(gamma=1e6)", "--intervals")
+    report = mercer.json("evaluate", "model", data)
+    assert report["width"] < 2
+
+
 def test_libsvm_files_hold_no_intervals_or_thresholds(mercer):
     data, x, _, y = sample(mercer, "a.csv", 60, 0)
     mercer.fit(data, "--loss", "epsilon", "--scale", "none", "--intervals")
