@@ -184,10 +184,17 @@ static double *read_values(const grid *table, int64_t column, const char *flag, 
     }
     double *values = allocate(table->row_count, sizeof *values);
     const char *advice = text_format("give %s another column", flag);
+    const mercer_column_kind holds =
+        kind == ASIDE_TIMES ? column_find_kind(table, column, advice) : MERCER_COLUMN_NUMBER;
     if (kind == ASIDE_LABELS) {
         column_read_categories(table, column, nothing_known, CASE_MERGE, values);
-    } else if (kind == ASIDE_TIMES &&
-               column_find_kind(table, column, advice) == MERCER_COLUMN_DATE) {
+    } else if (holds == MERCER_COLUMN_CATEGORY) {
+        int64_t row = 0;
+        while (row + 1 < table->row_count && cell_is_number(grid_cell(table, row, column))) {
+            row++;
+        }
+        grid_fail(table, row, column, text_format("is neither a number nor a date; %s", advice));
+    } else if (holds == MERCER_COLUMN_DATE) {
         column_read_dates(table, column, values);
     } else {
         column_read_numbers(table, column, values);

@@ -121,7 +121,7 @@ def test_equal_times_stay_together(mercer):
     ("times", "flags", "status", "words"),
     [
         ([1] * 9 + [2] * 3, (), 1, "too few different times"),
-        (["soon"] * 12, (), 1, "'soon'"),
+        (["soon"] * 12, (), 1, "'soon' is neither a number nor a date; give --time"),
         ([*range(11), ""], (), 1, "--time needs a value"),
         (range(12), ("--folds", "loo"), 2, "a number of folds"),
         (range(12), ("--groups", "x"), 2, "choose one way"),
