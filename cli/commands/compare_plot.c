@@ -1,6 +1,7 @@
 /* Draws a comparison. Its scores form a table, of kernels by strengths. */
 #include "commands/compare_report.h"
 #include "common/memory.h"
+#include "common/order.h"
 #include "plot/span.h"
 
 #include <ctype.h>
@@ -26,13 +27,6 @@ typedef struct chart {
     span shown;                       /* of the scores that are not wild */
     bool errors, wide, clipped;
 } chart;
-
-/* NaN, for a fit that learns its strength or has none, goes last. */
-static int by_value(const void *left, const void *right) {
-    const double a = *(const double *)left;
-    const double b = *(const double *)right;
-    return isnan(a) || isnan(b) ? !!isnan(a) - !!isnan(b) : (a > b) - (a < b);
-}
 
 static void find_strengths(chart *table) {
     const int64_t count = table->result->summary.candidate_count;

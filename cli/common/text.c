@@ -111,8 +111,6 @@ static const char *scan_exponent(const char *at, int64_t *exponent) {
     return end > start ? end : at;
 }
 
-/* Clinger's fast path: an integer up to 2^53 and a power of ten up to 10^22 are both exact, so one
- * multiplication or division rounds correctly. It is several times quicker than strtod. */
 /* digits / 10^places, correctly rounded. The quotient by 5^places has at least 63 bits, of which
  * the last records whether there is a remainder, and the rest is a shift. */
 static double divide_exactly(uint64_t digits, int places) {
@@ -127,6 +125,8 @@ static double divide_exactly(uint64_t digits, int places) {
     return ldexp((double)(quotient | ((wide)quotient * fives != dividend)), -shift - places);
 }
 
+/* Clinger's fast path: an integer up to 2^53 and a power of ten up to 10^22 are both exact, so one
+ * multiplication or division rounds correctly. It is several times quicker than strtod. */
 const char *scan_decimal(const char *text, double *value) {
     static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,

@@ -35,6 +35,11 @@ void text_pack(const char **items, int64_t count);
 /* The start of a file's text, for a message. */
 char *text_excerpt(const char *text);
 
+/* Whether a byte of UTF-8 lies inside a character, where text must not be cut. */
+static inline bool is_continuation(char byte) {
+    return ((unsigned char)byte & 0xc0U) == 0x80U;
+}
+
 static inline bool is_digit(char letter) {
     return letter >= '0' && letter <= '9';
 }

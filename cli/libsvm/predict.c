@@ -1,6 +1,7 @@
 #include "libsvm/predict.h"
 
 #include "common/memory.h"
+#include "common/order.h"
 #include "common/spelling.h"
 
 #include <inttypes.h>
@@ -90,10 +91,6 @@ double *svm_predict(const svm_model *svm, const libsvm_rows *rows, double *proba
         values[i] = values[i] > 0 ? 1 : -1;
     }
     return values;
-}
-
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 /* Zero, and the quintiles of the training rows' decision values on each side of it, stand for the

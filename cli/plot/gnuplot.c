@@ -139,7 +139,7 @@ static char *escape(char *end, char letter) {
  * backticks and macros. A tic's label is also a format, in which a percent sign must be doubled. */
 static const char *quote(const char *text, size_t longest, bool is_format) {
     size_t length = strnlen(text, longest);
-    while (length > 0 && ((unsigned char)text[length] & 0xc0U) == 0x80U) {
+    while (length > 0 && is_continuation(text[length])) {
         length--; /* cut between characters */
     }
     char *escaped = allocate(8 * (int64_t)length + 1, 1);

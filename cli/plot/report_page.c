@@ -46,10 +46,10 @@ static const char *shorten(const char *name) {
     }
     int head = NAME_END;
     const char *tail = name + strlen(name) - NAME_END;
-    while (head > 0 && ((unsigned char)name[head] & 0xc0U) == 0x80U) {
+    while (head > 0 && is_continuation(name[head])) {
         head--;
     }
-    while (((unsigned char)*tail & 0xc0U) == 0x80U) {
+    while (is_continuation(*tail)) {
         tail++;
     }
     return text_format("%.*s..%s", head, name, tail);

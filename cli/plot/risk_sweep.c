@@ -1,5 +1,6 @@
 /* Bias, variance and risk against whatever changes from one candidate to the next. */
 #include "common/memory.h"
+#include "common/order.h"
 #include "plot/risk_picture.h"
 #include "plot/span.h"
 
@@ -76,12 +77,6 @@ static sweep plan_sweep(const mercer_risk_candidate *candidates, int64_t kernels
     return self;
 }
 
-static int by_first(const void *left, const void *right) {
-    const double a = *(const double *)left;
-    const double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* A row of figures for each step, by rising x. */
 static double *tabulate(const sweep *self, int64_t series) {
     double *table = allocate_matrix(self->steps, COLUMNS, sizeof *table);
@@ -91,7 +86,7 @@ static double *tabulate(const sweep *self, int64_t series) {
                                      one->variance, one->risk, one->realized};
         memcpy(table + step * COLUMNS, row, sizeof row);
     }
-    qsort(table, (size_t)self->steps, COLUMNS * sizeof *table, by_first);
+    qsort(table, (size_t)self->steps, COLUMNS * sizeof *table, by_value);
     return table;
 }
 

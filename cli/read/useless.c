@@ -1,6 +1,7 @@
 #include "read/useless.h"
 
 #include "common/memory.h"
+#include "common/order.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -22,10 +23,6 @@ static bool has_identifier_name(const char *name) {
                             (name[length - 1] == 'd' || name[length - 1] == 'D');
     return text_find(folded, names, COUNT_OF(names)) >= 0 || text_equal(last_word, " id") ||
            camel_case || parse_position_name(name).column == 0;
-}
-
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 /* Past 2^53, numbers that were spelt differently may have been rounded alike. */

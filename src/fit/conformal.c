@@ -89,16 +89,16 @@ static int by_value(const void *left, const void *right) {
 
 static mercer_status find_novelty(mercer_context *context, pool *owner, const sample *self,
                                   mercer_model *model) {
+    SCRATCH(scratch);
     interval_rule *rule = &model->intervals;
     const selection lifted = {&self->found->job->kernel_space->lifted, self->rows, self->count, 0};
     rule->noise_share = noise_share(self);
     TRY(intervals_prepare(context, owner, model));
     TRY(intervals_novelty(context, rule, &lifted, self->novelty));
-    for (int64_t i = 0; i < self->count; i++) {
-        self->sorted[i] = (weighted){self->novelty[i], 1};
-    }
-    qsort(self->sorted, (size_t)self->count, sizeof *self->sorted, by_value);
-    rule->usual_novelty = self->sorted[(int64_t)(USUAL_SHARE * (double)self->count)].value;
+    double *sorted = pool_copy(context, scratch, self->novelty, self->count, sizeof *sorted);
+    REQUIRE_MEMORY(sorted);
+    sort_values(sorted, self->count);
+    rule->usual_novelty = sorted[(int64_t)(USUAL_SHARE * (double)self->count)];
     return MERCER_OK;
 }
 

@@ -154,8 +154,8 @@ static mercer_status find_originals(mercer_context *context, pool *owner, const 
     return MERCER_OK;
 }
 
-mercer_status held_out_find(mercer_context *context, pool *owner, const fit_job *job,
-                            const mercer_model *model, held_out *result) {
+static mercer_status hold_rows_out(mercer_context *context, pool *owner, const fit_job *job,
+                                   const mercer_model *model, held_out *result) {
     *result = (held_out){job, .width = job->codes ? model->classes.count : model->target_count};
     TRY(fit_class_lists(context, owner, job, &result->lists));
     ALLOCATE_RAW(context, owner, result->scores, job->data->rows * result->width);
@@ -178,7 +178,7 @@ mercer_status fit_calibrate(mercer_context *context, pool *owner, const fit_job 
     SCRATCH(scratch);
     held_out rows;
     TRY(context_stage(context, "calibrating"));
-    TRY(held_out_find(context, scratch, job, model, &rows));
+    TRY(hold_rows_out(context, scratch, job, model, &rows));
     if (chosen->intervals) {
         return learn_intervals(context, owner, &rows, model);
     }

@@ -16,10 +16,6 @@ typedef struct held_out {
     int64_t width;
 } held_out;
 
-/* Refits a solved model without some rows at a time. */
-mercer_status held_out_find(mercer_context *context, pool *owner, const fit_job *job,
-                            const mercer_model *model, held_out *result);
-
 /* left_out.c: gives an exact ridge regression the scores of rows, each fitted without that row
  * alone. It clears `found` if that would be costly, or the factorisation fails. */
 mercer_status held_out_by_factor(mercer_context *context, const mercer_model *model,

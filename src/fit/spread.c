@@ -4,7 +4,6 @@
 #include "fit/spread.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { SWEEPS = 30 };
 /* Each source has its ramps between these quantiles. */
@@ -28,12 +27,6 @@ typedef struct lasso {
     term *terms;
     int64_t count;
 } lasso;
-
-static int by_value(const void *left, const void *right) {
-    const double a = *(const double *)left;
-    const double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
 
 static double centred_height(const term *own, int64_t i) {
     return ramp_height(own->shape.from, own->shape.to, own->values[i]) - own->mean;
@@ -61,7 +54,7 @@ static mercer_status add_source(mercer_context *context, pool *owner, lasso *wor
     for (int64_t i = 0; i < n; i++) {
         sorted[i] = values[i] = spread_source(&sample->sources[i], source);
     }
-    qsort(sorted, (size_t)n, sizeof *sorted, by_value);
+    sort_values(sorted, n);
     double from = sorted[(int64_t)(KNOTS[0] * (double)n)];
     for (int k = 1; k <= RAMPS_A_SOURCE; k++) {
         const double to = sorted[(int64_t)(KNOTS[k] * (double)n)];

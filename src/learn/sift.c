@@ -80,10 +80,6 @@ mercer_status sift_copies(mercer_context *context, const mercer_data *data, cons
     return MERCER_OK;
 }
 
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* Moves to the end the rows whose target lies further from its usual range than that is wide. */
 static mercer_status set_outliers_aside(mercer_context *context, learner *self, int64_t target) {
     SCRATCH(scratch);
@@ -94,7 +90,7 @@ static mercer_status set_outliers_aside(mercer_context *context, learner *self, 
     for (int64_t i = 0; i < n; i++) {
         sorted[i] = data_target(self->data, rows[i], target);
     }
-    qsort(sorted, (size_t)n, sizeof *sorted, by_value);
+    sort_values(sorted, n);
     const int64_t tail = (int64_t)ceil(TAIL * (double)n);
     const double low = sorted[tail];
     const double high = sorted[n - 1 - tail];

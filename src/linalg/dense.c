@@ -1,6 +1,7 @@
 /* Making and copying matrices of either precision. */
 #include "linalg/linalg.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 mercer_status dense_allocate(mercer_context *context, pool *owner, int64_t rows, int64_t columns,
@@ -64,4 +65,14 @@ void dense_copy(dense from, dense to) {
                                   : copy_rows)(dense_part(from, 0, first, to.rows, count),
                                         dense_part(to, 0, first, to.rows, count));
     }
+}
+
+static int by_value(const void *left, const void *right) {
+    const double a = *(const double *)left;
+    const double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+void sort_values(double *values, int64_t count) {
+    qsort(values, (size_t)count, sizeof *values, by_value);
 }

@@ -73,6 +73,9 @@ void dense_scale_rows(dense a, const double *factors);
 /* Copies between two views of one shape, each of either precision. */
 void dense_copy(dense from, dense to);
 
+/* From the least. None may be NaN. */
+void sort_values(double *values, int64_t count);
+
 static inline double sum_of(const double *values, int64_t count) {
     double sum = 0;
 #pragma omp simd reduction(+ : sum)

@@ -9,6 +9,7 @@
  * (Owen, 1972), which a Gauss-Legendre rule gives exactly. A linear term is a sum over the columns,
  * so each has just its own part. */
 #include "base/tasks.h"
+#include "data/row_products.h"
 #include "study/explain/explanation.h"
 #include "study/explain/quadrature.h"
 
@@ -28,13 +29,6 @@ struct closed_form {
     double *centre;             /* the lifted background's mean */
 };
 
-static void add_row(const matrix *points, int64_t row, double factor, double *sums) {
-    const int64_t first = matrix_start(points, row);
-    for (int64_t at = first; at < matrix_end(points, row); at++) {
-        sums[points->offsets ? points->indices[at] : at - first] += factor * points->values[at];
-    }
-}
-
 mercer_status closed_form_open(mercer_context *context, pool *owner, const game *rules,
                                const kernel_products *products, closed_form **result) {
     const mercer_model *model = rules->model;
@@ -46,8 +40,9 @@ mercer_status closed_form_open(mercer_context *context, pool *owner, const game 
     TRY(quadratures_make(context, owner, (rules->columns + 1) / 2, &self->quadratures));
     TRY(kernel_lift(context, owner, &model->kernel, &rules->background, &self->background));
     ALLOCATE(context, owner, self->centre, width);
+    const double share = 1 / (double)self->background.rows;
     for (int64_t b = 0; b < self->background.rows; b++) {
-        add_row(&self->background, b, 1 / (double)self->background.rows, self->centre);
+        rows_add(&(selection){&self->background, NULL, 1, b}, &share, self->centre);
     }
     if (model->feature_weights && product_is_linear(products->items)) {
         self->weights = dense_of(model->feature_weights, all->functions, width);
@@ -58,10 +53,12 @@ mercer_status closed_form_open(mercer_context *context, pool *owner, const game 
                     &self->coefficients));
     TRY(dense_zeros(context, owner, all->functions, width, &self->weights));
     for (int64_t f = 0; f < all->functions; f++) {
-        for (int64_t at = all->offsets[f]; at < all->offsets[f + 1]; at++) {
-            dense_set(self->coefficients, f, all->sources[at], all->values[at]);
-            add_row(&self->support, all->sources[at], all->values[at],
-                    self->weights.values + f * width);
+        const int64_t first = all->offsets[f];
+        const selection own = {&self->support, all->sources + first, all->offsets[f + 1] - first,
+                               0};
+        rows_add(&own, all->values + first, self->weights.values + f * width);
+        for (int64_t i = 0; i < own.count; i++) {
+            dense_set(self->coefficients, f, own.rows[i], all->values[first + i]);
         }
     }
     return MERCER_OK;

@@ -3,7 +3,6 @@
 #include "linalg/linalg.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { PANEL_NODES = 8, FEWEST_PANELS = 16 };
 
@@ -52,12 +51,6 @@ mercer_status rule_gauss(mercer_context *context, pool *owner, mercer_distributi
     return MERCER_OK;
 }
 
-static int by_value(const void *left, const void *right) {
-    const double a = *(const double *)left;
-    const double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 mercer_status rule_composite(mercer_context *context, pool *owner, mercer_distribution family,
                              int level, const double *breaks, int64_t break_count,
                              quadrature_rule *rule) {
@@ -76,7 +69,7 @@ mercer_status rule_composite(mercer_context *context, pool *owner, mercer_distri
         edges[count] = breaks[i];
         count += fabs(breaks[i]) < reach;
     }
-    qsort(edges, (size_t)count, sizeof *edges, by_value);
+    sort_values(edges, count);
 
     quadrature_rule panel;
     TRY(rule_gauss(context, owner, MERCER_DISTRIBUTION_UNIFORM, PANEL_NODES, &panel));
