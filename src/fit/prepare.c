@@ -230,7 +230,8 @@ static mercer_status prepare(mercer_context *context, pool *keep, pool *scratch,
     TRY(classify ? find_classes(context, keep, scratch, job) : MERCER_OK);
     TRY(find_weights(context, job, used, weights));
     TRY(classify ? weigh_classes(context, keep, scratch, options, job, weights) : MERCER_OK);
-    TRY(data_ranks(context, data) ? check_share(context, job) : MERCER_OK);
+    /* Learning refuses any share itself, with better advice. */
+    TRY(data_ranks(context, data) && !learns ? check_share(context, job) : MERCER_OK);
     settings_set_strength(&base->chosen, chosen->C, chosen->lambda, base->result.total_weight);
 
     mercer_fit_options resolved = *options;

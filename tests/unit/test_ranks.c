@@ -202,6 +202,9 @@ static void test_shares_need_centres(void **state) {
                      MERCER_ERROR_OPTION);
     assert_string_equal(members[0].message,
                         "a fit without centres needs all the rows on every rank");
+    const recipe learned = {.kernel = "auto", .loss = "squared", .centers = 5};
+    assert_int_equal(run_ranks((member){.job = fit_share, .plan = &learned}), MERCER_ERROR_OPTION);
+    assert_non_null(strstr(members[0].message, "learn in one process"));
 }
 
 static void test_a_context_checks_its_rank(void **state) {
