@@ -13,6 +13,7 @@ option(MERCER_FUZZ "Build the fuzz targets for libFuzzer, which needs Clang" OFF
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 if(NOT private_blas)
@@ -20,6 +21,7 @@ if(NOT private_blas)
 endif()
 add_library(mercer_objects OBJECT ${library_sources})
 target_include_directories(mercer_objects PUBLIC include src)
+embed_text(mercer_objects src/model/export/source.c.in export_template.inc)
 list(TRANSFORM private_blas_wraps PREPEND -Wl, OUTPUT_VARIABLE wrap_options)
 target_link_libraries(mercer_objects PUBLIC ${wrap_options} ${private_blas} ${library_dependencies})
 if(MERCER_COVERAGE)
@@ -32,11 +34,14 @@ endif()
 # In an archive of separate objects even hidden names are global, and a program's function of the same
 # name would silently replace the library's. So both libraries hold one object, whose only globals
 # are the public calls. -d gives OpenBLAS's common symbols a place, so that they can be local too.
+# The Python package's own copy also keeps the calls that only it may use.
+set(keep_public --localize-hidden --wildcard --keep-global-symbol=mercer_*)
 add_custom_command(
-  OUTPUT mercer.o
+  OUTPUT mercer.o mercer_python.o
   COMMAND ${CMAKE_LINKER} -r -d ${private_blas_wraps} $<TARGET_OBJECTS:mercer_objects>
-          ${private_blas} -o mercer.o
-  COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard --keep-global-symbol=mercer_* mercer.o
+          ${private_blas} -o mercer_python.o
+  COMMAND ${CMAKE_OBJCOPY} ${keep_public} --keep-global-symbol=export_plan_* mercer_python.o
+  COMMAND ${CMAKE_OBJCOPY} ${keep_public} mercer_python.o mercer.o
   DEPENDS mercer_objects $<TARGET_OBJECTS:mercer_objects>
   COMMAND_EXPAND_LISTS VERBATIM)
 add_custom_target(mercer_merged DEPENDS mercer.o)

@@ -22,6 +22,7 @@ static const struct command {
     {"plot", command_plot, "draw a model with its data"},
     {"make", command_make, "generate a small data set"},
     {"gram", command_gram, "print a kernel matrix or a design matrix"},
+    {"export", command_export, "write a model as one C file that needs only libm"},
     {"convert", command_convert, "move a model between mercer's and LIBSVM's formats"},
     {"svm-train", command_svm_train, "stand in for LIBSVM's svm-train"},
     {"svm-predict", command_svm_predict, "stand in for LIBSVM's svm-predict"},

@@ -12,6 +12,7 @@ int command_compare(int argc, const char **argv);
 int command_risk(int argc, const char **argv);
 int command_plot(int argc, const char **argv);
 int command_make(int argc, const char **argv);
+int command_export(int argc, const char **argv);
 int command_convert(int argc, const char **argv);
 int command_svm_train(int argc, const char **argv);
 int command_svm_predict(int argc, const char **argv);

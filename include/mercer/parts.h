@@ -85,4 +85,17 @@ MERCER_API mercer_status mercer_model_save_bytes(mercer_context *context, const 
 MERCER_API mercer_status mercer_model_load_bytes(mercer_context *context, const void *buffer,
                                                  size_t size, mercer_model **model);
 
+/* ---- A model as C source -------------------------------------------------------------------- */
+
+/* Receives the next `size` bytes, which last until it returns. Returning false ends the call with
+ * MERCER_CANCELLED. */
+typedef bool (*mercer_text_receiver)(void *user, const char *text, size_t size);
+
+/* Hands over one C99 file that needs only libm, and defines <name>_predict as its first lines say.
+ * A model that cannot be exported, as under a precomputed kernel, is MERCER_ERROR_INPUT before any
+ * text. */
+MERCER_API mercer_status mercer_model_export(mercer_context *context, const mercer_model *model,
+                                             const char *name, mercer_text_receiver receive,
+                                             void *user);
+
 #endif

@@ -108,6 +108,8 @@ typedef struct feature_namer {
 /* Puts a factor other than 1 in front of a name. Either name is NULL for want of memory. */
 const char *name_multiple(const feature_namer *job, double factor, const char *name);
 
+struct step_list;
+
 typedef struct kernel_kind {
     const char *name;
     parameter parameters[MOST_PARAMETERS + 1]; /* in positional order, ended by one with no name */
@@ -150,6 +152,14 @@ typedef struct kernel_kind {
     const double *(*features)(const basis_plan *plan, const double *point, double *buffer);
     /* Without it, features are numbered after the kind. Returns NULL for want of memory. */
     const char *(*feature_name)(const feature_namer *job, long long feature);
+
+    /* For export, which refuses a kind without them: see step.h. A formula gives `value` from
+     * `measure`, `xx`, `zz`, `pi` and the parameters. The steps do what `features` or `embed` does.
+     */
+    const char *formula;
+    /* In its place, where it depends on the parameters. Returns NULL for want of memory. */
+    const char *(*write_formula)(mercer_context *context, pool *owner, const kernel_term *term);
+    mercer_status (*steps)(struct step_list *list, const basis_plan *plan);
 } kernel_kind;
 
 #define KIND(name) extern const kernel_kind name##_kind;
@@ -163,6 +173,7 @@ extern const kernel_kind *const KERNEL_KINDS[]; /* ended by NULL */
 kernel_value decay_value(const kernel_term *term, kernel_pair pair);
 void decay_shape(const kernel_term *term, const kernel_tile *pairs);
 void decay_slopes(const kernel_term *term, kernel_strip strip);
+#define DECAY_FORMULA "exp(-gamma * measure)"
 
 static inline bool term_reads_points(const kernel_term *term) {
     return term->curve && term->curve->measure != MEASURES_NOTHING;

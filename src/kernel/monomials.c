@@ -50,6 +50,18 @@ const double *monomials_evaluate(const basis_plan *plan, const double *point, do
     return values;
 }
 
+mercer_status monomials_steps(step_list *list, const basis_plan *plan) {
+    const monomial *all = plan->table;
+    export_step *step = NULL;
+    TRY(steps_add(list, STEP_POLYNOMIALS, "monomials", plan->count, &step));
+    for (int64_t i = 1; i < plan->count; i++) {
+        step->picks[i] = all[i].input;
+        step->parents[i] = all[i].parent;
+        step->values[i] = 1;
+    }
+    return MERCER_OK;
+}
+
 const char *monomial_name(const feature_namer *job, int64_t index) {
     const monomial *list = job->plan.table;
     const char *name = index ? "" : "1";

@@ -1,5 +1,7 @@
 #include "kernel/network.h"
 
+#include <string.h>
+
 enum { DEPTH, BIAS };
 
 /* As in simd/tile_network.h, which says why. */
@@ -63,6 +65,35 @@ kernel_rounding network_rounding(const kernel_term *term, kernel_extent extent, 
     const double layers = term->values[DEPTH] + 1;
     const double size = (extent.square + layers * term->values[BIAS]) * (tangent ? layers : 1);
     return (kernel_rounding){size, size * (extent.growth + layers)};
+}
+
+const char *network_formula(mercer_context *context, pool *owner, const kernel_term *term,
+                            bool tangent) {
+    static const char start[] = "k = (xx + zz - measure) / 2 + bias\n";
+    static const char layer[] = "xx = xx + bias\n"
+                                "zz = zz + bias\n"
+                                "a = sqrt(xx)\n"
+                                "c = sqrt(zz)\n"
+                                "noise = 8.9e-16 * (a + c)\n"
+                                "across = measure - (a - c) * (a - c)\n"
+                                "across = choose(across > noise * fabs(a - c), across, 0)\n"
+                                "along = (a + c) * (a + c) - measure\n"
+                                "along = choose(along > noise * (a + c), along, 0)\n"
+                                "angle = 2 * atan2(sqrt(across), sqrt(along))\n"
+                                "gain = a * c * (sin(angle) - angle * cos(angle)) / pi\n"
+                                "measure = measure - 2 * gain\n";
+    const char *update = tangent ? "k = a * c * cos(angle) + gain + bias + k * (1 - angle / pi)\n"
+                                 : "k = a * c * cos(angle) + gain + bias\n";
+    const int64_t depth = (int64_t)term->values[DEPTH];
+    char *text = pool_raw(context, owner, depth + 1, sizeof layer + strlen(update));
+    if (text) {
+        char *end = stpcpy(text, tangent ? start : "");
+        for (int64_t i = 0; i < depth; i++) {
+            end = stpcpy(stpcpy(end, layer), update);
+        }
+        stpcpy(end, "k");
+    }
+    return text;
 }
 
 /* Four roots, two divisions and a series. */

@@ -20,6 +20,9 @@ kernel_value network_value(const kernel_term *term, kernel_pair pair, bool tange
 kernel_partials network_partials(const kernel_term *term, kernel_pair pair, bool tangent);
 void network_shape(const kernel_term *term, const kernel_tile *pairs, bool tangent);
 kernel_rounding network_rounding(const kernel_term *term, kernel_extent extent, bool tangent);
+/* Returns NULL for want of memory. */
+const char *network_formula(mercer_context *context, pool *owner, const kernel_term *term,
+                            bool tangent);
 double network_cost(const kernel_term *term);
 
 #endif

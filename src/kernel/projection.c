@@ -51,3 +51,17 @@ void projection_apply(const basis_plan *plan, const double *point, double *restr
         }
     }
 }
+
+mercer_status projection_steps(step_list *list, const basis_plan *plan, const char *formula) {
+    const int64_t stride = projection_count(plan->term);
+    const double *weights = plan->term->drawn;
+    export_step *step = NULL;
+    TRY(steps_add(list, STEP_MATRIX, "random projections", plan->count, &step));
+    for (int64_t at = 0; at < step->outputs * step->inputs; at++) {
+        step->values[at] = weights[at % step->inputs * stride + at / step->inputs];
+    }
+    double *offsets = pool_copy(list->context, list->owner, weights + step->inputs * stride,
+                                step->outputs, sizeof *offsets);
+    REQUIRE_MEMORY(offsets);
+    return steps_add_formula(list, plan->term, formula, offsets);
+}

@@ -48,6 +48,7 @@ typedef struct loss_function {
 
     /* NULL, or from a prediction to f, and back. */
     double (*link)(double prediction), (*inverse_link)(double f);
+    const char *inverse_formula; /* the way back for export, as in kernel/step.h, from `x` */
     /* NULL, or which targets it takes; and those in words. */
     bool (*allows)(double y);
     const char *domain;

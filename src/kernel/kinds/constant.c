@@ -1,5 +1,5 @@
 /* c^2, whose one feature is c; and the number in a product. */
-#include "kernel/kind.h"
+#include "kernel/steps.h"
 
 static kernel_value value(const kernel_term *term, kernel_pair pair) {
     (void)pair;
@@ -26,6 +26,12 @@ static kernel_partials partials(const kernel_term *term, kernel_pair pair) {
     return (kernel_partials){.by_parameter = {term->kind ? 2 * term->values[0] : 1}};
 }
 
+static mercer_status steps(step_list *list, const basis_plan *plan) {
+    export_step *one = NULL;
+    TRY(steps_add(list, STEP_POLYNOMIALS, "the constant 1", 1, &one));
+    return steps_add_formula(list, plan->term, "c * x", NULL);
+}
+
 const kernel_kind constant_kind = {
     .name = "constant",
     .parameters = {{"c", 1, ANY_NUMBER}},
@@ -35,6 +41,8 @@ const kernel_kind constant_kind = {
     .dimension = dimension,
     .features = features,
     .feature_name = feature_name,
+    .formula = "c * c",
+    .steps = steps,
 };
 
 const kernel_kind factor_kind = {
@@ -42,4 +50,5 @@ const kernel_kind factor_kind = {
     .traits = TRAITS_OF_DISTANCE | TRAIT_SMOOTH | TRAIT_FORMAT_1,
     .value = value,
     .partials = partials,
+    .formula = "factor",
 };

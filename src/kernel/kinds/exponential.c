@@ -27,4 +27,5 @@ const kernel_kind exponential_kind = {
     .value = value,
     .shape = shape,
     .slopes = slopes,
+    .formula = "exp(-sqrt(measure) / length)",
 };

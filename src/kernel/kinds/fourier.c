@@ -1,5 +1,5 @@
 /* The map to 1, and then the cosine and sine of each harmonic j, weighted by j^-decay. */
-#include "kernel/kind.h"
+#include "kernel/steps.h"
 
 enum { ORDER, PERIOD, DECAY };
 
@@ -39,6 +39,21 @@ static const char *feature_name(const feature_namer *job, long long i) {
              : "1";
 }
 
+/* A sine is the cosine of a quarter turn less. */
+static mercer_status steps(step_list *list, const basis_plan *plan) {
+    export_step *harmonics = NULL;
+    double *offsets = NULL;
+    TRY(steps_add_formula(list, plan->term, "2 * pi * (fmod(x, period) / period)", NULL));
+    TRY(steps_add(list, STEP_MATRIX, "the angle of each harmonic", plan->count, &harmonics));
+    ALLOCATE(list->context, list->owner, offsets, plan->count);
+    for (int64_t i = 1; i < plan->count; i++) {
+        const int64_t j = (i + 1) / 2;
+        harmonics->values[i] = (double)j;
+        offsets[i] = i % 2 ? 0 : -M_PI_2;
+    }
+    return steps_add_formula(list, plan->term, "cos(x + offset)", offsets);
+}
+
 const kernel_kind fourier_kind = {
     .name = "fourier",
     .parameters = {{"order", NAN, WHOLE(0, KERNEL_MOST_FEATURES)},
@@ -50,4 +65,5 @@ const kernel_kind fourier_kind = {
     .prepare = prepare,
     .features = features,
     .feature_name = feature_name,
+    .steps = steps,
 };

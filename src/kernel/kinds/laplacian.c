@@ -10,4 +10,5 @@ const kernel_kind laplacian_kind = {
     .value = decay_value,
     .shape = decay_shape,
     .slopes = decay_slopes,
+    .formula = DECAY_FORMULA,
 };

@@ -1,5 +1,5 @@
 /* The map to Legendre polynomials, orthonormal on uniform(-1, 1). */
-#include "kernel/kind.h"
+#include "kernel/steps.h"
 
 static int64_t dimension(const kernel_term *term) {
     return (int64_t)term->values[0] + 1;
@@ -28,6 +28,17 @@ static const char *feature_name(const feature_namer *job, long long j) {
     return j ? pool_format(job->context, job->owner, "legendre%lld(%s)", j, job->inputs[0]) : "1";
 }
 
+static mercer_status steps(step_list *list, const basis_plan *plan) {
+    export_step *step = NULL;
+    TRY(steps_add(list, STEP_POLYNOMIALS, "Legendre polynomials", plan->count, &step));
+    for (int32_t j = 0; j + 1 < plan->count; j++) {
+        step->parents[j + 1] = j;
+        step->values[j + 1] = (2.0 * j + 1) / (j + 1);
+        step->drops[j + 1] = (double)j / (j + 1);
+    }
+    return MERCER_OK;
+}
+
 const kernel_kind legendre_kind = {
     .name = "legendre",
     .parameters = {{"degree", NAN, ANY_DEGREE}},
@@ -37,4 +48,5 @@ const kernel_kind legendre_kind = {
     .prepare = prepare,
     .features = features,
     .feature_name = feature_name,
+    .steps = steps,
 };

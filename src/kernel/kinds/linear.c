@@ -1,5 +1,5 @@
 /* x.z, whose features are the inputs. It also evaluates every map, on that map's features. */
-#include "kernel/kind.h"
+#include "kernel/steps.h"
 
 static kernel_value value(const kernel_term *term, kernel_pair pair) {
     (void)term;
@@ -24,6 +24,11 @@ static const char *feature_name(const feature_namer *job, long long feature) {
     return pool_text(job->context, job->owner, job->inputs[feature]);
 }
 
+static mercer_status steps(step_list *list, const basis_plan *plan) {
+    export_step *step = NULL;
+    return steps_add(list, STEP_PICK, "linear", plan->count, &step);
+}
+
 const kernel_kind linear_kind = {
     .name = "linear",
     .traits = TRAITS_OF_MAP | TRAIT_SUITS_SCALING | TRAIT_FORMAT_1,
@@ -33,4 +38,6 @@ const kernel_kind linear_kind = {
     .dimension = dimension,
     .features = features,
     .feature_name = feature_name,
+    .formula = "measure",
+    .steps = steps,
 };

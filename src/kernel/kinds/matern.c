@@ -6,6 +6,7 @@
  * where x = min(nu, 1) r^2 / (2 length^2) and V = T / max(nu, 1). In x, every nu needs the same
  * range. The expectation is a trapezoid sum over log V, which converges geometrically, and it gives
  * the Taylor coefficients of k on each sixteenth of each binade of x. */
+#include "base/number.h"
 #include "kernel/kind.h"
 
 #include <string.h>
@@ -187,6 +188,31 @@ static void slopes(const kernel_term *term, kernel_strip strip) {
     }
 }
 
+/* In place of the table it sums the mixture, without the nodes that are lost in rounding. */
+static const char *write_formula(mercer_context *context, pool *owner, const kernel_term *term) {
+    static const char *const factors[] = {"", "(1 + s) * ", "(1 + s + s * s / 3) * "};
+    const matern_table *table = term->table;
+    if (!table) {
+        return pool_format(context, owner, "s = sqrt(2 * nu * measure) / length\n%sexp(-s)",
+                           factors[(int)term->values[NU]]);
+    }
+    mixture sum;
+    make_mixture(fmin(table->nu, GAUSSIAN_NU), &sum);
+    const char *text = pool_format(context, owner, "root = %s\nx = measure * root * root\nk = 0\n",
+                                   number_format(table->root).text);
+    for (int i = 0; text && i < NODES; i++) {
+        if (sum.weights[i] > DBL_EPSILON) {
+            text =
+                pool_format(context, owner, "%sk = k + %s * exp(-%s * x)\n", text,
+                            number_format(sum.weights[i]).text, number_format(sum.rates[i]).text);
+        }
+    }
+    return text ? pool_format(context, owner, "%schoose(x < %s, 1 - %s * pow(x, nu), k)", text,
+                              number_format(ldexp(1, LOWEST_EXPONENT)).text,
+                              number_format(exp(table->log_ratio)).text)
+                : NULL;
+}
+
 const kernel_kind matern_kind = {
     .name = "matern",
     .parameters = {{"nu", 1.5, POSITIVE}, {"length", NAN, WIDTH(WIDTH_LENGTH)}},
@@ -197,4 +223,5 @@ const kernel_kind matern_kind = {
     .value = value,
     .shape = shape,
     .slopes = slopes,
+    .write_formula = write_formula,
 };

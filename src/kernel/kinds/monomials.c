@@ -18,6 +18,19 @@ static const char *feature_name(const feature_namer *job, long long feature) {
     return monomial_name(job, feature + skipped(job->plan.term));
 }
 
+static mercer_status steps(step_list *list, const basis_plan *plan) {
+    basis_plan whole = *plan;
+    whole.count += skipped(plan->term);
+    TRY(monomials_steps(list, &whole));
+    export_step *rest = NULL;
+    TRY(skipped(plan->term) ? steps_add(list, STEP_PICK, "all but the constant", plan->count, &rest)
+                            : MERCER_OK);
+    for (int32_t i = 0; rest && i < rest->outputs; i++) {
+        rest->picks[i] = i + 1;
+    }
+    return MERCER_OK;
+}
+
 const kernel_kind monomials_kind = {
     .name = "monomials",
     .parameters = {{"degree", NAN, ANY_DEGREE}, {"bias", 1, WHOLE(0, 1)}},
@@ -27,4 +40,5 @@ const kernel_kind monomials_kind = {
     .prepare = monomials_list,
     .features = features,
     .feature_name = feature_name,
+    .steps = steps,
 };

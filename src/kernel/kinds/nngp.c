@@ -17,6 +17,10 @@ static kernel_partials partials(const kernel_term *term, kernel_pair pair) {
     return network_partials(term, pair, false);
 }
 
+static const char *write_formula(mercer_context *context, pool *owner, const kernel_term *term) {
+    return network_formula(context, owner, term, false);
+}
+
 const kernel_kind nngp_kind = {
     .name = "nngp",
     .parameters = {NETWORK_DEPTH, NETWORK_BIAS},
@@ -27,4 +31,5 @@ const kernel_kind nngp_kind = {
     .partials = partials,
     .cost = network_cost,
     .rounding = rounding,
+    .write_formula = write_formula,
 };

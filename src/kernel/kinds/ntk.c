@@ -18,6 +18,10 @@ static kernel_partials partials(const kernel_term *term, kernel_pair pair) {
     return network_partials(term, pair, true);
 }
 
+static const char *write_formula(mercer_context *context, pool *owner, const kernel_term *term) {
+    return network_formula(context, owner, term, true);
+}
+
 const kernel_kind ntk_kind = {
     .name = "ntk",
     .parameters = {NETWORK_DEPTH, NETWORK_BIAS},
@@ -28,4 +32,5 @@ const kernel_kind ntk_kind = {
     .partials = partials,
     .cost = network_cost,
     .rounding = rounding,
+    .write_formula = write_formula,
 };

@@ -1,6 +1,6 @@
 /* exp(-2 sum sin^2(pi (x - z) / period) / length^2). Each input is wound onto a unit circle, where
  * two lie 2 |sin(pi (x - z) / period)| apart, so this is a Gaussian of the distance there. */
-#include "kernel/kind.h"
+#include "kernel/steps.h"
 
 enum { PERIOD, LENGTH };
 
@@ -36,6 +36,22 @@ static void slopes(const kernel_term *term, kernel_strip strip) {
     decay_slopes(&(kernel_term){.values = {half_rate(term)}}, strip);
 }
 
+/* -sin is the cosine of a quarter turn more. */
+static mercer_status steps(step_list *list, const basis_plan *plan) {
+    export_step *twice = NULL;
+    double *offsets = NULL;
+    TRY(steps_add(list, STEP_PICK, "each input twice", 2 * list->width, &twice));
+    ALLOCATE(list->context, list->owner, offsets, twice->outputs);
+    for (int32_t i = 0; i < twice->outputs; i++) {
+        twice->picks[i] = i / 2;
+        offsets[i] = i % 2 ? 0 : M_PI_2;
+    }
+    return steps_add_formula(list, plan->term,
+                             "half = pi * (fmod(x, period) / period)\n"
+                             "2 * sin(half) * cos(half + offset)",
+                             offsets);
+}
+
 const kernel_kind periodic_kind = {
     .name = "periodic",
     .parameters = {{"period", NAN, POSITIVE, .tuned = true}, {"length", 1, WIDTH(WIDTH_LENGTH)}},
@@ -48,4 +64,6 @@ const kernel_kind periodic_kind = {
     .shape = shape,
     .slopes = slopes,
     .embed_slopes = embed_slopes,
+    .formula = "exp(-measure / length / length / 2)",
+    .steps = steps,
 };

@@ -79,4 +79,6 @@ const kernel_kind poly_kind = {
     .prepare = prepare,
     .features = monomials_evaluate,
     .feature_name = feature_name,
+    .formula = "pow(gamma * measure + coef0, degree)",
+    .steps = monomials_steps,
 };

@@ -34,4 +34,5 @@ const kernel_kind rbf_kind = {
     .value = decay_value,
     .shape = decay_shape,
     .slopes = decay_slopes,
+    .formula = DECAY_FORMULA,
 };

@@ -20,6 +20,11 @@ static const double *features(const basis_plan *plan, const double *point, doubl
     return values;
 }
 
+static mercer_status steps(step_list *list, const basis_plan *plan) {
+    return projection_steps(list, plan,
+                            "sqrt(2 / features) * choose(x + offset < 0, 0, x + offset)");
+}
+
 const kernel_kind relu_kind = {
     .name = "relu",
     .parameters = {{"features", NAN, WHOLE(1, KERNEL_MOST_FEATURES)}, {"seed", 0, ANY_SEED}},
@@ -27,4 +32,5 @@ const kernel_kind relu_kind = {
     .dimension = projection_count,
     .draw = draw,
     .features = features,
+    .steps = steps,
 };

@@ -42,6 +42,10 @@ static const double *features(const basis_plan *plan, const double *point, doubl
     return values;
 }
 
+static mercer_status steps(step_list *list, const basis_plan *plan) {
+    return projection_steps(list, plan, "sqrt(2 / features) * cos(x + offset)");
+}
+
 const kernel_kind rff_kind = {
     .name = "rff",
     .parameters = {{"features", NAN, WHOLE(1, KERNEL_MOST_FEATURES)},
@@ -51,4 +55,5 @@ const kernel_kind rff_kind = {
     .dimension = projection_count,
     .draw = draw,
     .features = features,
+    .steps = steps,
 };

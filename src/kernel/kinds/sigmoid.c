@@ -31,4 +31,5 @@ const kernel_kind sigmoid_kind = {
     .shape = shape,
     .partials = partials,
     .rounding = rounding,
+    .formula = "tanh(gamma * measure + coef0)",
 };

@@ -31,4 +31,6 @@ const kernel_kind tanimoto_kind = {
     .shape = shape,
     .partials = partials,
     .rounding = rounding,
+    .formula = "either = xx + zz - measure\n"
+               "choose(either == 0, 1, measure / either)",
 };
