@@ -21,15 +21,14 @@ DTYPES = {c_name: np.dtype(name) for name, c_name in C_TYPES.items()}
 C_ARRAYS = {dtype: f"{c_name}[]" for c_name, dtype in DTYPES.items()}
 
 
-def declarations() -> str:
+def declarations(*headers: Path) -> str:
     """The headers, less the preprocessor's part, which cffi does not read."""
-    headers = [NATIVE / "mercer.h", *sorted(NATIVE.glob("mercer/*.h"))]
     source = "".join(header.read_text("utf-8") for header in headers)
     return re.sub(r"(?m)^#ifdef __cplusplus\n.*\n|^#.*|^MERCER_API ", "", source)
 
 
 ffi: Any = cffi.FFI()
-ffi.cdef(declarations())
+ffi.cdef(declarations(NATIVE / "mercer.h", *sorted(NATIVE.glob("mercer/*.h"))))
 lib = ffi.dlopen(str(NATIVE / "libmercer.so"))
 
 
