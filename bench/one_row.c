@@ -43,6 +43,13 @@ mercer_status predict_with_mercer(mercer_context *context, const mercer_model *m
     return status;
 }
 
+void predict_with_export(double (*predict)(const double *row, double *, double *),
+                         const double *rows, long columns, long count, double *values) {
+    for (long i = 0; i < count; i++) {
+        values[i] = predict(rows + i * columns, NULL, NULL);
+    }
+}
+
 void predict_with_libsvm(double (*predict)(const void *model, const void *row), const void *model,
                          const void *const *rows, long count, double *values) {
     for (long i = 0; i < count; i++) {

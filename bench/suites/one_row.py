@@ -1,4 +1,5 @@
-"""Predicting one row a call through the C API, against LIBSVM's C library on the same model."""
+"""Predicting one row a call through the C API and through exported C, against LIBSVM's C library
+on the same model."""
 
 import ctypes
 import importlib
@@ -62,13 +63,21 @@ def time_mercer(loops: ctypes.CDLL, model: library.Model, rows: Matrix) -> tuple
     return time, values, allocations
 
 
-def time_libsvm(
-    loops: ctypes.CDLL, model: library.Model, rows: Matrix, folder: Path
-) -> tuple[float, Array]:
+def time_export(loops: ctypes.CDLL, saved: Path, rows: Matrix) -> tuple[float, Array]:
+    """It is compiled for any processor of its kind, as LIBSVM's package is."""
+    source, built = saved.with_suffix(".c"), saved.with_suffix(".so")
+    subprocess.run([BUILD / "bin/mercer", "export", saved, "-o", source, "--name", "m"], check=True)
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", built, "-lm"], check=True)
+    values, cells = np.empty(CALLS), convert(rows, dense=True)
+    layout = address(cells), c_long(cells.shape[1]), c_long(CALLS), address(values)
+    predict = ctypes.CDLL(str(built)).m_predict
+    return best_time(lambda: loops.predict_with_export(predict, *layout)), values
+
+
+def time_libsvm(loops: ctypes.CDLL, saved: Path, rows: Matrix) -> tuple[float, Array]:
     svm = importlib.import_module("libsvm.svm")
-    own, converted = folder / "model.safetensors", folder / "model.libsvm"
-    library.call("model_save", model.handle, bytes(own))
-    subprocess.run([BUILD / "bin/mercer", "convert", own, converted], check=True)
+    converted = saved.with_suffix(".libsvm")
+    subprocess.run([BUILD / "bin/mercer", "convert", saved, converted], check=True)
     loaded = svm.libsvm.svm_load_model(bytes(converted))
     values = np.empty(CALLS)
     problem = svm.svm_problem(np.zeros(CALLS), convert(rows, dense=False))
@@ -79,30 +88,40 @@ def time_libsvm(
 
 
 def compare(
-    problem: Problem, loops: ctypes.CDLL, folder: Path, settings: Settings, ratios: list[float]
+    problem: Problem,
+    loops: ctypes.CDLL,
+    folder: Path,
+    settings: Settings,
+    ratios: dict[str, list[float]],
 ) -> tuple[dict[str, str], bool]:
     fitted = Mercer(problem)
     fitted.fit()
     assert fitted.model
-    rows = fitted.data.test[:CALLS]
-    own, values, allocations = time_mercer(loops, fitted.model, rows)
+    rows, saved = fitted.data.test[:CALLS], folder / f"{problem.name}.safetensors"
+    library.call("model_save", fitted.model.handle, bytes(saved))
+    times = {}
+    times["mercer"], values, allocations = time_mercer(loops, fitted.model, rows)
+    times["exported"], exported = time_export(loops, saved, rows)
     passed = np.array_equal(values, fitted.model.predict(rows))
+    passed &= np.allclose(exported, values, rtol=0, atol=TOLERANCE)
     row = {"set": problem.name, "support": str(fitted.model.summary.support)}
+    peer = None
     if "libsvm" in settings.peers:
-        peer, expected = time_libsvm(loops, fitted.model, rows, folder)
+        peer, expected = time_libsvm(loops, saved, rows)
         answers = fitted.classes[values.astype(int)] if problem.classifies else values
         passed &= np.allclose(answers, expected, rtol=0, atol=2 * TOLERANCE)
         row["LIBSVM"] = seconds(1e6 * peer / CALLS)
-        if passed:
-            ratios.append(peer / own)
-            row["ratio"] = f"{ratios[-1]:.1f}×"
     fitted.model.close()
-    row["mercer"] = marked(seconds(1e6 * own / CALLS), passed)
+    for name, time in times.items():
+        row[name] = marked(seconds(1e6 * time / CALLS), passed)
+        if peer and passed:
+            ratios[name].append(peer / time)
+            row[f"{name} ratio"] = f"{peer / time:.1f}×"
     return row | {"allocations": str(allocations)}, passed
 
 
 def run(rows: list[str], settings: Settings) -> bool:
-    ratios: list[float] = []
+    ratios: dict[str, list[float]] = {"mercer": [], "exported": []}
     with tempfile.TemporaryDirectory() as name:
         loops = compile_loops(Path(name))
         results = [
@@ -111,5 +130,6 @@ def run(rows: list[str], settings: Settings) -> bool:
         ]
     title = f"One row a call: microseconds for each, and mercer's allocations in {CALLS} calls"
     print_table(title, [row for row, _ in results])
-    print_ratios("one row", ratios)
+    print_ratios("one row", ratios["mercer"])
+    print_ratios("one row, exported", ratios["exported"])
     return all(passed for _, passed in results)
