@@ -53,7 +53,7 @@ mercer_status space_encode(mercer_context *context, pool *keep, pool *scratch, c
                       &result->columns));
     TRY(kernel_bind(context, keep, data, &result->columns, kernel));
     TRY(encoder_apply(context, scratch, &result->columns, data, &result->points));
-    return precomputed ? check_precomputed(context, &result->points)
+    return precomputed ? admit_precomputed(context, scratch, &result->points)
                        : kernel_check_domain(context, kernel, &result->points);
 }
 

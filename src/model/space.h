@@ -42,8 +42,9 @@ mercer_status space_place(mercer_context *context, pool *owner, const space *kno
 mercer_status definite_test_kernel(mercer_context *context, const gram_operator *gram,
                                    const selection *points, bool *indefinite);
 
-/* Refuses a matrix that is not square and symmetric, and warns if it is plainly indefinite. */
-mercer_status check_precomputed(mercer_context *context, const matrix *values);
+/* Refuses a matrix that is not square or is far from symmetric, and warns if it is plainly
+ * indefinite. One that is nearly symmetric becomes its mean with its transpose, in `owner`. */
+mercer_status admit_precomputed(mercer_context *context, pool *owner, matrix *values);
 
 /* How many of a matrix's rows to hand to a receiver at once. */
 static inline int64_t band_rows(const mercer_context *context, int64_t rows, int64_t columns) {
