@@ -14,7 +14,8 @@ void fit_flags_add(parser *line, fit_flags *flags) {
          "hinge (default to classify), squared-hinge, logistic, squared (default to regress), "
          "epsilon, huber, quantile, poisson or one-class",
          .text = &flags->loss},
-        {NULL, 'C', "C", "cost of errors, 1/(n lambda), or learn (default 1)", .text = &flags->C},
+        {NULL, 'C', "C", "cost of errors, 1/(n lambda), inf or learn (default 1)",
+         .text = &flags->C},
         {"lambda", 0, "L", "penalty, instead of -C; 0 interpolates under the squared loss",
          .text = &flags->lambda},
         {"task", 0, "TASK", "classify or regress (default: by the loss, or else the target)",

@@ -138,6 +138,9 @@ text_list parser_run(parser *line, int argc, const char **argv) {
 
 double option_number(const char *flag, const char *text) {
     double value = NAN;
+    if (text_equal(flag, "-C") && text_equal(text, "inf")) { /* the hard margin */
+        return INFINITY;
+    }
     if (text && !parse_decimal(text, &value)) {
         fail_usage("%s takes a finite number, such as 0.5 or 1e-3, not '%s'", flag, text);
     }

@@ -169,7 +169,9 @@ static void put_outcome(json_t *object, const mercer_summary *summary) {
     put_json(object, "rank", to_json_count(summary->rank));
     put_json(object, "condition", to_json_number(summary->condition));
     put_json(object, "interpolates",
-             summary->lambda == 0 ? json_boolean(summary->interpolates) : json_null());
+             summary->lambda == 0 && text_equal(summary->loss, "squared")
+                 ? json_boolean(summary->interpolates)
+                 : json_null());
 }
 
 json_t *summary_to_json(const mercer_model *model, double evidence) {
