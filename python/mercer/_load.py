@@ -34,7 +34,7 @@ def blank_estimator(model: Model) -> Any:
         return OneClassSVM(**given)
     given |= {"loss": facts["loss"], "scale": facts["scale"], "centers": facts["centers"]}
     given |= {"fit_intercept": summary.intercept, "tol": facts["tolerance"]}
-    if facts["lambda"] == 0:
+    if facts["lambda"] == 0 and facts["loss"] == "squared":
         given["lam"] = 0
     elif not (facts["nu"] and facts["task"] == "classify"):
         given["C"] = facts["C"]

@@ -66,6 +66,8 @@ def argument_for(option: str, value: str | None) -> str | None:
         return ARGUMENTS.get(option)
     if value in ("true", "false"):
         return value.title()
+    if value == "inf":
+        return "np.inf"
     return f'"{value}"' if value[0].isalpha() else value
 
 

@@ -204,12 +204,35 @@ static mercer_status resolve_number(mercer_context *context, const number_option
                     "%s has no meaning in this fit, with the %s loss, as nu takes its place",
                     context_spell(context, p->name).text, loss->name);
     }
-    if (!isnan(p->given) && !(p->in_range && isfinite(p->given))) {
+    if (!isnan(p->given) && !p->in_range) {
         return FAIL(context, MERCER_ERROR_OPTION, "%s must be %s, not %s",
                     context_spell(context, p->name).text, context_spell(context, p->range).text,
                     number_format(p->given).text);
     }
     *p->result = !used || p->replaced ? NAN : isnan(p->given) ? p->fallback : p->given;
+    return MERCER_OK;
+}
+
+static bool is_positive(double value) {
+    return value > 0 && isfinite(value);
+}
+
+static bool takes_infinite_C(const loss_function *loss) {
+    return loss->quadratic || (loss_is_dual(loss) && loss->nu != NU_FINDS_LEVEL);
+}
+
+/* The other smooth losses have no minimum without a penalty, and nu-SVR's dual has sums in C. */
+static mercer_status resolve_infinite_C(mercer_context *context, settings *result) {
+    if (!takes_infinite_C(result->loss)) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "C must be finite under the %s loss; the hard margin is for {loss} %s",
+                    result->loss->name, loss_list(takes_infinite_C).text);
+    }
+    if (nu_finds(result, NU_FINDS_TUBE)) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "C must be finite where nu sets the tube; a hard tube needs a fixed epsilon");
+    }
+    result->lambda = 0;
     return MERCER_OK;
 }
 
@@ -228,20 +251,21 @@ static mercer_status resolve_numbers(mercer_context *context, const mercer_fit_o
     TRY(resolve_number(context, &nu, loss));
     const char *const positive = "finite and above 0";
     const number_option others[] = {
-        {"C", o->C, NAN, NULL, !has_strength(result), o->C > 0, positive, &result->C},
+        {"C", o->C, NAN, NULL, !has_strength(result), o->C > 0, "above 0", &result->C},
         {"{lambda}", o->lambda, NAN, NULL, !has_strength(result),
-         o->lambda > 0 || (o->lambda == 0 && loss->quadratic),
-         loss->quadratic ? "finite and at least 0" : "above 0 (0 needs {loss=squared})",
+         is_positive(o->lambda) || (o->lambda == 0 && loss->quadratic),
+         loss->quadratic ? "finite and at least 0"
+                         : "above 0 (0 needs {loss=squared}; the hard margin is {C=inf})",
          &result->lambda},
         {"epsilon", o->epsilon, 0.1, takes_epsilon, nu_finds(result, NU_FINDS_TUBE),
-         o->epsilon >= 0, "finite and at least 0", &own->epsilon},
-        {"delta", o->delta, 1, takes_delta, false, o->delta > 0, positive, &own->delta},
+         o->epsilon == 0 || is_positive(o->epsilon), "finite and at least 0", &own->epsilon},
+        {"delta", o->delta, 1, takes_delta, false, is_positive(o->delta), positive, &own->delta},
         {"quantile", o->quantile, 0.5, takes_quantile, false, o->quantile > 0 && o->quantile < 1,
          "between 0 and 1", &own->quantile},
         {"the tolerance ({tolerance})", o->tolerance, loss_is_dual(loss) ? 1e-3 : 1e-8, NULL, false,
-         o->tolerance > 0, positive, &result->tolerance},
-        {"the time limit ({time_limit})", o->time_limit, NAN, NULL, false, o->time_limit > 0,
-         positive, &(double){0}},
+         is_positive(o->tolerance), positive, &result->tolerance},
+        {"the time limit ({time_limit})", o->time_limit, NAN, NULL, false,
+         is_positive(o->time_limit), positive, &(double){0}},
     };
     for (int i = 0; i < COUNT_OF(others); i++) {
         TRY(resolve_number(context, &others[i], loss));
@@ -250,7 +274,7 @@ static mercer_status resolve_numbers(mercer_context *context, const mercer_fit_o
         return FAIL(context, MERCER_ERROR_OPTION,
                     "give C or {lambda}, not both: they are one number, C = 1/(n lambda)");
     }
-    return MERCER_OK;
+    return isinf(result->C) ? resolve_infinite_C(context, result) : MERCER_OK;
 }
 
 static mercer_status resolve_solver(mercer_context *context, const char *name, settings *result) {

@@ -32,7 +32,8 @@ typedef struct duals {
 } duals;
 
 static bool keeps_values(const duals *all) {
-    return all->setup->last && all->setup->rows == all->job->rows;
+    return all->setup->last && all->setup->rows == all->job->rows &&
+           !isinf(all->job->base.chosen.C);
 }
 
 static int64_t class_size(const duals *all, int32_t c) {
@@ -80,6 +81,41 @@ static mercer_status solve_nu_classifier(mercer_context *context, const duals *a
                 context_expired(context) ? "the time limit ran out with" : "there is",
                 names[all->pairs[task->function].negative],
                 names[all->pairs[task->function].positive]);
+}
+
+/* A model that breaks the constraints is no answer at C = infinity, so there is none to keep. */
+static mercer_status solve_hard_margin(mercer_context *context, const duals *all, posed *task) {
+    primal_verdict verdict = PRIMAL_STANDS;
+    TRY(dual_solve_unbounded(context, &task->problem, &task->solution, &verdict));
+    if (verdict == PRIMAL_STANDS) {
+        return MERCER_OK;
+    }
+    SCRATCH(scratch);
+    const char *aim = task->problem.kink > 0 ? "comes within epsilon of every target"
+                                             : "passes through every target";
+    if (all->pairs) {
+        const char *const *names = all->job->base.classes.names;
+        const class_pair pair = all->pairs[task->function];
+        REQUIRE_MEMORY(aim = pool_format(context, scratch, "separates classes '%s' and '%s'",
+                                         names[pair.negative], names[pair.positive]));
+    }
+    const int64_t limit = task->problem.iteration_limit;
+    const char *cause = context_expired(context) ? "the time limit ran out"
+                        : limit > 0 && task->solution.iterations >= limit
+                            ? "the iteration limit was reached"
+                            : "the solver stalled";
+    return verdict == PRIMAL_INFEASIBLE
+               ? FAIL(context, MERCER_ERROR_INPUT,
+                      "there is no hard margin: no function of this kernel %s, or none that "
+                      "float64 can resolve; give a finite {C}, or a more flexible kernel%s",
+                      aim,
+                      all->job->base.columns.scale == MERCER_SCALE_NONE
+                          ? context_spell(context, ", or scale the data ({scale=standard})").text
+                          : "")
+               : FAIL(context, MERCER_ERROR_INPUT,
+                      "no hard margin was found: %s while seeking a function of this kernel "
+                      "that %s; give a finite {C}, or a more flexible kernel",
+                      cause, aim);
 }
 
 static void report_dual(const posed *task, double scale, function_report *report) {
@@ -177,7 +213,8 @@ static mercer_status run_task(mercer_context *context, void *shared, int64_t f) 
     TRY(all->warm && setup->last && setup->last[f].C > 0
             ? warm_values_apply(context, &setup->last[f], &task)
             : MERCER_OK);
-    TRY(dual_solve(context, &task.problem, &task.solution));
+    TRY(isinf(all->job->base.chosen.C) ? solve_hard_margin(context, all, &task)
+                                       : dual_solve(context, &task.problem, &task.solution));
     TRY(nu_finds(&all->job->base.chosen, NU_FINDS_MARGIN) ? solve_nu_classifier(context, all, &task)
                                                           : MERCER_OK);
     TRY(finish(context, &task, &all->functions[f]));
@@ -302,7 +339,9 @@ static mercer_status set_up(mercer_context *context, pool *owner, duals *all) {
 
 mercer_status fit_duals(mercer_context *context, const fit_job *job, const mercer_model *warm,
                         fitted_function *functions, method *taken) {
-    const bool usable = warm && warm->classes.count == job->base.classes.count;
+    /* A start is scaled by the ratio of the two values of C. */
+    const bool usable = warm && warm->classes.count == job->base.classes.count &&
+                        !isinf(warm->chosen.C) && !isinf(job->base.chosen.C);
     duals all = {.job = job, .warm = usable ? warm : NULL, .functions = functions};
     SCRATCH(scratch);
     const int64_t count = model_function_count(&job->base);

@@ -96,7 +96,16 @@ typedef struct dual_solution {
 mercer_status dual_solve(mercer_context *context, const dual_problem *problem,
                          dual_solution *solution);
 
-/* The same, without first merging the variables of repeated points. */
+/* What became of the constraints of a hard margin. They are infeasible if no function that float64
+ * can resolve meets them, and undecided if the solver stalled or met a limit with a variable still
+ * at the edge of its box. Otherwise the solution stands, and says whether it converged. */
+typedef enum primal_verdict { PRIMAL_STANDS, PRIMAL_INFEASIBLE, PRIMAL_UNDECIDED } primal_verdict;
+
+/* dual_solve for a problem whose bounds are 0 or infinite, with no ridge and sums of 0. */
+mercer_status dual_solve_unbounded(mercer_context *context, const dual_problem *problem,
+                                   dual_solution *solution, primal_verdict *verdict);
+
+/* dual_solve, without first merging the variables of repeated points. */
 mercer_status dual_solve_distinct(mercer_context *context, const dual_problem *problem,
                                   dual_solution *solution);
 
