@@ -160,6 +160,12 @@ typedef struct mercer_column {
 MERCER_API mercer_status mercer_data_set_column(mercer_context *context, mercer_data *data,
                                                 int64_t column, const mercer_column *description);
 
+/* Copies more spellings of a missing cell, for a table. A category that equals one is missing, and
+ * so is a cell of a column of numbers that equals one which is a number, such as "-999". Dates and
+ * targets are left alone. A model remembers the spellings, and applies them to any dense data. */
+MERCER_API mercer_status mercer_data_set_missing(mercer_context *context, mercer_data *data,
+                                                 int64_t count, const char *const *spellings);
+
 /* Says what index, 0 or 1, the first column had in its file. A model remembers this, so sparse
  * files that start at different indices still line up. Data that does not say takes the model's. */
 MERCER_API mercer_status mercer_data_set_first_index(mercer_context *context, mercer_data *data,
@@ -329,6 +335,8 @@ typedef struct mercer_summary {
     int64_t positive;  /* the index of the positive one of two classes */
     double threshold;  /* see mercer_fit_options */
     int64_t residuals; /* from which intervals come. n of them serve levels up to n / (n + 1) */
+    int64_t missing_count;
+    const char *const *missing; /* see mercer_data_set_missing */
 } mercer_summary;
 
 MERCER_API void mercer_model_summary(const mercer_model *model, mercer_summary *summary);

@@ -25,6 +25,7 @@ enum { FOLD_COLUMN, GROUPS, TIME };
 typedef struct request {
     mercer_compare_options options;
     const char **fit_labels;
+    mercer_fit_options *fits; /* those that the options point to */
 } request;
 
 static void add_flags(parser *line, compare_flags *flags) {
@@ -84,7 +85,7 @@ static void expand_fits(const fit_flags *given, bool learn_C, request *wanted) {
             fail_usage("the lists go past the limit on candidate count, %d", MOST_FITS);
         }
     }
-    mercer_fit_options *fits = allocate(count, sizeof *fits);
+    mercer_fit_options *fits = wanted->fits = allocate(count, sizeof *fits);
     const mercer_fit_options **pointers = allocate(count, sizeof(void *));
     wanted->fit_labels = allocate(count, sizeof *wanted->fit_labels);
     for (int64_t i = 0; i < count; i++) {
@@ -253,6 +254,9 @@ int command_compare(int argc, const char **argv) {
     wanted.options.groups = labels_of(&flags.aside[GROUPS], train.rows);
     wanted.options.times = flags.aside[TIME].values;
     wanted.options.test = test.data;
+    for (int64_t i = 0; i < wanted.options.fit_count; i++) {
+        wanted.fits[i].task = task_for(wanted.fits[i].task, &train);
+    }
 
     const double start = seconds_now();
     mercer_comparison *comparison = NULL;

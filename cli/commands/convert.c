@@ -102,6 +102,11 @@ static void warn_of_export(const mercer_summary *summary) {
         warning("column names and the values that fill missing cells are lost; LIBSVM's data must "
                 "number the input columns from 1, in the model's order");
     }
+    if (summary->missing_count > 0) {
+        warning(
+            "the spellings of a missing cell are lost, so LIBSVM takes any number as it stands: %s",
+            text_join(summary->missing, summary->missing_count));
+    }
     if (summary->class_count > 2 && !summary->ties_to_first_class) {
         warning("LIBSVM gives a tied vote to the lowest label, where this model sums its scores");
     }

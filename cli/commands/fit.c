@@ -97,6 +97,7 @@ int command_fit(int argc, const char **argv) {
     dataset train = read_training(&run, request, &options, options.centers > 0 || centre_path);
     mercer_data *centres = centre_path ? read_centres(&run, centre_path, reading, &train) : NULL;
     options.center_data = centres;
+    options.task = task_for(options.task, &train);
     const double start = seconds_now();
     mercer_model *model = NULL;
     check(&run, mercer_fit(run.context, train.data, &options, &model));

@@ -133,9 +133,14 @@ data_request fit_flags_request(const fit_flags *flags, const data_flags *data, c
     return (data_request){
         .path = path,
         .flags = data,
+        .trains = true,
         .needs_target = !novelty,
         .no_target = novelty,
         .any_labels = text_equal(flags->task, "classify"),
         .precomputed = flags->kernels.count > 0 && is_precomputed(flags->kernels.items[0]),
     };
+}
+
+mercer_task task_for(mercer_task asked, const dataset *train) {
+    return asked == MERCER_TASK_AUTO && train->declares_classes ? MERCER_TASK_CLASSIFY : asked;
 }

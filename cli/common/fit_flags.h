@@ -23,6 +23,9 @@ mercer_fit_options fit_flags_resolve(const fit_flags *flags);
 /* How to read training data for these flags. */
 data_request fit_flags_request(const fit_flags *flags, const data_flags *data, const char *path);
 
+/* The task to fit: the one that was asked for, or else the one that the data's file declares. */
+mercer_task task_for(mercer_task asked, const dataset *train);
+
 /* Whether an option says `learn` or `learn(START)`. If so, leaves it the start, or NULL. */
 bool option_learns(const char **text);
 

@@ -80,6 +80,9 @@ static void print_data(const mercer_model *model, const mercer_summary *summary)
     if (names.count > 0) {
         summary_line("columns", "%s", text_join(names.items, names.count));
     }
+    if (summary->missing_count > 0) {
+        summary_line("missing", "%s", text_join(summary->missing, summary->missing_count));
+    }
     summary_line("features", "%" PRId64, summary->features);
     summary_line("scale", "%s", scale_names[summary->scale]);
 }
@@ -204,5 +207,8 @@ json_t *summary_to_json(const mercer_model *model, double evidence) {
              summary.class_count > 0 ? to_json_texts(summary.classes, summary.class_count)
                                      : json_null());
     put_json(object, "columns", summary.table ? columns_to_json(model) : json_null());
+    put_json(object, "missing",
+             summary.missing_count > 0 ? to_json_texts(summary.missing, summary.missing_count)
+                                       : json_null());
     return object;
 }

@@ -26,6 +26,10 @@ bool cell_is_quantity(const char *cell);
  * leaves open. */
 bool cell_date(const char *cell, date_order order, double *days);
 
+/* Likewise by a pattern of Java's SimpleDateFormat, such as dd/MM/yyyy HH:mm, with English names.
+ * False too if the pattern has a letter other than y, M, d, E, H, h, a, m, s, S, z, Z and X. */
+bool cell_date_by_pattern(const char *cell, const char *pattern, double *days);
+
 /* Under any order. */
 bool cell_is_date(const char *cell);
 

@@ -41,7 +41,7 @@ static cell_class classify(const char *cell) {
 static census take_census(const grid *table, int64_t column) {
     dictionary seen = {0};
     for (int64_t i = 0; i < table->row_count; i++) {
-        if (!cell_is_missing(cell_in_turn(table, i, column))) {
+        if (!grid_is_missing(table, cell_in_turn(table, i, column))) {
             dictionary_add(&seen, grid_cell(table, i, column));
         }
     }
@@ -60,7 +60,7 @@ static census take_census(const grid *table, int64_t column) {
 static int64_t first_stray(const grid *table, int64_t column, bool (*test)(const char *cell)) {
     for (int64_t i = 0; i < table->row_count; i++) {
         const char *cell = cell_in_turn(table, i, column);
-        if (!test(cell) && !cell_is_missing(cell)) {
+        if (!test(cell) && !grid_is_missing(table, cell)) {
             return i;
         }
     }
@@ -68,6 +68,9 @@ static int64_t first_stray(const grid *table, int64_t column, bool (*test)(const
 }
 
 mercer_column_kind column_find_kind(const grid *table, int64_t column, const char *advice) {
+    if (table->declared) {
+        return table->declared[column].kind;
+    }
     const int64_t stray = first_stray(table, column, cell_is_number);
     if (stray < 0) {
         return MERCER_COLUMN_NUMBER;
@@ -95,11 +98,12 @@ mercer_column_kind column_find_kind(const grid *table, int64_t column, const cha
     if (mostly_numbers && !codes && !levels) {
         grid_fail(table, stray, column,
                   text_format("is not a plain finite number, in a column of numbers; correct or "
-                              "empty the cell, or %s",
+                              "empty the cell, list its text in --missing, or %s",
                               advice));
     }
     if (mostly_numbers) {
-        warning("%s: %s is read as text, because of cells such as '%s' on line %" PRId64,
+        warning("%s: %s is read as text, because of cells such as '%s' on line %" PRId64
+                "; if those are missing cells, list their text in --missing",
                 table->file, grid_column_label(table, column),
                 text_excerpt(grid_cell(table, stray, column)), table->rows[stray].line);
     }
@@ -192,17 +196,21 @@ char column_read_numbers(const grid *table, int64_t column, double *values) {
     for (int64_t i = 0; i < table->row_count; i++) {
         const char *cell = cell_in_turn(table, i, column);
         if (cell_number(cell, mark, &values[i])) {
+            values[i] = grid_number(table, values[i]);
             continue;
         }
         values[i] = NAN;
+        if (grid_is_missing(table, cell)) {
+            continue;
+        }
         if (cell_is_number(cell)) {
             grid_fail(table, i, column,
                       text_format("does not fit the column's decimal %s; use one mark throughout",
                                   mark == '.' ? "point" : "comma"));
         }
-        if (!cell_is_missing(cell)) {
-            grid_fail(table, i, column, "is not a plain finite number; correct or empty the cell");
-        }
+        grid_fail(table, i, column,
+                  "is not a plain finite number; correct or empty the cell, or list its text in "
+                  "--missing");
     }
     return mark;
 }
@@ -212,14 +220,33 @@ static int64_t read_in_order(const grid *table, int64_t column, date_order order
     for (int64_t i = 0; i < table->row_count; i++) {
         const char *cell = cell_in_turn(table, i, column);
         values[i] = NAN;
-        if (!cell_is_missing(cell) && !cell_date(cell, order, &values[i])) {
+        if (!grid_is_missing(table, cell) && !cell_date(cell, order, &values[i])) {
             return i;
         }
     }
     return table->row_count;
 }
 
+static void read_by_pattern(const grid *table, int64_t column, const char *pattern,
+                            double *values) {
+    for (int64_t i = 0; i < table->row_count; i++) {
+        const char *cell = cell_in_turn(table, i, column);
+        values[i] = NAN;
+        if (!grid_is_missing(table, cell) && !cell_date_by_pattern(cell, pattern, &values[i])) {
+            grid_fail(
+                table, i, column,
+                text_format("cannot be read by the declared pattern, %s; correct one of them, "
+                            "or name the column in --ignore",
+                            text_excerpt(pattern)));
+        }
+    }
+}
+
 void column_read_dates(const grid *table, int64_t column, double *values) {
+    if (table->declared && table->declared[column].date_pattern) {
+        read_by_pattern(table, column, table->declared[column].date_pattern, values);
+        return;
+    }
     static const char *const names[ORDER_COUNT] = {"dmy", "mdy", "ymd"};
     const int named = option_choice("--date-order", table->flags->date_order, names, ORDER_COUNT);
     const int64_t rows = table->row_count;
@@ -245,7 +272,8 @@ void column_read_dates(const grid *table, int64_t column, double *values) {
     release(rival);
     if (furthest < rows) {
         grid_fail(table, furthest, column,
-                  "is not a date like the column's others; write it as 2024-01-31, or empty it");
+                  "is not a date like the column's others; write it as 2024-01-31, empty it, or "
+                  "list its text in --missing");
     }
 }
 
@@ -303,16 +331,21 @@ static const char **respell(const grid *table, int64_t column, const dictionary 
 text_list column_read_categories(const grid *table, int64_t column, text_list known, case_rule rule,
                                  double *values) {
     dictionary spellings = {0};
-    for (int64_t i = 0; i < table->row_count; i++) {
-        const char *cell = cell_in_turn(table, i, column);
-        values[i] = cell_is_missing(cell) ? NAN : (double)dictionary_add(&spellings, cell);
-    }
-    const char **texts =
-        respell(table, column, &spellings, known, table->flags->keep_case ? CASE_KEEP : rule);
     dictionary categories = {0};
     for (int64_t k = 0; k < known.count; k++) {
         dictionary_add(&categories, known.items[k]);
     }
+    const bool nominal = table->declared && table->declared[column].values.count > 0;
+    for (int64_t i = 0; i < table->row_count; i++) {
+        const char *cell = cell_in_turn(table, i, column);
+        /* A word such as NA is a category if the file declares it, or the model has it. */
+        const bool missing =
+            grid_is_missing(table, cell) && (!*cell || grid_names_missing(table, cell) ||
+                                             (!nominal && dictionary_find(&categories, cell) < 0));
+        values[i] = missing ? NAN : (double)dictionary_add(&spellings, cell);
+    }
+    const char **texts = respell(table, column, &spellings, known,
+                                 table->flags->keep_case || nominal ? CASE_KEEP : rule);
     for (int64_t i = 0; i < table->row_count; i++) {
         if (!isnan(values[i])) {
             values[i] = (double)dictionary_add(&categories, texts[(int64_t)values[i]]);

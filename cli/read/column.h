@@ -4,7 +4,8 @@
 
 #include "read/grid.h"
 
-/* Fails on a stray word in a column of numbers or dates, with `advice` on reading it as text. */
+/* The declared kind, if there is one. Otherwise it fails on a stray word in a column of numbers or
+ * dates, with `advice` on reading it as text. */
 mercer_column_kind column_find_kind(const grid *table, int64_t column, const char *advice);
 
 /* Returns the decimal mark that the column has. */

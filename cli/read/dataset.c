@@ -1,7 +1,9 @@
 #include "read/dataset.h"
 
 #include "common/memory.h"
+#include "read/arff.h"
 #include "read/formats.h"
+#include "read/sentinel.h"
 #include "read/share.h"
 
 #include <inttypes.h>
@@ -9,7 +11,13 @@
 #include <math.h>
 #include <string.h>
 
-typedef enum file_format { FORMAT_LIBSVM, FORMAT_NPY, FORMAT_CSV, FORMAT_TSV } file_format;
+typedef enum file_format {
+    FORMAT_LIBSVM,
+    FORMAT_NPY,
+    FORMAT_CSV,
+    FORMAT_TSV,
+    FORMAT_ARFF
+} file_format;
 
 enum { SAMPLE_BYTES = 1 << 18 }; /* that the format is judged by */
 
@@ -39,13 +47,17 @@ void data_flags_add(parser *line, data_flags *flags) {
          .list = &flags->keep},
     };
     const option files[] = {
-        {"format", 0, "NAME", "csv, tsv, libsvm or npy", .text = &flags->format},
-        {"separator", 0, "CHAR", "one character, tab or space", .text = &flags->separator},
+        {"format", 0, "NAME", "csv, tsv, arff, libsvm or npy", .text = &flags->format},
+        {"separator", 0, "CHAR",
+         "one character, tab, space, or whitespace for any run of spaces and tabs",
+         .text = &flags->separator},
         {"header", 0, NULL, "the table starts with column names", .flag = &flags->header},
         {"no-header", 0, NULL, "the table starts with data", .flag = &flags->no_header},
         {"decimal", 0, "MARK", "point or comma", .text = &flags->decimal},
         {"date-order", 0, "ORDER", "dmy, mdy or ymd, for dates such as 01/02/2024",
          .text = &flags->date_order},
+        {"missing", 0, "TEXT,...", "more spellings of a missing cell, such as --missing=-,-999",
+         .list = &flags->missing},
         {"keep-case", 0, NULL, "tell categories apart by letter case and accents",
          .flag = &flags->keep_case},
         {"encoding", 0, "NAME", "such as windows-1252 or utf-16 (default utf-8)",
@@ -73,7 +85,8 @@ data_request data_request_for_model(const mercer_model *model, const data_flags 
                      .columns = columns,
                      .target_count = summary.task == MERCER_TASK_NOVELTY ? 0 : summary.target_count,
                      .target_names = summary.target_names,
-                     .classes = {(const char **)summary.classes, summary.class_count}};
+                     .classes = {(const char **)summary.classes, summary.class_count},
+                     .missing = {(const char **)summary.missing, summary.missing_count}};
     return (data_request){
         .path = path, .flags = flags, .like = like, .precomputed = is_precomputed(summary.kernel)};
 }
@@ -85,7 +98,7 @@ static bool has_extension(const char *path, const char *extension) {
 
 /* Decodes the file too, if it is text. */
 static file_format choose_format(source *file, const data_request *request) {
-    static const char *const names[] = {"libsvm", "npy", "csv", "tsv"};
+    static const char *const names[] = {"libsvm", "npy", "csv", "tsv", "arff"};
     const data_flags *flags = request->flags;
     const int named = option_choice("--format", flags->format, names, COUNT_OF(names));
     if (named == FORMAT_NPY || (named < 0 && source_is_npy(file))) {
@@ -95,6 +108,9 @@ static file_format choose_format(source *file, const data_request *request) {
     source_fill(file, (window_size){SAMPLE_BYTES, INT64_MAX});
     if (named >= 0) {
         return named;
+    }
+    if (looks_like_arff(file)) {
+        return FORMAT_ARFF;
     }
     const bool table_by_name =
         has_extension(request->path, ".csv") || has_extension(request->path, ".tsv");
@@ -112,7 +128,7 @@ static void refuse_flag(bool given, const char *flag, const source *file, const 
 
 static void refuse_unusable_flags(const data_request *request, const source *file,
                                   file_format format) {
-    static const char *const names[] = {"LIBSVM text", "a .npy file", "a table", "a table"};
+    static const char *const names[] = {"LIBSVM text", "a .npy file", "a table", "a table", "ARFF"};
     const data_flags *flags = request->flags;
     const char *name = names[format];
     if (flags->header && flags->no_header) {
@@ -120,6 +136,8 @@ static void refuse_unusable_flags(const data_request *request, const source *fil
     }
     refuse_flag(flags->labels && format != FORMAT_NPY, "--labels", file, name);
     refuse_flag(flags->labels && flags->target, "--target", file, "given --labels");
+    refuse_flag(flags->missing.count && (format == FORMAT_LIBSVM || format == FORMAT_NPY),
+                "--missing", file, name);
     if (format == FORMAT_LIBSVM) {
         refuse_flag(flags->target, "--target", file, name);
         refuse_flag(flags->weights, "--weights", file, name);
@@ -128,12 +146,14 @@ static void refuse_unusable_flags(const data_request *request, const source *fil
             refuse_flag(request->aside[i].column, request->aside[i].flag, file, name);
         }
     }
-    if (format == FORMAT_LIBSVM || (format == FORMAT_NPY && !flags->labels)) {
+    if (format == FORMAT_LIBSVM || format == FORMAT_ARFF ||
+        (format == FORMAT_NPY && !flags->labels)) {
+        refuse_flag(flags->no_header && format == FORMAT_ARFF, "--no-header", file, name);
         refuse_flag(flags->separator, "--separator", file, name);
         refuse_flag(flags->header, "--header", file, name);
         refuse_flag(flags->decimal, "--decimal", file, name);
         refuse_flag(flags->date_order, "--date-order", file, name);
-        refuse_flag(flags->categorical.count, "--categorical", file, name);
+        refuse_flag(flags->categorical.count && format != FORMAT_ARFF, "--categorical", file, name);
         refuse_flag(flags->encoding && format == FORMAT_NPY, "--encoding", file, name);
     }
 }
@@ -179,7 +199,7 @@ static bool any_target(const dataset *out) {
     return false;
 }
 
-static void make_handle(const session *run, dataset *out) {
+static void make_handle(const session *run, const data_request *request, dataset *out) {
     mercer_context *context = run->context;
     const schema *shape = &out->schema;
     if (out->offsets) {
@@ -193,6 +213,10 @@ static void make_handle(const session *run, dataset *out) {
     }
     for (int64_t j = 0; shape->columns && j < shape->column_count; j++) {
         check(run, mercer_data_set_column(context, out->data, j, &shape->columns[j]));
+    }
+    if (request->trains && shape->columns) {
+        check(run, mercer_data_set_missing(context, out->data, shape->missing.count,
+                                           shape->missing.items));
     }
     if (out->has_target && out->labels) {
         check(run, mercer_data_set_labels(context, out->data, out->labels, shape->target_names[0]));
@@ -223,7 +247,7 @@ static batch_reader *open_reader(const session *run, const data_request *request
 
 static dataset read_batch(batch_reader *reader) {
     static void (*const formats[])(reading *, dataset *) = {read_libsvm_text, read_npy, read_table,
-                                                            read_table};
+                                                            read_table, read_arff};
     const double start = seconds_now() - reader->opening_seconds;
     reader->opening_seconds = 0;
     reading *in = &reader->data;
@@ -242,7 +266,10 @@ static dataset read_batch(batch_reader *reader) {
     if (in->request->needs_target && !out.has_target) {
         fail("%s: no row has a target", in->file.name);
     }
-    make_handle(reader->run, &out);
+    if (in->request->trains && out.schema.columns) {
+        note_sentinel(in->file.name, &out);
+    }
+    make_handle(reader->run, in->request, &out);
     out.seconds = seconds_now() - start;
     return out;
 }

@@ -7,6 +7,7 @@
 typedef struct data_flags {
     const char *target, *weights, *labels, *format;
     text_list ignore, categorical, keep; /* each item may list several columns */
+    text_list missing;                   /* or several spellings */
     const char *separator, *encoding, *decimal, *date_order;
     bool header, no_header, keep_case;
 } data_flags;
@@ -20,6 +21,7 @@ typedef struct schema {
     int64_t target_count;
     const char *const *target_names; /* an entry may be NULL */
     text_list classes;               /* empty where the targets are numbers */
+    text_list missing;               /* spellings of a missing cell, beside the usual ones */
 } schema;
 
 typedef enum aside_kind {
@@ -45,6 +47,7 @@ typedef struct data_request {
     const char *path;
     const data_flags *flags;
     const schema *like; /* if set, the inputs are its columns, and its targets are optional */
+    bool trains;        /* a model is fitted to it, and remembers its spellings of a missing cell */
     bool needs_target;  /* the last column, unless the flags name others */
     bool no_target;     /* not even the labels of LIBSVM text */
     bool any_labels;    /* a target may mix numbers and words */
@@ -63,7 +66,9 @@ typedef struct dataset {
     int64_t file_rows; /* not known to a batch of text */
     schema schema;
     bool has_target;
-    double seconds; /* spent reading */
+    bool declares_classes; /* the file says that its target holds classes, even if they are numbers
+                            */
+    double seconds;        /* spent reading */
 
     /* The arrays behind `data`. Dense cell (i, j) is values[i * row_stride + j * column_stride]. */
     mercer_type type;

@@ -1,9 +1,11 @@
 /* Dates such as 2024-02-01, 1/2/2024, 01.02.2024, 1 Feb 2024 and Feb 1, 2024, each perhaps followed
- * by a time of day and its offset from UTC. */
+ * by a time of day and its offset from UTC; or dates of a declared pattern. */
 #include "common/text.h"
 #include "read/cell.h"
 
+#include <ctype.h>
 #include <string.h>
+#include <strings.h>
 #include <time.h>
 
 enum { SECONDS_A_DAY = 86400, CENTURY_PIVOT = 69 /* as in POSIX: 69 is 1969, and 68 is 2068 */ };
@@ -52,6 +54,19 @@ static const char *scan_parts(const char *at, part parts[3], date_order *order) 
     return named || (marks[0] == marks[1] && strchr("-/.", marks[0])) ? at : NULL;
 }
 
+/* From midnight UTC. */
+static double seconds_of(const struct tm *clock) {
+    return 3600.0 * clock->tm_hour + 60.0 * clock->tm_min + clock->tm_sec -
+           (double)clock->tm_gmtoff;
+}
+
+/* False for a day such as 30 February, which timegm carries over into March. */
+static bool count_days(struct tm day, double seconds, double *days) {
+    struct tm carried = day;
+    *days = ((double)timegm(&carried) + seconds) / SECONDS_A_DAY;
+    return carried.tm_mon == day.tm_mon && carried.tm_mday == day.tm_mday;
+}
+
 /* Reads what follows the date, as seconds from midnight UTC. */
 static bool scan_time(const char *at, double *seconds) {
     static const char *const formats[] = {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"};
@@ -68,8 +83,7 @@ static bool scan_time(const char *at, double *seconds) {
     if (end && *end && !text_equal(end, " UTC")) {
         end = strptime(end, " %z", &clock);
     }
-    *seconds = 3600.0 * clock.tm_hour + 60.0 * clock.tm_min + clock.tm_sec + fraction -
-               (double)clock.tm_gmtoff;
+    *seconds = seconds_of(&clock) + fraction;
     return end && (!*end || text_equal(end, " UTC"));
 }
 
@@ -91,9 +105,60 @@ bool cell_date(const char *cell, date_order order, double *days) {
     const int century = year.digits == 4 ? 0 : year.value < CENTURY_PIVOT ? 2000 : 1900;
     struct tm date = {
         .tm_year = century + year.value - 1900, .tm_mon = month.value - 1, .tm_mday = day.value};
-    *days = ((double)timegm(&date) + seconds) / SECONDS_A_DAY;
-    /* timegm carries 30 February over into March. */
-    return date.tm_mon == month.value - 1 && date.tm_mday == day.value;
+    return count_days(date, seconds, days);
+}
+
+/* Reads the field that a run of one pattern letter stands for. */
+static const char *scan_field(const char *at, char letter, size_t run, struct tm *date,
+                              double *seconds) {
+    static const char letters[] = "yMdEHhmszZX";
+    const char *const formats[] = {run == 2 ? "%y" : "%Y",
+                                   run > 2 ? "%b" : "%m",
+                                   "%d",
+                                   "%a",
+                                   "%H",
+                                   "%I",
+                                   "%M",
+                                   "%S",
+                                   "%z",
+                                   "%z",
+                                   "%z"};
+    if (letter == 'S') {
+        double milliseconds = 0;
+        at = is_digit(*at) ? scan_decimal(at, &milliseconds) : NULL;
+        *seconds += milliseconds / 1000;
+        return milliseconds < 1000 ? at : NULL;
+    }
+    if (letter == 'a') {
+        const bool afternoon = strncasecmp(at, "PM", 2) == 0;
+        *seconds += afternoon && date->tm_hour < 12 ? SECONDS_A_DAY / 2 : 0;
+        return afternoon || strncasecmp(at, "AM", 2) == 0 ? at + 2 : NULL;
+    }
+    if (strchr("zZ", letter) && (strncmp(at, "UTC", 3) == 0 || strncmp(at, "GMT", 3) == 0)) {
+        return at + 3;
+    }
+    const char *found = strchr(letters, letter);
+    return found ? strptime(at, formats[found - letters], date) : NULL;
+}
+
+bool cell_date_by_pattern(const char *cell, const char *pattern, double *days) {
+    struct tm date = {.tm_year = 70, .tm_mday = 1};
+    double seconds = 0;
+    for (bool quoted = false; cell && *pattern;) {
+        const char letter = *pattern;
+        size_t run = 1;
+        if (letter == '\'') {
+            quoted = !quoted;
+        } else if (quoted || !isalpha((unsigned char)letter)) {
+            cell = *cell == letter ? cell + 1 : NULL;
+        } else {
+            run = strspn(pattern, (char[]){letter, '\0'});
+            cell = scan_field(cell, letter, run, &date, &seconds);
+        }
+        pattern += run;
+    }
+    const struct tm day = {.tm_year = date.tm_year, .tm_mon = date.tm_mon, .tm_mday = date.tm_mday};
+    return cell && !*cell && count_days(day, seconds + seconds_of(&date), days);
 }
 
 bool cell_is_date(const char *cell) {

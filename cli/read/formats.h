@@ -20,6 +20,11 @@ typedef struct reading {
 void read_libsvm_text(reading *text, dataset *out);
 void read_npy(reading *npy, dataset *out);
 void read_table(reading *in, dataset *out);
+void read_arff(reading *in, dataset *out);
+
+/* Reads a whole table of plain numbers quickly, or returns false. It is only for training data with
+ * no column set aside, since an error about such a column quotes its text. */
+bool read_plain_table(reading *in, dataset *out);
 
 /* These take every column of the file as a target, and fail unless it has `out->file_rows` rows.
  * The first gives those of `out`'s rows, and the second all. */

@@ -17,9 +17,56 @@ typedef struct splitter {
     int64_t line;                /* where that row began */
     int64_t offset, last_offset; /* of that row and the one before, in the window */
     bool filled;                 /* whether it has any text */
+    bool quoted;                 /* whether a quote is open, where tabs are spaces */
     int64_t bare_line;           /* the first row of bare separators that was skipped */
     int64_t blank_line;          /* the first blank line below a row */
 } splitter;
+
+static void add_missing(grid *table, text_list spellings) {
+    for (int64_t i = 0; i < spellings.count; i++) {
+        const char *spelling = spellings.items[i];
+        if (!*spelling ||
+            text_find(spelling, table->missing.items, (int)table->missing.count) >= 0) {
+            continue;
+        }
+        APPEND(table->missing.items, table->missing.count, spelling);
+        double value = 0;
+        if (parse_decimal(spelling, &value)) {
+            APPEND(table->missing_numbers, table->missing_number_count, value);
+        }
+    }
+}
+
+grid grid_start(const data_request *request, const source *file) {
+    grid table = {.file = file->name,
+                  .flags = request->flags,
+                  .every_row = request->every_row,
+                  .tabs_are_spaces = text_equal(request->flags->separator, "whitespace")};
+    if (request->like) {
+        add_missing(&table, request->like->missing);
+    }
+    for (int64_t i = 0; i < request->flags->missing.count; i++) {
+        add_missing(&table, text_split(request->flags->missing.items[i]));
+    }
+    return table;
+}
+
+void grid_set_width(grid *table, int64_t width) {
+    table->width = width;
+    table->marks = allocate(1, sizeof *table->marks);
+    table->habits = allocate(width, sizeof *table->habits);
+}
+
+bool grid_names_missing(const grid *table, const char *cell) {
+    double value = 0;
+    return text_find(cell, table->missing.items, (int)table->missing.count) >= 0 ||
+           (table->missing_number_count > 0 && parse_decimal(cell, &value) &&
+            isnan(grid_number(table, value)));
+}
+
+bool grid_is_missing(const grid *table, const char *cell) {
+    return cell_is_missing(cell) || (table->missing.count > 0 && grid_names_missing(table, cell));
+}
 
 static size_t space_at(const char *text, size_t length) {
     if (length >= 1 && (*text == ' ' || *text == '\t' || *text == '\n')) {
@@ -73,6 +120,22 @@ static void end_row(int terminator, void *user) {
     state->line = 0;
 }
 
+/* libcsv knows one separator, so it is given a space for each tab outside quotes. */
+static bool parse_line(struct csv_parser *csv, splitter *state, const char *line, size_t length) {
+    size_t start = 0;
+    for (size_t i = 0; state->table.tabs_are_spaces && i < length; i++) {
+        state->quoted ^= line[i] == '"';
+        if (line[i] == '\t' && !state->quoted) {
+            if (csv_parse(csv, line + start, i - start, add_cell, end_row, state) != i - start ||
+                csv_parse(csv, " ", 1, add_cell, end_row, state) != 1) {
+                return false;
+            }
+            start = i + 1;
+        }
+    }
+    return csv_parse(csv, line + start, length - start, add_cell, end_row, state) == length - start;
+}
+
 /* Feeds the parser a line at a time, to know where each row starts. Returns false at a misplaced
  * quote. */
 static bool feed(splitter *state, const source *file, int options, int64_t most_rows) {
@@ -89,7 +152,7 @@ static bool feed(splitter *state, const source *file, int options, int64_t most_
         const size_t length = (size_t)(end - at) + (*end == '\n');
         state->offset = state->line ? state->offset : at - file->bytes;
         state->line = state->line ? state->line : line;
-        sound = csv_parse(&csv, at, length, add_cell, end_row, state) == length;
+        sound = parse_line(&csv, state, at, length);
         at += length;
     }
     sound = sound && (!file->ended || csv_fini(&csv, add_cell, end_row, state) == 0);
@@ -156,16 +219,16 @@ static char find_separator(const source *file) {
 }
 
 static char choose_separator(const source *file, const data_flags *flags) {
-    static const char *const names[] = {"tab", "\\t", "space", "comma", "semicolon"};
+    static const char *const names[] = {"tab", "\\t", "space", "whitespace", "comma", "semicolon"};
     const char *text = flags->separator;
     if (!text) {
         return (char)(text_equal(flags->format, "tsv") ? '\t' : find_separator(file));
     }
     const int named = text_find(text, names, COUNT_OF(names));
     if (named < 0 && (strlen(text) != 1 || strchr("\"\r\n", *text))) {
-        fail_usage("--separator takes one character, tab or space, not '%s'", text);
+        fail_usage("--separator takes one character, tab, space or whitespace, not '%s'", text);
     }
-    return (char)(named < 0 ? *text : "\t\t ,;"[named]);
+    return (char)(named < 0 ? *text : "\t\t  ,;"[named]);
 }
 
 /* Widens the window until it has a few whole rows. An open quote must close while they can fit. */
@@ -207,11 +270,15 @@ static void report_gaps(grid *table, const splitter *state) {
     }
 }
 
-void grid_split(grid *table, source *file, window_size batch) {
+void grid_next_batch(grid *table) {
     table->rows_before += table->row_count;
     table->row_count = 0;
     table->cells = NULL;
     table->all_rows = NULL;
+}
+
+void grid_split(grid *table, source *file, window_size batch) {
+    grid_next_batch(table);
     const splitter state = split_window(table, file, batch);
     *table = state.table;
     if (table->row_count == 0) {
@@ -219,9 +286,7 @@ void grid_split(grid *table, source *file, window_size batch) {
     }
     if (table->rows_before == 0) {
         int64_t agreeing = 0;
-        table->width = common_width(table, 2, &agreeing);
-        table->marks = allocate(1, sizeof *table->marks);
-        table->habits = allocate(table->width, sizeof *table->habits);
+        grid_set_width(table, common_width(table, 2, &agreeing));
     }
     report_gaps(table, &state);
     table->marks->weighed = false;

@@ -38,7 +38,7 @@ static void contrast_cell(const grid *table, int64_t row, int64_t column, contra
         const char *below = grid_cell(table, i, column);
         if (is_value(below)) {
             values++;
-        } else if (!cell_is_missing(below)) {
+        } else if (!grid_is_missing(table, below)) {
             texts++;
             dictionary_add(&words, below);
         }
@@ -57,7 +57,7 @@ static void contrast_cell(const grid *table, int64_t row, int64_t column, contra
 static contrast contrast_row(const grid *table, int64_t row) {
     contrast out = {0};
     for (int64_t j = 0; j < table->width; j++) {
-        if (!cell_is_missing(grid_cell(table, row, j))) {
+        if (!grid_is_missing(table, grid_cell(table, row, j))) {
             contrast_cell(table, row, j, &out);
         }
     }
@@ -277,8 +277,11 @@ void grid_check_lengths(const grid *table) {
         }
         if (count != table->width) {
             fail("%s, line %" PRId64 ": the row has %" PRId64 " cell%s, but others have %" PRId64
-                 "; check its separators and quotes, or give --separator",
-                 table->file, table->rows[i].line, count, count == 1 ? "" : "s", table->width);
+                 "; check its separators and quotes, or give --separator%s",
+                 table->file, table->rows[i].line, count, count == 1 ? "" : "s", table->width,
+                 strchr(" \t", table->separator) && !table->tabs_are_spaces
+                     ? " whitespace if any run of tabs and spaces is one separator"
+                     : "");
         }
     }
 }

@@ -304,3 +304,14 @@ const char **layout_input_names(const layout *plan) {
 const char **layout_target_names(const layout *plan) {
     return names_of(plan, plan->targets, plan->target_count);
 }
+
+void layout_keep_inputs(layout *plan, int64_t count, mercer_column *columns) {
+    if (count == 0) {
+        fail("%s: every input column was left out; name one in --keep", plan->file);
+    }
+    plan->input_count = count;
+    const char **names = layout_input_names(plan);
+    for (int64_t j = 0; j < count; j++) {
+        columns[j].name = names[j];
+    }
+}

@@ -13,18 +13,19 @@
 enum { HEAD_ROWS = 256, SMALLEST_FILE = 1 << 18, WINDOW_BYTES = 4 << 20, WINDOWS_IN_BUDGET = 16 };
 enum { MOST_PIECES = 16, MOST_SPELLINGS = 4096 };
 
-static bool read_cell(const char *cell, double *value) {
+static bool read_cell(const grid *head, const char *cell, double *value) {
     if (parse_decimal(cell, value)) {
+        *value = grid_number(head, *value);
         return true;
     }
     *value = NAN;
-    return cell_is_missing(cell);
+    return grid_is_missing(head, cell);
 }
 
 static bool row_is_plain(const grid *head, int64_t row) {
     double value = 0;
     int64_t column = 0;
-    while (column < head->width && read_cell(grid_cell(head, row, column), &value)) {
+    while (column < head->width && read_cell(head, grid_cell(head, row, column), &value)) {
         column++;
     }
     return column == head->width && head->rows[row].count == head->width;
@@ -62,11 +63,8 @@ bool plain_table_open(const data_request *request, plain_table *table) {
     source_decode(&table->file, flags->encoding);
     grid *head = &table->head;
     /* A head that skips any line is not plain, so it leaves those notes to the other reader. */
-    *head = (grid){.file = table->file.name,
-                   .flags = flags,
-                   .every_row = request->every_row,
-                   .met_bare_row = true,
-                   .met_blank_line = true};
+    *head = grid_start(request, &table->file);
+    head->met_bare_row = head->met_blank_line = true;
     grid_split(head, &table->file, (window_size){INT64_MAX, HEAD_ROWS});
     bool plain = !head->is_last && strchr(",;|\t ", head->separator) && head->width > 1 &&
                  head->rows[0].count == head->width &&
@@ -81,6 +79,7 @@ bool plain_table_open(const data_request *request, plain_table *table) {
 /* Some whole lines of a window. */
 typedef struct piece {
     char *text;
+    const grid *head;
     int64_t rows, width, labelled;
     double *values;
     const char **labels; /* NULL, or they are left pointing into the window */
@@ -91,14 +90,16 @@ typedef struct piece {
 } piece;
 
 /* Ends the cell with a NUL. Returns the start of the next one, or NULL if this one is not plain. */
-static char *parse_cell(char *at, char ending, double *value) {
+static char *parse_cell(const grid *head, char *at, char ending, double *value) {
     char *end = (char *)scan_decimal(at, value);
     const bool is_number = end && (*end == ending || (ending == '\n' && !*end)) && isfinite(*value);
     end = is_number ? end : at + strcspn(at, (char[]){ending, '\n', '\0'});
     const bool ends_well = *end == ending || (ending == '\n' && !*end);
     *end = '\0';
-    return ends_well && (is_number || ((*at || ending != ' ') && read_cell(at, value))) ? end + 1
-                                                                                        : NULL;
+    *value = grid_number(head, *value);
+    return ends_well && (is_number || ((*at || ending != ' ') && read_cell(head, at, value)))
+               ? end + 1
+               : NULL;
 }
 
 static void *parse_piece(void *argument) {
@@ -111,7 +112,7 @@ static void *parse_piece(void *argument) {
             if (j == own.labelled && own.labels) {
                 own.labels[row] = at;
             }
-            at = parse_cell(at, (char)(j + 1 < own.width ? own.separator : '\n'),
+            at = parse_cell(own.head, at, (char)(j + 1 < own.width ? own.separator : '\n'),
                             &own.values[row * own.width + j]);
             if (!at) {
                 return NULL;
@@ -141,7 +142,7 @@ static void keep_labels(plain_table *table, int64_t first) {
         const char *cell = table->labels[row];
         int64_t found = dictionary_find(known, cell);
         found = found >= 0 ? found : dictionary_add(known, text_format("%s", cell));
-        table->labels[row] = cell_is_missing(cell) ? NULL : known->words[found].text;
+        table->labels[row] = grid_is_missing(&table->head, cell) ? NULL : known->words[found].text;
         if (known->count > MOST_SPELLINGS) {
             release((void *)table->labels);
             table->labels = NULL;
@@ -167,7 +168,7 @@ static bool read_window(plain_table *table, int64_t labelled, int count) {
     char *at = file->bytes;
     int64_t rows = 0;
     for (int i = 0; i < count; i++) {
-        pieces[i] = (piece){at, .width = table->head.width, .labelled = labelled,
+        pieces[i] = (piece){at, &table->head, .width = table->head.width, .labelled = labelled,
                             .separator = table->head.separator};
         rows += pieces[i].rows = pass_lines(&at, file->bytes + size * (i + 1) / count);
     }
@@ -199,7 +200,7 @@ bool plain_table_read(plain_table *table, int64_t labelled, int threads) {
     make_room(table, head->row_count);
     for (int64_t row = 0; row < head->row_count; row++) {
         for (int64_t j = 0; j < head->width; j++) {
-            (void)read_cell(grid_cell(head, row, j), &table->values[row * head->width + j]);
+            (void)read_cell(head, grid_cell(head, row, j), &table->values[row * head->width + j]);
         }
         if (table->labels) {
             table->labels[row] = grid_cell(head, row, labelled);

@@ -1,10 +1,10 @@
 /* Turns a table's columns into inputs, targets and weights. */
 #include "common/memory.h"
+#include "read/arff.h"
 #include "read/cell.h"
 #include "read/column.h"
 #include "read/formats.h"
 #include "read/layout.h"
-#include "read/plain_table.h"
 #include "read/useless.h"
 
 #include <math.h>
@@ -38,18 +38,6 @@ static void read_input(const grid *table, int64_t column, mercer_column *descrip
     }
 }
 
-/* Reduces the plan to its first inputs, and names them. */
-static void keep_inputs(layout *plan, int64_t count, mercer_column *columns) {
-    if (count == 0) {
-        fail("%s: every input column was left out; name one in --keep", plan->file);
-    }
-    plan->input_count = count;
-    const char **names = layout_input_names(plan);
-    for (int64_t j = 0; j < count; j++) {
-        columns[j].name = names[j];
-    }
-}
-
 /* Finds what each input holds, and removes from the plan those that are no use. */
 static mercer_column *learn_inputs(const grid *table, const data_request *request, layout *plan,
                                    double *values) {
@@ -75,7 +63,7 @@ static mercer_column *learn_inputs(const grid *table, const data_request *reques
             plan->inputs[count++] = column;
         }
     }
-    keep_inputs(plan, count, columns);
+    layout_keep_inputs(plan, count, columns);
     return columns;
 }
 
@@ -121,7 +109,7 @@ static bool is_text_target(const grid *table, const data_request *request, int64
     }
     for (int64_t i = 0; any_labels && i < table->row_count; i++) {
         const char *cell = grid_cell(table, i, column);
-        if (!cell_is_number(cell) && !cell_is_missing(cell)) {
+        if (!cell_is_number(cell) && !grid_is_missing(table, cell)) {
             return true;
         }
     }
@@ -162,6 +150,8 @@ static void read_targets(const grid *table, const data_request *request, const l
     out->schema.target_count = count;
     out->schema.target_names = layout_target_names(plan);
     if (count == 1) {
+        out->declares_classes =
+            table->declared && table->declared[plan->targets[0]].kind == MERCER_COLUMN_CATEGORY;
         const bool *categorical = layout_select(plan, "--categorical", table->flags->categorical);
         read_labels(table, request, plan->targets[0],
                     request->any_labels || categorical[plan->targets[0]], out);
@@ -235,17 +225,19 @@ typedef struct table_state {
 } table_state;
 
 /* The first batch settles the layout. */
-static table_state *next_batch(reading *in) {
+static table_state *next_batch(reading *in, bool arff) {
     table_state *state = in->state;
     if (!state) {
         in->state = state = allocate(1, sizeof *state);
-        state->table = (grid){.file = in->file.name,
-                              .flags = in->request->flags,
-                              .every_row = in->request->every_row};
+        state->table = grid_start(in->request, &in->file);
     }
     grid *table = &state->table;
-    grid_split(table, &in->file, in->batch);
-    grid_find_data(table, in->request->like);
+    if (arff) {
+        arff_split(table, &in->file, in->batch);
+    } else {
+        grid_split(table, &in->file, in->batch);
+        grid_find_data(table, in->request->like);
+    }
     if (table->rows_before == 0) {
         state->plan = layout_plan(in->request, table->file, table->names, table->width);
     }
@@ -253,112 +245,28 @@ static table_state *next_batch(reading *in) {
     return state;
 }
 
-static column_values plain_column(const plain_table *table, int64_t column) {
-    return (column_values){table->values + column, table->rows, table->head.width};
-}
-
-static double *copy_columns(const plain_table *table, const int64_t *columns, int64_t count) {
-    double *copy = allocate_matrix(table->rows, count, sizeof *copy);
-    for (int64_t at = 0, row = 0; row < table->rows; row++) {
-        for (int64_t j = 0; j < count; j++) {
-            copy[at++] = table->values[row * table->head.width + columns[j]];
+static double *read_weights(const grid *table, int64_t column) {
+    if (table->weights && column >= 0) {
+        fail("%s gives its rows weights in braces; remove those, or leave out --weights",
+             table->file);
+    }
+    double *weights = read_values(table, column, "--weights", ASIDE_NUMBERS);
+    for (int64_t i = 0; weights && i < table->row_count; i++) {
+        if (weights[i] < 0) {
+            grid_fail(table, i, column, "is negative, which a weight cannot be");
         }
     }
-    return copy;
+    return weights ? weights : table->weights;
 }
 
-/* Whether the labels are whole numbers, as the library would spell them itself. */
-static bool are_usual_spellings(const dictionary *spellings) {
-    bool usual = true;
-    for (int64_t k = 0; usual && k < spellings->count; k++) {
-        const char *text = spellings->words[k].text;
-        double value = 0;
-        usual = !parse_decimal(text, &value) ||
-                (fabs(value) < 1e6 && text_equal(text, text_format("%d", (int)value)));
-    }
-    return usual;
-}
-
-/* The inputs move to the start of each row, where they stay. */
-static void take_plain_inputs(const plain_table *table, const data_request *request, layout *plan,
-                              dataset *out) {
-    const bool *kept = layout_select(plan, "--keep", request->flags->keep);
-    mercer_column *columns = allocate(plan->input_count, sizeof *columns);
-    int64_t count = 0;
-    bool in_place = true;
-    for (int64_t j = 0; j < plan->input_count; j++) {
-        const int64_t column = plan->inputs[j];
-        columns[count] = (mercer_column){.size = sizeof *columns, .kind = MERCER_COLUMN_NUMBER};
-        if (request->keep_columns || kept[column] ||
-            !leave_out(&table->head, plan, column, &columns[count], plain_column(table, column))) {
-            in_place &= column == count;
-            plan->inputs[count++] = column;
-        }
-    }
-    keep_inputs(plan, count, columns);
-    for (int64_t row = 0; !in_place && row < table->rows; row++) {
-        double *values = table->values + row * table->head.width;
-        for (int64_t j = 0; j < count; j++) {
-            values[j] = values[plan->inputs[j]];
-        }
-    }
-    out->schema.columns = columns;
-    out->schema.column_count = count;
-    out->values = table->values;
-    out->row_stride = table->head.width;
-    out->column_stride = 1;
-}
-
-/* For training data with no column set aside, since an error about such a column quotes its text.
- */
-static bool read_plain_table(reading *in, dataset *out) {
-    const data_request *request = in->request;
-    bool wanted = !request->like && !request->precomputed && !request->flags->weights;
-    for (int i = 0; i < request->aside_count; i++) {
-        wanted &= !request->aside[i].column;
-    }
-    plain_table table;
-    if (!wanted || !plain_table_open(request, &table)) {
-        return false;
-    }
-    grid_find_data(&table.head, NULL);
-    layout plan = layout_plan(request, table.head.file, table.head.names, table.head.width);
-    if (!plain_table_read(&table, plan.target_count == 1 ? plan.targets[0] : -1, in->threads)) {
-        return false;
-    }
-    out->rows = table.rows;
-    out->schema.target_count = plan.target_count;
-    out->schema.target_names = layout_target_names(&plan);
-    if (table.labels && !are_usual_spellings(&table.spellings)) {
-        out->labels = table.labels;
-    } else {
-        release((void *)table.labels);
-        out->targets = copy_columns(&table, plan.targets, plan.target_count);
-    }
-    take_plain_inputs(&table, request, &plan, out);
-    grid_release(&table.head);
-    source_close(&in->file);
-    in->finished = true;
-    return true;
-}
-
-void read_table(reading *in, dataset *out) {
-    if (read_plain_table(in, out)) {
-        return;
-    }
-    const data_request *request = in->request;
-    const table_state *state = next_batch(in);
+static void read_columns(const data_request *request, const table_state *state, dataset *out) {
     const grid table = state->table;
     layout plan = state->plan;
     out->rows = table.row_count;
     read_inputs(&table, request, &plan, out);
     read_targets(&table, request, &plan, out);
-    out->weights = read_values(&table, plan.weights, "--weights", ASIDE_NUMBERS);
-    for (int64_t i = 0; out->weights && i < out->rows; i++) {
-        if (out->weights[i] < 0) {
-            grid_fail(&table, i, plan.weights, "is negative, which a weight cannot be");
-        }
-    }
+    out->weights = read_weights(&table, plan.weights);
+    out->schema.missing = table.missing;
     for (int i = 0; i < request->aside_count; i++) {
         read_aside(&table, plan.aside[i], &request->aside[i]);
     }
@@ -369,6 +277,16 @@ void read_table(reading *in, dataset *out) {
              table.file, grid_column_label(&table, plan.targets[0]));
     }
     leave_grid(&table, out);
+}
+
+void read_table(reading *in, dataset *out) {
+    if (!read_plain_table(in, out)) {
+        read_columns(in->request, next_batch(in, false), out);
+    }
+}
+
+void read_arff(reading *in, dataset *out) {
+    read_columns(in->request, next_batch(in, true), out);
 }
 
 void read_table_targets(reading *in, dataset *out) {

@@ -83,6 +83,21 @@ mercer_status copy_texts(mercer_context *context, pool *owner, const char *const
     return MERCER_OK;
 }
 
+mercer_status numbers_among(mercer_context *context, pool *owner, const char *const *texts,
+                            int64_t count, const double **numbers, int64_t *number_count) {
+    double *found = NULL;
+    ALLOCATE_RAW(context, owner, found, count);
+    *numbers = found;
+    *number_count = 0;
+    for (int64_t i = 0; i < count; i++) {
+        long double exact = 0;
+        if (number_parse(texts[i], &exact)) {
+            found[(*number_count)++] = number_scan(texts[i], NULL);
+        }
+    }
+    return MERCER_OK;
+}
+
 static bool is_sound(const mercer_column *column) {
     if (column->kind != MERCER_COLUMN_CATEGORY) {
         return column->kind == MERCER_COLUMN_NUMBER || column->kind == MERCER_COLUMN_DATE;
@@ -115,6 +130,27 @@ mercer_status mercer_data_set_column(mercer_context *context, mercer_data *data,
     copy.category_count = copy.kind == MERCER_COLUMN_CATEGORY ? copy.category_count : 0;
     TRY(copy_texts(context, &data->memory, copy.categories, copy.category_count, &copy.categories));
     data->described[column] = copy;
+    return MERCER_OK;
+}
+
+mercer_status mercer_data_set_missing(mercer_context *context, mercer_data *data, int64_t count,
+                                      const char *const *spellings) {
+    context_begin(context);
+    bool sound = data->described && count >= 0;
+    for (int64_t i = 0; sound && i < count; i++) {
+        sound = spellings && spellings[i];
+    }
+    if (!sound) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "spellings of a missing cell need a table, whose columns are described first, "
+                    "and none may be NULL");
+    }
+    const char *const *copy = NULL;
+    TRY(copy_texts(context, &data->memory, spellings, count, &copy));
+    TRY(numbers_among(context, &data->memory, copy, count, &data->missing_numbers,
+                      &data->missing_number_count));
+    data->missing = copy;
+    data->missing_count = count;
     return MERCER_OK;
 }
 

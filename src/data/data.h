@@ -18,8 +18,12 @@ struct mercer_data {
     bool long_indices;
 
     mercer_column *described; /* one for each column, or NULL unless this is a table */
-    bool share;               /* whether other ranks hold the other rows: see data/share.h */
-    int first_index;          /* -1 unless it was set */
+    int64_t missing_count;
+    const char *const *missing; /* a table's own spellings of a missing cell */
+    int64_t missing_number_count;
+    const double *missing_numbers; /* those of them that are numbers */
+    bool share;                    /* whether other ranks hold the other rows: see data/share.h */
+    int first_index;               /* -1 unless it was set */
 
     int64_t target_count, target_stride;
     const char *const *target_names;
@@ -59,5 +63,9 @@ mercer_status data_check(mercer_context *context, const mercer_data *data);
 /* Copies `count` texts. `texts`, or any one of them, may be NULL. */
 mercer_status copy_texts(mercer_context *context, pool *owner, const char *const *texts,
                          int64_t count, const char *const **copy);
+
+/* The values of those texts that are numbers. */
+mercer_status numbers_among(mercer_context *context, pool *owner, const char *const *texts,
+                            int64_t count, const double **numbers, int64_t *number_count);
 
 #endif

@@ -54,17 +54,16 @@ double encoder_unscale(const encoder *learned, int64_t feature, double value) {
 static void put_table_row(const encoding *lined_up, int64_t row, writer *out) {
     const encoder *learned = lined_up->learned;
     for (int64_t j = 0, first = 0; j < learned->columns; j++) {
-        const double value = data_cell(lined_up->data, row, lined_up->sources[j]);
+        const double cell = encoding_cell(lined_up, row, j);
+        const double value = isnan(cell) ? learned->fills[j] : cell;
         if (!lined_up->codes[j]) {
-            put(out, first, scaled(learned, first, isnan(value) ? learned->fills[j] : value));
+            put(out, first, scaled(learned, first, value));
             first++;
             continue;
         }
         const int64_t count = learned->described[j].category_count;
-        const double code =
-            isnan(value) ? learned->fills[j] : (double)lined_up->codes[j][(int64_t)value];
-        if (code >= 0 && code < (double)count) {
-            put(out, first + (int64_t)code, 1);
+        if (value >= 0 && value < (double)count) {
+            put(out, first + (int64_t)value, 1);
         }
         first += count;
     }
@@ -116,9 +115,11 @@ static void put_cells(const encoding *lined_up, int64_t row, writer *out) {
     }
 }
 
-static mercer_status refuse_missing(mercer_context *context, const mercer_data *data, int64_t row) {
+static mercer_status refuse_missing(mercer_context *context, const encoding *lined_up,
+                                    int64_t row) {
+    const mercer_data *data = lined_up->data;
     for (int64_t j = 0; data->described && j < data->columns; j++) {
-        if (isnan(data_cell(data, row, j))) {
+        if (isnan(encoding_cell(lined_up, row, j))) {
             return FAIL(context, MERCER_ERROR_INPUT,
                         "row %lld, column %lld is missing, and a model that was not trained on a "
                         "table has no value to put there",
@@ -136,7 +137,7 @@ static mercer_status put_rows(mercer_context *context, const encoding *lined_up,
     const bool cells = !table && !data->offsets && !learned->kept;
     out->next = 0;
     for (int64_t i = 0, row = first; i < count; i++, row++) {
-        TRY(table ? MERCER_OK : refuse_missing(context, data, row));
+        TRY(table ? MERCER_OK : refuse_missing(context, lined_up, row));
         if (!out->offsets && !cells) {
             memset(out->values + out->next, 0, (size_t)learned->features * sizeof(double));
         }

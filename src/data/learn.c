@@ -26,13 +26,15 @@ static int64_t row_at(const training_rows *from, int64_t i) {
 }
 
 /* The mean is taken about the first value, so that a constant column stays constant. */
-static double mean_of_present(const training_rows *from, int64_t column) {
+static double mean_of_present(const training_rows *from, const encoder *learned, int64_t column) {
+    const bool spelt = learned->missing_number_count > 0 &&
+                       from->data->described[column].kind == MERCER_COLUMN_NUMBER;
     double origin = NAN;
     double sum = 0;
     double total = 0;
     for (int64_t i = 0; i < from->count; i++) {
         const double value = data_cell(from->data, row_at(from, i), column);
-        if (!isnan(value)) {
+        if (!isnan(value) && !(spelt && encoder_number_is_missing(learned, from->data, value))) {
             origin = isnan(origin) ? value : origin;
             sum += data_weight(from->data, row_at(from, i)) * (value - origin);
             total += data_weight(from->data, row_at(from, i));
@@ -50,8 +52,8 @@ static int by_name(const void *a, const void *b) {
     return strcmp(((const category *)a)->name, ((const category *)b)->name);
 }
 
-static mercer_status learn_categories(const training_rows *from, int64_t j, mercer_column *column,
-                                      double *commonest) {
+static mercer_status learn_categories(const training_rows *from, const encoder *learned, int64_t j,
+                                      mercer_column *column, double *commonest) {
     const int64_t given = column->category_count;
     category *found = NULL;
     const char **names = NULL;
@@ -67,7 +69,8 @@ static mercer_status learn_categories(const training_rows *from, int64_t j, merc
     }
     TRY(ranks_sum(from->processes, weights, given));
     for (int64_t c = 0; c < given; c++) {
-        found[c] = (category){column->categories[c], weights[c]};
+        const bool missing = encoder_spells_missing(learned, from->data, column->categories[c]);
+        found[c] = (category){column->categories[c], missing ? 0 : weights[c]};
     }
     qsort(found, (size_t)given, sizeof *found, by_name);
     double heaviest = 0;
@@ -91,6 +94,11 @@ static mercer_status learn_table(const training_rows *from, encoder *result) {
     double *fills = NULL;
     ALLOCATE(from->context, from->owner, columns, result->columns);
     ALLOCATE(from->context, from->owner, fills, result->columns);
+    result->missing_count = from->data->missing_count;
+    TRY(copy_texts(from->context, from->owner, from->data->missing, result->missing_count,
+                   &result->missing));
+    TRY(numbers_among(from->context, from->owner, result->missing, result->missing_count,
+                      &result->missing_numbers, &result->missing_number_count));
     result->features = 0;
     for (int64_t j = 0; j < result->columns; j++) {
         mercer_column *column = &columns[j];
@@ -100,11 +108,11 @@ static mercer_status learn_table(const training_rows *from, encoder *result) {
             REQUIRE_MEMORY(column->name = pool_text(from->context, from->owner, column->name));
         }
         if (column->kind == MERCER_COLUMN_CATEGORY) {
-            TRY(learn_categories(from, j, column, &fills[j]));
+            TRY(learn_categories(from, result, j, column, &fills[j]));
             result->features += column->category_count;
         } else {
             column->categories = NULL;
-            fills[j] = mean_of_present(from, j);
+            fills[j] = mean_of_present(from, result, j);
             result->features++;
         }
     }

@@ -71,14 +71,44 @@ static int by_text(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+static bool has_text(const char *const *texts, int64_t count, const char *text) {
+    bool found = false;
+    for (int64_t i = 0; i < count && !found; i++) {
+        found = strcmp(texts[i], text) == 0;
+    }
+    return found;
+}
+
+static bool has_number(const double *numbers, int64_t count, double value, bool single) {
+    bool found = false;
+    for (int64_t i = 0; i < count && !found; i++) {
+        found = value == (single ? (float)numbers[i] : numbers[i]);
+    }
+    return found;
+}
+
+bool encoder_spells_missing(const encoder *learned, const mercer_data *data, const char *category) {
+    return has_text(learned->missing, learned->missing_count, category) ||
+           has_text(data->missing, data->missing_count, category);
+}
+
+bool encoder_number_is_missing(const encoder *learned, const mercer_data *data, double value) {
+    return has_number(learned->missing_numbers, learned->missing_number_count, value,
+                      data->single) ||
+           has_number(data->missing_numbers, data->missing_number_count, value, data->single);
+}
+
 static mercer_status match_categories(mercer_context *context, pool *owner,
-                                      const mercer_column *known, const mercer_column *given,
-                                      int64_t **codes) {
+                                      const encoding *lined_up, const mercer_column *known,
+                                      const mercer_column *given, int64_t **codes) {
     ALLOCATE_RAW(context, owner, *codes, given->category_count);
     for (int64_t c = 0; c < given->category_count; c++) {
         const char *const *found = bsearch(&given->categories[c], known->categories,
                                            (size_t)known->category_count, sizeof *found, by_text);
-        (*codes)[c] = found ? found - known->categories : -1;
+        (*codes)[c] = found ? found - known->categories : CATEGORY_UNSEEN;
+        if (encoder_spells_missing(lined_up->learned, lined_up->data, given->categories[c])) {
+            (*codes)[c] = CATEGORY_MISSING;
+        }
     }
     return MERCER_OK;
 }
@@ -101,13 +131,18 @@ static mercer_status match_column(mercer_context *context, pool *owner, encoding
                     known->name ? known->name : number_format((double)j + 1).text,
                     categorical ? "categories" : "numbers", categorical ? "numbers" : "categories");
     }
-    return categorical ? match_categories(context, owner, known, given, &result->codes[j])
+    return categorical ? match_categories(context, owner, result, known, given, &result->codes[j])
                        : MERCER_OK;
 }
 
 mercer_status encoding_open(mercer_context *context, pool *owner, const encoder *learned,
                             const mercer_data *data, encoding *result) {
     *result = (encoding){.learned = learned, .data = data};
+    if (data->offsets && learned->missing_number_count > 0) {
+        return FAIL(context, MERCER_ERROR_INPUT,
+                    "the model takes %s for a missing cell, so it needs dense data, not sparse",
+                    number_format(learned->missing_numbers[0]).text);
+    }
     if (data->offsets && data->first_index >= 0) {
         result->index_step = data->first_index - learned->first_index;
     }
@@ -178,8 +213,8 @@ static mercer_status count_categories(mercer_context *context, pool *owner,
     const mercer_data *data = lined_up->data;
     const mercer_column *given = &data->described[lined_up->sources[j]];
     for (int64_t row = 0; row < data->rows; row++) {
-        const double code = data_cell(data, row, lined_up->sources[j]);
-        if (!isnan(code) && lined_up->codes[j][(int64_t)code] < 0 && tally->rows++ == 0) {
+        if (encoding_cell(lined_up, row, j) == CATEGORY_UNSEEN && tally->rows++ == 0) {
+            const double code = data_cell(data, row, lined_up->sources[j]);
             tally->column = pool_text(
                 context, owner, given->name ? given->name : number_format((double)j + 1).text);
             tally->example = pool_text(context, owner, given->categories[(int64_t)code]);
@@ -194,7 +229,8 @@ mercer_status encoding_count_missing(mercer_context *context, pool *owner, const
                                      missing_cells *missing) {
     const mercer_data *data = lined_up->data;
     const int64_t columns = lined_up->learned->columns;
-    if (!data->described || !lined_up->learned->described) {
+    const bool may_miss = data->described || lined_up->learned->missing_number_count > 0;
+    if (!may_miss || !lined_up->learned->described) {
         return MERCER_OK;
     }
     if (!missing->counts) {
@@ -202,7 +238,7 @@ mercer_status encoding_count_missing(mercer_context *context, pool *owner, const
     }
     for (int64_t row = 0; row < data->rows; row++) {
         for (int64_t j = 0; j < columns; j++) {
-            missing->counts[j] += isnan(data_cell(data, row, lined_up->sources[j])) != 0;
+            missing->counts[j] += isnan(encoding_cell(lined_up, row, j)) != 0;
         }
     }
     missing->counts[columns] += (double)data->rows;

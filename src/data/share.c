@@ -27,6 +27,9 @@ static uint64_t hash_columns(const mercer_data *data) {
             hash = hash_text(hash, column->categories[c]);
         }
     }
+    for (int64_t i = 0; i < data->missing_count; i++) {
+        hash = hash_text(hash, data->missing[i]);
+    }
     return hash;
 }
 

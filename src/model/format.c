@@ -71,6 +71,9 @@ bool format_has_field(const stored_model *stored, const field *f) {
 }
 
 static int oldest_version(const mercer_model *model) {
+    if (model->columns.missing_count > 0) {
+        return 5;
+    }
     if (model->chosen.threshold_rule || model->chosen.intervals) {
         return 4;
     }

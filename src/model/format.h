@@ -9,7 +9,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are
 
 /* A file has the oldest version that can hold its model, so that older releases read what they can.
  */
-enum { FORMAT_VERSION = 4, CHECKSUM_DIGITS = 8, MOST_TENSORS = 24 };
+enum { FORMAT_VERSION = 5, CHECKSUM_DIGITS = 8, MOST_TENSORS = 24 };
 
 /* The header opens with this and then the checksum, which covers every other byte of the file. */
 #define FORMAT_OPENING "{\"__metadata__\":{\"checksum\":\""

@@ -69,7 +69,7 @@ static mercer_status read_texts(const reader *from, const json_t *list, bool all
         if (text) {
             REQUIRE_MEMORY(copies[i] = pool_text(from->context, from->owner, text));
         } else if (!allow_null) {
-            return damaged(from, "a class or category has no name", "");
+            return damaged(from, "a class, category or spelling is not text", "");
         }
     }
     return MERCER_OK;
@@ -108,6 +108,16 @@ static const json_t *list_of(const reader *from, const char *key) {
     return json_object_set_new(from->metadata, key, list) == 0 ? list : NULL;
 }
 
+static mercer_status read_missing(const reader *from, encoder *learned) {
+    TRY(read_texts(from, list_of(from, "missing"), false, &learned->missing,
+                   &learned->missing_count));
+    if (learned->missing_count == 0 || !learned->described) {
+        return damaged(from, "it has no valid ", "spellings of a missing cell");
+    }
+    return numbers_among(from->context, from->owner, learned->missing, learned->missing_count,
+                         &learned->missing_numbers, &learned->missing_number_count);
+}
+
 static mercer_status read_metadata(const reader *from, stored_model *stored) {
     mercer_model *model = &stored->model;
     stored->version = (int)fmax(number_scan(text_of(from, "format_version"), NULL), 1);
@@ -128,6 +138,7 @@ static mercer_status read_metadata(const reader *from, stored_model *stored) {
     if (text_of(from, "columns")) {
         TRY(read_columns(from, list_of(from, "columns"), &model->columns));
     }
+    TRY(text_of(from, "missing") ? read_missing(from, &model->columns) : MERCER_OK);
     if (!text_of(from, "kernel") || model->target_count == 0 ||
         model->classes.count > MOST_CLASSES ||
         MAX(model->columns.columns, model->columns.features) > MOST_COLUMNS) {

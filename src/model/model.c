@@ -95,6 +95,8 @@ void mercer_model_summary(const mercer_model *model, mercer_summary *summary) {
         .positive = model_positive(model),
         .threshold = chosen->threshold_rule ? chosen->threshold : NAN,
         .residuals = chosen->intervals ? model->intervals.residual_count : -1,
+        .missing_count = model->columns.missing_count,
+        .missing = model->columns.missing,
     };
     copy_sized(summary, &full);
 }

@@ -97,6 +97,10 @@ static json_t *make_metadata(draft *work, const stored_model *stored) {
     if (model->columns.described) {
         set(work, metadata, "columns", as_string(work, column_list(work, &model->columns)));
     }
+    if (model->columns.missing_count > 0) {
+        set(work, metadata, "missing",
+            as_string(work, text_list(work, model->columns.missing, model->columns.missing_count)));
+    }
     return metadata;
 }
 

@@ -28,6 +28,6 @@ endif()
 set(wrapped abandon archive_read_new archive_read_free iconv_open iconv_close allocate_for_library
             release_for_library)
 list(TRANSFORM wrapped PREPEND -Wl,--wrap=)
-foreach(name libsvm_data libsvm_model npy table)
+foreach(name arff libsvm_data libsvm_model npy table)
   add_fuzz_target(${name} command.c cli_objects ${wrapped})
 endforeach()
