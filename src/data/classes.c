@@ -87,10 +87,12 @@ static mercer_status unite(mercer_context *context, pool *owner, builder *set) {
 
 mercer_status classes_find(mercer_context *context, pool *owner, const mercer_data *data,
                            const int64_t *rows, int64_t count, class_set *classes) {
+    SCRATCH(scratch);
     builder set = {.classes = classes};
     const bool numeric = data_is_numeric(context, data);
-    ALLOCATE(context, owner, set.names, MOST_CLASSES);
-    ALLOCATE(context, owner, set.values, MOST_CLASSES);
+    const int64_t room = data_ranks(context, data) ? MOST_CLASSES : MIN(count, MOST_CLASSES);
+    ALLOCATE_RAW(context, scratch, set.names, room);
+    ALLOCATE_RAW(context, scratch, set.values, room);
     *classes = (class_set){0, set.names, numeric ? set.values : NULL};
     for (int64_t i = 0; i < count; i++) {
         const int64_t row = rows ? rows[i] : i;
@@ -98,6 +100,8 @@ mercer_status classes_find(mercer_context *context, pool *owner, const mercer_da
                       row_value(data, row)));
     }
     TRY(data_ranks(context, data) ? unite(context, owner, &set) : MERCER_OK);
+    REQUIRE_MEMORY(classes->names = pool_copy(context, owner, (const void *)set.names,
+                                              classes->count, sizeof *set.names));
     return classes_parse(context, owner, classes);
 }
 

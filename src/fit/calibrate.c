@@ -47,21 +47,21 @@ static void add_class(const calibration *work, int64_t c, int64_t column, double
     }
 }
 
-static bool takes_part(class_pair pair, int64_t c) {
-    return pair.negative < 0 || c == pair.negative || c == pair.positive;
+/* The classes that take part in a function run from MAX(pair.negative, 0), by these steps. */
+static int64_t next_class(class_pair pair, int64_t c) {
+    return pair.negative < 0 ? c + 1 : c < pair.positive ? pair.positive : INT64_MAX;
 }
 
 /* Platt's targets, 1 / (n + 2) from 0 and 1, keep the slope finite on separable scores. */
 static entropy measure(const calibration *work, class_pair pair, const double totals[2],
                        sigmoid curve) {
     entropy sum = {.ss = 1e-12, .oo = 1e-12};
-    for (int64_t c = 0; c < work->model->classes.count; c++) {
+    for (int64_t c = MAX(pair.negative, 0); c < work->model->classes.count;
+         c = next_class(pair, c)) {
         const bool positive = c == pair.positive;
         const double doubt = 1 / (totals[positive] + 2);
-        if (takes_part(pair, c)) {
-            add_class(work, c, positive && pair.negative >= 0 ? pair.negative : pair.positive,
-                      positive ? 1 - doubt : doubt, curve, &sum);
-        }
+        add_class(work, c, positive && pair.negative >= 0 ? pair.negative : pair.positive,
+                  positive ? 1 - doubt : doubt, curve, &sum);
     }
     return sum;
 }
@@ -71,8 +71,9 @@ static mercer_status curve_task(mercer_context *worker, void *shared, int64_t f)
     const calibration *work = shared;
     const class_pair pair = work->pairs[f];
     double totals[2] = {0};
-    for (int64_t c = 0; c < work->model->classes.count; c++) {
-        for (int64_t i = 0; takes_part(pair, c) && i < class_size(work, c); i++) {
+    for (int64_t c = MAX(pair.negative, 0); c < work->model->classes.count;
+         c = next_class(pair, c)) {
+        for (int64_t i = 0; i < class_size(work, c); i++) {
             const int64_t row = work->lists.rows[work->lists.starts[c] + i];
             totals[c == pair.positive] += data_weight(work->job->data, row);
         }

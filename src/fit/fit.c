@@ -48,6 +48,17 @@ static mercer_status solve(mercer_context *context, pool *owner, const fit_job *
     return MERCER_OK;
 }
 
+mercer_status fit_admit_pairs(mercer_context *context, const mercer_model *model, int64_t terms) {
+    /* A function's share includes the overhead of its own allocation. */
+    enum { FUNCTION_BYTES = sizeof(fitted_function) + 240, TERM_BYTES = 32 };
+    const double bytes =
+        FUNCTION_BYTES * (double)model_function_count(model) + TERM_BYTES * (double)terms;
+    return model_is_pairwise(model)
+               ? memory_admit(context, bytes, "a function for each pair of so many classes",
+                              "fit one for each class ({loss=squared})")
+               : MERCER_OK;
+}
+
 mercer_status fit_solve(mercer_context *context, pool *owner, const fit_job *job,
                         const mercer_model *warm, mercer_model *model) {
     const pool memory = model->memory;
@@ -56,6 +67,7 @@ mercer_status fit_solve(mercer_context *context, pool *owner, const fit_job *job
     model->result.rank = -1;
     model->result.condition = NAN;
     const int64_t count = model->coefficients.functions = model_function_count(model);
+    TRY(fit_admit_pairs(context, model, 2 * count));
     SCRATCH(scratch);
     fitted_function *functions = NULL;
     ALLOCATE(context, scratch, functions, count);

@@ -107,6 +107,10 @@ mercer_status fit_solve(mercer_context *context, pool *owner, const fit_job *job
 mercer_status fit_calibrate(mercer_context *context, pool *owner, const fit_job *job,
                             mercer_model *model);
 
+/* Refuses a model of many classes, pair by pair, if solving and then assembling its functions, with
+ * this many terms in all, would pass the memory budget. Any other model passes. */
+mercer_status fit_admit_pairs(mercer_context *context, const mercer_model *model, int64_t terms);
+
 /* The solvers' front ends. Each fills `functions`, and what it alone knows of the model, and
  * says which method it took. */
 mercer_status fit_duals(mercer_context *context, const fit_job *job, const mercer_model *warm,

@@ -6,7 +6,11 @@
 
 #include <string.h>
 
-enum { FOLDS = 5, BATCH = 256, NEVER_HELD = -1, FEWEST_DISTINCT_TO_DEAL = 4 * FOLDS };
+enum { FOLDS = 5, NEVER_HELD = -1, FEWEST_DISTINCT_TO_DEAL = 4 * FOLDS };
+
+/* More functions than this keep the threads busy by themselves, and take much memory. So their
+ * folds go in turn, in the room that the model leaves. */
+enum { MOST_FUNCTIONS_SIDE_BY_SIDE = 10000 };
 
 /* Held-out scores vary far more from fold to fold than a looser tolerance moves them. */
 static const double SMO_LOOSENESS = 20, ROUGH_ON_ROWS = 1e-3, ROUGH_ON_WEIGHTS = 1e-6;
@@ -21,6 +25,27 @@ typedef struct refits {
     int8_t *folds;            /* by data row */
     int count;
 } refits;
+
+static void warn_of_tiny_classes(mercer_context *context, const refits *work) {
+    enum { MOST_NAMED = 5 };
+    const class_set *classes = &work->model->classes;
+    const int64_t *starts = work->result->lists.starts;
+    int64_t tiny = 0;
+    for (int64_t c = 0; c < classes->count; c++) {
+        const int64_t size = starts[c + 1] - starts[c];
+        if (size > 0 && size < FOLDS && ++tiny <= MOST_NAMED) {
+            context_warn(context, MERCER_WARNING_DATA, "class '%s' is tiny, with %lld row%s, so %s",
+                         classes->names[c], (long long)size, size == 1 ? "" : "s",
+                         needs_calibration(&work->model->chosen)
+                             ? "its probabilities are unreliable"
+                             : "the threshold is unreliable");
+        }
+    }
+    if (tiny > MOST_NAMED) {
+        context_warn(context, MERCER_WARNING_DATA, "in all, %lld classes have fewer than %d rows",
+                     (long long)tiny, FOLDS);
+    }
+}
 
 /* The only row of a class is never held out. A regression on many rows has a single fold. */
 static mercer_status deal_folds(mercer_context *context, pool *scratch, refits *work) {
@@ -39,13 +64,6 @@ static mercer_status deal_folds(mercer_context *context, pool *scratch, refits *
         for (int64_t i = first; i < first + size; i++) {
             const bool held = size > 1 && (classes->count || i < work->count * fold_rows);
             work->folds[lists->rows[i]] = (int8_t)(held ? i % work->count : NEVER_HELD);
-        }
-        if (classes->count && size > 0 && size < FOLDS) {
-            context_warn(context, MERCER_WARNING_DATA, "class '%s' is tiny, with %lld row%s, so %s",
-                         classes->names[c], (long long)size, size == 1 ? "" : "s",
-                         needs_calibration(&work->model->chosen)
-                             ? "its probabilities are unreliable"
-                             : "the threshold is unreliable");
         }
     }
     for (int64_t i = 0; work->originals && i < n; i++) {
@@ -73,9 +91,10 @@ static mercer_status score_rows(mercer_context *context, pool *scratch, const re
     const space *known = work->result->job->kernel_space;
     const int64_t width = model->coefficients.functions;
     double *functions = NULL;
-    ALLOCATE_RAW(context, scratch, functions, MIN(BATCH, count) * width);
-    for (int64_t first = 0; first < count; first += BATCH) {
-        const int64_t size = MIN(BATCH, count - first);
+    const int64_t batch = band_rows(context, count, width);
+    ALLOCATE_RAW(context, scratch, functions, batch * width);
+    for (int64_t first = 0; first < count; first += batch) {
+        const int64_t size = MIN(batch, count - first);
         TRY(model_functions(context, model, &(selection){&known->points, rows + first, size, 0},
                             &(selection){&known->lifted, rows + first, size, 0}, functions));
         for (int64_t i = 0; i < size; i++) {
@@ -128,8 +147,13 @@ static mercer_status refit_folds(mercer_context *context, const mercer_model *mo
     SCRATCH(scratch);
     refits work = {.result = result, .model = model, .originals = originals};
     TRY(deal_folds(context, scratch, &work));
+    warn_of_tiny_classes(context, &work);
     const mercer_context_options heard = context_mute(context);
-    const mercer_status status = loss_is_dual(model->chosen.loss) && !context->together
+    const bool many = model->coefficients.functions > MOST_FUNCTIONS_SIDE_BY_SIDE;
+    if (many) {
+        context->options.memory = MAX(context->options.memory - pool_bytes(&model->memory), 1);
+    }
+    const mercer_status status = loss_is_dual(model->chosen.loss) && !context->together && !many
                                      ? tasks_run(context, work.count, NULL, score_fold, &work)
                                      : tasks_run_in_turn(context, work.count, score_fold, &work);
     context->options = heard;

@@ -29,6 +29,7 @@ typedef struct duals {
     class_pair *pairs;
     dual_setup *setup;
     fitted_function *functions;
+    atomic_int_fast64_t terms; /* in the functions solved so far */
 } duals;
 
 static bool keeps_values(const duals *all) {
@@ -144,6 +145,14 @@ static void merge_halves(const posed *task) {
     }
 }
 
+/* One block holds both arrays, since many classes make millions of tiny functions. */
+static mercer_status allocate_terms(mercer_context *context, fitted_function *fitted,
+                                    int64_t count) {
+    ALLOCATE_RAW(context, &fitted->memory, fitted->rows, 2 * count);
+    fitted->coefficients = (double *)(fitted->rows + count);
+    return MERCER_OK;
+}
+
 /* Turns the solution into a function, keeping the rows whose coefficient is not zero. */
 static mercer_status finish(mercer_context *context, const posed *task, fitted_function *fitted) {
     const settings *chosen = &task->job->base.chosen;
@@ -161,8 +170,7 @@ static mercer_status finish(mercer_context *context, const posed *task, fitted_f
     for (int64_t i = 0; i < task->count; i++) {
         nonzero += solution->alpha[i] != 0;
     }
-    ALLOCATE_RAW(context, &fitted->memory, fitted->rows, nonzero);
-    ALLOCATE_RAW(context, &fitted->memory, fitted->coefficients, nonzero);
+    TRY(allocate_terms(context, fitted, nonzero));
     for (int64_t i = 0; i < task->count; i++) {
         const double f = (solution->values[i] + level) * scale;
         fitted->total_loss +=
@@ -188,7 +196,7 @@ static mercer_status finish(mercer_context *context, const posed *task, fitted_f
 
 static mercer_status run_task(mercer_context *context, void *shared, int64_t f) {
     RECYCLED_SCRATCH(context, scratch);
-    const duals *all = shared;
+    duals *all = shared;
     const dual_setup *setup = all->setup;
     posed task = {.job = all->job,
                   .function = f,
@@ -221,7 +229,7 @@ static mercer_status run_task(mercer_context *context, void *shared, int64_t f) 
     if (keeps_values(all)) {
         warm_values_keep(&task, &setup->last[f]);
     }
-    return MERCER_OK;
+    return fit_admit_pairs(context, &all->job->base, all->terms += all->functions[f].count);
 }
 
 static mercer_status publish(mercer_context *context, void *shared, int64_t f, int rank) {
@@ -233,8 +241,7 @@ static mercer_status publish(mercer_context *context, void *shared, int64_t f, i
     if (rank != ranks_own(context)) {
         *fitted = copy;
         fitted->memory = (pool){0};
-        ALLOCATE_RAW(context, &fitted->memory, fitted->rows, copy.count);
-        ALLOCATE_RAW(context, &fitted->memory, fitted->coefficients, copy.count);
+        TRY(allocate_terms(context, fitted, copy.count));
     }
     TRY(ranks_broadcast(context, rank, fitted->rows, copy.count * (int64_t)sizeof(int64_t)));
     return ranks_broadcast(context, rank, fitted->coefficients,

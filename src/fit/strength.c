@@ -4,7 +4,7 @@
 #include "fit/learning.h"
 
 /* The folds come from a sample of the rows. No more are opened once MOST_HELD rows are held out. */
-enum { FOLDS = 5, MOST_ROWS = 5000, MOST_HELD = 1200, MOST_RUNGS = 12, BATCH = 256 };
+enum { FOLDS = 5, MOST_ROWS = 5000, MOST_HELD = 1200, MOST_RUNGS = 12 };
 static const double RUNG = 3, FIRST_STRENGTH = 10;
 /* Where classes are separable the loss falls for ever, so a step must gain this share of what the
  * steps before it did. */
@@ -138,11 +138,12 @@ static mercer_status score_fold(mercer_context *context, const ladder *work, fol
     const space *known = self->job.kernel_space;
     const int64_t width = self->last->coefficients.functions;
     double *functions = NULL;
-    ALLOCATE_RAW(context, scratch, functions, BATCH * width);
+    const int64_t batch = band_rows(context, self->held_count, width);
+    ALLOCATE_RAW(context, scratch, functions, batch * width);
     self->loss = 0;
-    for (int64_t first = 0; first < self->held_count; first += BATCH) {
+    for (int64_t first = 0; first < self->held_count; first += batch) {
         const int64_t *rows = self->held + first;
-        const int64_t count = MIN(BATCH, self->held_count - first);
+        const int64_t count = MIN(batch, self->held_count - first);
         TRY(model_functions(context, self->last, &(selection){&known->points, rows, count, 0},
                             &(selection){&known->lifted, rows, count, 0}, functions));
         for (int64_t i = 0; i < count; i++) {

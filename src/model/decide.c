@@ -57,7 +57,16 @@ static void apply_threshold(const mercer_model *model, const double *functions, 
     }
 }
 
-/* `work` has room for classes * (classes + 4) numbers. */
+/* Whether a calibrated model predicts its most probable class. */
+static bool follows_probabilities(const mercer_model *model) {
+    return model->calibration && !model->chosen.predict_by_score;
+}
+
+static bool needs_probabilities(const mercer_model *model, const mercer_prediction *prediction) {
+    return prediction->probabilities || (follows_probabilities(model) && prediction->values);
+}
+
+/* `work` has room for 3 numbers a class, and then for what model_probabilities needs. */
 static void classify(const mercer_model *model, const double *functions, double *work, int64_t row,
                      const mercer_prediction *prediction) {
     const settings *chosen = &model->chosen;
@@ -75,10 +84,9 @@ static void classify(const mercer_model *model, const double *functions, double 
         scores[0] = -functions[0];
         scores[1] = functions[0];
     }
-    const bool most_probable = model->calibration && !chosen->predict_by_score;
-    if (prediction->probabilities || (most_probable && prediction->values)) {
+    if (needs_probabilities(model, prediction)) {
         model_probabilities(model, functions, probabilities + classes, probabilities);
-        merits = most_probable ? probabilities : merits;
+        merits = follows_probabilities(model) ? probabilities : merits;
     }
     if (prediction->values) {
         prediction->values[row] = (double)best_class(model, merits);
@@ -102,7 +110,8 @@ mercer_status model_decide(mercer_context *context, const mercer_model *model,
     if (classes > 0) {
         RECYCLED_SCRATCH(context, scratch);
         double *work = NULL;
-        ALLOCATE_RAW(context, scratch, work, classes * (classes + 4));
+        const bool couples = model_is_pairwise(model) && needs_probabilities(model, prediction);
+        ALLOCATE_RAW(context, scratch, work, classes * (couples ? classes + 4 : 3));
         for (int64_t i = 0; i < count; i++) {
             classify(model, functions + i * width, work, first + i, prediction);
         }

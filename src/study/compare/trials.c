@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* The task that sees all rows: the only one without folds, and otherwise there for diagnostics. */
-enum { WHOLE_SAMPLE = -1, BATCH = 1024 };
+enum { WHOLE_SAMPLE = -1 };
 
 typedef struct path {
     const mercer_comparison *study;
@@ -112,9 +112,10 @@ static mercer_status predict(mercer_context *context, pool *scratch, const trial
                              const mercer_model *model, const predictions *made, int64_t first,
                              int64_t count) {
     double *functions = NULL;
-    ALLOCATE_RAW(context, scratch, functions, MIN(BATCH, count) * model->coefficients.functions);
-    for (const int64_t end = first + count; first < end; first += BATCH) {
-        const selection points = select_part(&work->points, first, MIN(BATCH, end - first));
+    const int64_t batch = band_rows(context, count, model->coefficients.functions);
+    ALLOCATE_RAW(context, scratch, functions, batch * model->coefficients.functions);
+    for (const int64_t end = first + count; first < end; first += batch) {
+        const selection points = select_part(&work->points, first, MIN(batch, end - first));
         const selection lifted = select_part(&work->lifted, first, points.count);
         TRY(model_functions(context, model, &points, &lifted, functions));
         TRY(predictions_write(context, work->task.study, made, model, functions, first,
