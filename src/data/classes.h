@@ -5,7 +5,7 @@
 #include "data/data.h"
 
 /* One against one, this many make half a million functions. */
-enum { MOST_CLASSES = 1000 };
+enum { MOST_CLASSES = 10000 };
 
 typedef struct class_set {
     int64_t count;

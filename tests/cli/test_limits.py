@@ -22,9 +22,9 @@ LIMITS = {
     "features": (ROWS, (*FIT, "--kernel", "monomials(degree=1000)"), "limit on explicit features"),
     "index": ("1 1:1\n2 2147483648:1\n", FIT, "2147483646"),
     "classes": (
-        "".join(f"{i % 7},c{i % 2000}\n" for i in range(100_000)),
+        "".join(f"{i % 7},c{i % 20_000}\n" for i in range(100_000)),
         (*FIT, "--no-header"),
-        "limit of 1000 classes",
+        "limit of 10000 classes",
     ),
     "job": (
         "".join(f"{i},{i / 7}\n" for i in range(100_000)),
