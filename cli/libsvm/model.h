@@ -12,7 +12,7 @@
 typedef enum svm_type { C_SVC, NU_SVC, ONE_CLASS, EPSILON_SVR, NU_SVR, TYPE_COUNT } svm_type;
 typedef enum svm_form { LINEAR, POLYNOMIAL, RBF, SIGMOID, PRECOMPUTED, FORM_COUNT } svm_form;
 
-enum { DENSITY_MARKS = 10, MOST_LABELS = 1000, HIGHEST_DEGREE = 10000 };
+enum { DENSITY_MARKS = 10, MOST_LABELS = 10000, HIGHEST_DEGREE = 10000 };
 
 typedef struct svm_kernel {
     svm_form form;
