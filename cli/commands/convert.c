@@ -126,11 +126,7 @@ static void warn_of_export(const mercer_summary *summary) {
 }
 
 static void to_libsvm(const session *run, const source *file, const char *path) {
-    output_check(path, run->arguments);
-    if (text_equal(strrchr(path, '.'), ".safetensors")) {
-        fail_usage("%s is mercer's model, and converts to LIBSVM's text; give %s another ending",
-                   file->name, path);
-    }
+    output_check(path, OUTPUT_LIBSVM_MODEL, run->arguments);
     mercer_model *model = NULL;
     if (mercer_model_load_bytes(run->context, file->bytes, (size_t)file->size, &model)) {
         fail("%s: %s", file->name, mercer_context_error(run->context));

@@ -26,7 +26,7 @@ static void check_outputs(const session *run, const explain_flags *flags) {
     if (flags->plot && text_equal(flags->plot, flags->output)) {
         fail_usage("-o and --plot name the same file");
     }
-    output_check(flags->output, files);
+    output_check(flags->output, OUTPUT_CSV, files);
     if (flags->plot) {
         plot_check(flags->plot, files);
     }

@@ -191,7 +191,7 @@ static void check_flags(const session *run, const predict_flags *flags) {
     if (run->json && is_standard_stream(flags->path) && (flags->path || extras)) {
         fail_usage("--json takes standard output; send the predictions to a file with -o");
     }
-    output_check(flags->path, run->arguments);
+    output_check(flags->path, OUTPUT_CSV, run->arguments);
 }
 
 int command_predict(int argc, const char **argv) {

@@ -60,7 +60,7 @@ int command_svm_predict(int argc, const char **argv) {
     }
     const text_list files = line_files(&line, 3, 3);
     report_set_quiet(line.given['q']);
-    output_check(files.items[2], (text_list){files.items, 2});
+    output_check(files.items[2], OUTPUT_LIBSVM_TEXT, (text_list){files.items, 2});
     session run = session_start_libsvm();
 
     source file = source_read(files.items[1]);
@@ -68,7 +68,7 @@ int command_svm_predict(int argc, const char **argv) {
     if (probability && !svm.A && !svm.marks) {
         fail("%s has no probabilities; train it with -b 1", file.name);
     }
-    const libsvm_rows rows = rows_read(files.items[0], svm.kernel.form == PRECOMPUTED);
+    const libsvm_rows rows = rows_read(files.items[0], svm.kernel.form == PRECOMPUTED, true);
     double *chances = probability && !type_regresses(svm.type)
                           ? allocate_matrix(rows.count, svm.classes, sizeof *chances)
                           : NULL;

@@ -168,9 +168,9 @@ int command_svm_scale(int argc, const char **argv) {
     svm_line line = {.usage = USAGE, .argc = argc, .argv = argv};
     request wanted = read_flags(&line);
     const text_list files = line_files(&line, 1, 1);
-    output_check(wanted.save, files);
+    output_check(wanted.save, OUTPUT_LIBSVM_TEXT, files);
     session run = session_start_libsvm(); /* for the memory budget */
-    const libsvm_rows rows = rows_read(files.items[0], false);
+    const libsvm_rows rows = rows_read(files.items[0], false, !wanted.save);
     scaling_measure(&wanted.scale, &rows);
     if (wanted.restore) {
         restore(&wanted.scale, wanted.restore, &line);

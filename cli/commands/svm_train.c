@@ -154,7 +154,7 @@ int command_svm_train(int argc, const char **argv) {
     const char *model_path =
         files.count > 1 ? files.items[1] : text_format("%s.model", basename(files.items[0]));
     if (folds == 0) {
-        output_check(model_path, (text_list){files.items, 1});
+        output_check(model_path, OUTPUT_LIBSVM_MODEL, (text_list){files.items, 1});
     } else if (files.count > 1) {
         note("-v writes no model, so %s is left as it is", model_path);
     }

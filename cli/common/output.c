@@ -87,16 +87,7 @@ void output_close(output *file) {
     interrupt_set_temporary(NULL);
 }
 
-static void refuse_misleading_name(const char *path) {
-    static const char *const endings[] = {".npy", ".npz", ".gz",  ".bz2", ".xz",
-                                          ".zst", ".zip", ".xls", ".xlsx"};
-    if (text_find(strrchr(path, '.'), endings, COUNT_OF(endings)) >= 0) {
-        fail_usage("mercer does not write %s files; give the output %s another ending",
-                   strrchr(path, '.'), path);
-    }
-}
-
-void output_check(const char *path, text_list inputs) {
+void output_check(const char *path, output_format format, text_list inputs) {
     struct stat target;
     if (is_standard_stream(path)) {
         return;
@@ -114,7 +105,7 @@ void output_check(const char *path, text_list inputs) {
             fail_usage("the output %s would overwrite an input; choose another name", path);
         }
     }
-    refuse_misleading_name(path);
+    check_ending(path, format);
     const output trial = output_open(path);
     (void)fclose(trial.stream);
     if (trial.temporary) {

@@ -2,6 +2,7 @@
 #ifndef MERCER_CLI_OUTPUT_H
 #define MERCER_CLI_OUTPUT_H
 
+#include "common/endings.h"
 #include "common/text.h"
 
 #include <jansson.h>
@@ -15,8 +16,9 @@ typedef struct output {
 /* Whether a path is NULL or "-". */
 bool is_standard_stream(const char *path);
 
-/* Fails now, before any work, if `path` cannot be written or is one of the command's inputs. */
-void output_check(const char *path, text_list inputs);
+/* Fails now, before any work, if `path` cannot be written, is one of the command's inputs, or has
+ * the ending of another format. */
+void output_check(const char *path, output_format format, text_list inputs);
 
 /* One file is open at a time. It replaces `path` when it is closed. */
 output output_open(const char *path);

@@ -148,7 +148,7 @@ void check_model_path(const session *run, const char *path) {
     if (process.rank > 0) {
         return;
     }
-    output_check(path, run->arguments);
+    output_check(path, OUTPUT_MODEL, run->arguments);
     struct stat earlier;
     if (stat(path, &earlier) == 0 && !S_ISREG(earlier.st_mode)) {
         fail("cannot write %s: a model needs a regular file", path);

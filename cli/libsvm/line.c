@@ -6,6 +6,10 @@
 #include <math.h>
 #include <string.h>
 
+/* LIBSVM reads only a flag's first letter. These words then do what they say, unlike -coef0. */
+static const char *const NAMES[] = {"svm_type", "degree", "gamma", "cost", "nu",
+                                    "quiet",    "lower",  "upper", "save", "restore"};
+
 static _Noreturn void fail_with_usage(const svm_line *line, const char *cause) {
     print(stdout, "%s", line->usage);
     output_flush_standard();
@@ -27,8 +31,12 @@ char line_next_flag(svm_line *line, const char *letters) {
         abandon(EXIT_DONE);
     }
     const char letter = line->flag[1];
-    if (!strchr(letters, letter) || (line->flag[2] && letter != 'w')) {
+    if (!strchr(letters, letter)) {
         fail_with_usage(line, text_format("there is no option %s", line->flag));
+    }
+    if (line->flag[2] && letter != 'w' && text_find(line->flag + 1, NAMES, COUNT_OF(NAMES)) < 0) {
+        warning("%s is read as -%c, since only an option's first letter counts", line->flag,
+                letter);
     }
     line->given[(int)letter] = true;
     return letter;

@@ -78,6 +78,9 @@ static double inlier_chance(const double *marks, double value) {
 
 double *svm_predict(const svm_model *svm, const libsvm_rows *rows, double *probabilities) {
     double *values = allocate(rows->count, sizeof *values);
+    if (rows->count == 0) {
+        return values;
+    }
     if (type_classifies(svm->type)) {
         classify(svm, rows, values, probabilities);
         return values;

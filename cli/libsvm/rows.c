@@ -23,14 +23,14 @@ text_list split_words(char *line) {
     return words;
 }
 
-libsvm_rows rows_read(const char *path, bool placeholders) {
-    source file = source_open(path);
+libsvm_rows rows_read(const char *path, bool placeholders, bool may_be_empty) {
+    source file = source_open_any(path);
     source_decode(&file, NULL);
     source_fill(&file, WHOLE_FILE);
     const libsvm_rows rows = read_libsvm_rows(&file, 1, placeholders);
     source_drop(&file, file.size);
     if (rows.count == 0) {
-        fail("%s has no data rows", file.name);
+        (may_be_empty ? warning : fail)("%s has no data rows", file.name);
     }
     progress_clear();
     return rows;
@@ -70,6 +70,9 @@ int64_t row_serial(const libsvm_rows *rows, int64_t row) {
 }
 
 svm_score rows_score(const libsvm_rows *rows, const double *predictions) {
+    if (rows->count == 0) { /* LIBSVM prints 0 / 0, which is -nan on x86 */
+        return (svm_score){.accuracy = -NAN, .squared_error = -NAN, .squared_correlation = -NAN};
+    }
     const double *labels = rows->leading;
     const double count = (double)rows->count;
     svm_score score = {0};

@@ -13,8 +13,8 @@ void require(const mercer_context *context, mercer_status status);
 /* Splits a line of a model's header or a range file at spaces and tabs, in place. */
 text_list split_words(char *line);
 
-/* A file of at least one row, each with a numeric label. */
-libsvm_rows rows_read(const char *path, bool placeholders);
+/* A file of rows with numeric labels. One without rows is an error, or else draws a warning. */
+libsvm_rows rows_read(const char *path, bool placeholders, bool may_be_empty);
 
 /* Room for rows, with the first offset set. */
 libsvm_rows rows_allocate(int64_t count, int64_t leading, int64_t entries);

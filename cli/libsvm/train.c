@@ -89,7 +89,7 @@ static mercer_fit_options make_options(const svm_problem *problem) {
 
 void problem_open(svm_problem *problem, mercer_context *context, const char *path) {
     problem->context = context;
-    problem->rows = rows_read(path, false);
+    problem->rows = rows_read(path, false, false);
     const libsvm_rows *rows = &problem->rows;
     if (type_classifies(problem->type)) {
         check_labels(rows, path);

@@ -92,7 +92,7 @@ static void run_gnuplot(FILE *script, FILE *picture) {
 
 void plot_check(const char *path, text_list inputs) {
     const plot empty = plot_begin(path, 100, 100);
-    output_check(path, inputs);
+    output_check(path, OUTPUT_PICTURE, inputs);
     FILE *nothing = open_scratch();
     run_gnuplot(empty.script, nothing);
     (void)fclose(nothing);

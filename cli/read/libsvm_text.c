@@ -19,6 +19,7 @@ typedef struct reader {
     int64_t leading_count;
     double *leading;
     int64_t line;
+    const char *line_start;
     int64_t rows, entries;
     int64_t *offsets, *indices;
     double *values;
@@ -62,13 +63,53 @@ static const char *next_line(const char *at) {
 }
 
 static bool starts_pair(const char *at) {
-    const size_t digits = strspn(at, "0123456789");
-    return (digits > 0 && at[digits] == ':') || strncmp(at, "qid:", 4) == 0;
+    const char *index = at + (*at == '+');
+    const size_t digits = strspn(index, "0123456789");
+    return (digits > 0 && index[digits] == ':') || strncmp(at, "qid:", 4) == 0;
+}
+
+/* As in LIBSVM, spaces may follow the colon. */
+static const char *skip_pair(const char *at) {
+    const char *end = skip_token(at);
+    return end[-1] == ':' && !starts_pair(skip_spaces(end)) ? skip_token(skip_spaces(end)) : end;
+}
+
+/* Such as 9:30. */
+static bool is_like_clock(const char *pair) {
+    const char *colon = strchr(pair, ':');
+    return colon - pair <= 2 && strspn(colon + 1, "0123456789") == 2 && ends_token(colon[3]);
+}
+
+/* Whether the line is several labels and then pairs alone, as in `1,3 1:0.5 2:1`. A table's row may
+ * end with times of day, or with one cell such as `won 3:1`. */
+static bool has_several_labels(const char *line) {
+    const char *at = line;
+    int words = 0;
+    for (; !ends_line(*at) && !starts_pair(at); words++) {
+        at = skip_spaces(skip_token(at));
+    }
+    const size_t length = (size_t)(at - line);
+    if (words < 2 && !memchr(line, ',', length)) {
+        return false;
+    }
+    int pairs = 0;
+    int clocks = 0;
+    for (; starts_pair(at); at = skip_spaces(skip_pair(at)), pairs++) {
+        double value = 0;
+        const char *end = scan_decimal(skip_spaces(strchr(at, ':') + 1), &value);
+        if (!end || !ends_token(*end)) {
+            return false;
+        }
+        clocks += is_like_clock(at);
+    }
+    const bool numbered = strspn(line, "0123456789+-, \t") >= length;
+    return ends_line(*at) && clocks < pairs && (numbered || pairs > 1) &&
+           !memchr(line, ';', length);
 }
 
 /* A table's row may hold a time of day, but then has a separator or a date before it. */
 static bool line_has_pairs(const char *first) {
-    const char *second = skip_spaces(skip_token(first));
+    const char *second = skip_spaces(starts_pair(first) ? skip_pair(first) : skip_token(first));
     const size_t length = (size_t)(skip_token(first) - first);
     if (starts_pair(first)) {
         return strcspn(first, ",;|") >= length && (ends_line(*second) || starts_pair(second));
@@ -94,7 +135,7 @@ bool looks_like_libsvm_text(const source *file, bool expected) {
         if (lone) {
             votes += expected;
         } else {
-            votes += line_has_pairs(at) ? 2 : -1;
+            votes += line_has_pairs(at) || has_several_labels(at) ? 2 : -1;
             sampled++;
         }
     }
@@ -106,27 +147,34 @@ static char *copy_token(const char *token) {
 }
 
 static _Noreturn void fail_at(const reader *in, const char *token, const char *cause) {
+    if (in->leading_count <= 1 && has_several_labels(in->line_start)) {
+        fail("%s, line %" PRId64 ": '%s' starts several labels, as in multi-label data, but a row "
+             "may have only one; fit a model for each label, on a file that has 1 where a row has "
+             "it "
+             "and -1 where not. A decimal mark must be a point, and a table needs --format csv",
+             in->file->name, in->line, text_excerpt(copy_token(in->line_start)));
+    }
     fail("%s, line %" PRId64 ": '%s' %s", in->file->name, in->line, text_excerpt(copy_token(token)),
          cause);
 }
 
 static const char *read_pair(reader *in, const char *token) {
     int64_t index = 0;
-    const char *at = token;
+    const char *at = token + (*token == '+');
     for (; is_digit(*at) && index <= LARGEST_INDEX; at++) {
         index = index * 10 + (*at - '0');
     }
     if (index > LARGEST_INDEX) {
         fail_at(in, token, text_format("has an index above the limit of %d", LARGEST_INDEX));
     }
-    if (at == token || *at != ':') {
+    if (*at != ':' || at == token || at[-1] == '+') {
         fail_at(in, token, "is not index:value, with a whole index from 0");
     }
     if (index == 0 && in->placeholders) {
-        return skip_token(at); /* a test row's serial number is a placeholder */
+        return skip_pair(token); /* a test row's serial number is a placeholder */
     }
     double value = 0;
-    at = scan_decimal(at + 1, &value);
+    at = scan_decimal(skip_spaces(at + 1), &value);
     if (!at || !ends_token(*at) || !isfinite(value)) {
         fail_at(in, token, "has no finite number, such as 0.5, after its colon");
     }
@@ -218,7 +266,7 @@ static const char *read_leading(reader *in, const char *at) {
 static void read_lines(reader *in, char *store) {
     for (const char *at = in->file->bytes; *at; at = next_line(at)) {
         in->line++;
-        at = skip_spaces(at);
+        in->line_start = at = skip_spaces(at);
         if (*at == '\n' && !in->first_blank_line) {
             in->first_blank_line = in->line;
         }
@@ -235,7 +283,7 @@ static void read_lines(reader *in, char *store) {
         }
         while (!ends_line(*at)) {
             const bool query = *at == 'q' && starts_pair(at);
-            at = skip_spaces(query ? skip_token(at) : read_pair(in, at));
+            at = skip_spaces(query ? skip_pair(at) : read_pair(in, at));
         }
         finish_row(in);
     }
@@ -371,6 +419,7 @@ void read_libsvm_text(reading *text, dataset *out) {
     if (in.word_labels > 0 && in.numeric_labels >= in.word_labels && !request->any_labels &&
         !request->like) {
         in.line = in.first_word_line;
+        in.line_start = in.first_word; /* the window is gone */
         fail_at(&in, in.first_word,
                 "is not a number, as other labels are; if it is a class, give --task classify");
     }

@@ -2,6 +2,7 @@
 
 #include "common/memory.h"
 #include "common/output.h"
+#include "read/foreign.h"
 #include "read/unpack.h"
 
 #include <errno.h>
@@ -201,14 +202,16 @@ static void start_unpacking(source *file, int descriptor, int64_t packed_size) {
     inflow *in = file->inflow = allocate(1, sizeof *in);
     in->reader = unpack_open(file->name, descriptor);
     in->packed_size = packed_size;
-    in->is_compressed = unpack_is_compressed(in->reader);
     file->bytes = allocate(1, 1);
-    pull(file);
+    if (in->reader) {
+        in->is_compressed = unpack_is_compressed(in->reader);
+        pull(file);
+    }
     end_window(file, in->held);
     in->is_npy = source_is_npy(file);
 }
 
-source source_open(const char *path) {
+source source_open_any(const char *path) {
     const bool piped = is_standard_stream(path);
     source file = {.name = piped ? "standard input" : path};
     const int descriptor = piped ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
@@ -227,6 +230,14 @@ source source_open(const char *path) {
     return file;
 }
 
+source source_open(const char *path) {
+    const source file = source_open_any(path);
+    if (file.size == 0) {
+        fail("%s is empty", file.name);
+    }
+    return file;
+}
+
 source source_read(const char *path) {
     source file = source_open(path);
     source_fill(&file, WHOLE_FILE);
@@ -237,9 +248,7 @@ void source_decode(source *file, const char *encoding) {
     if (source_is_npy(file)) {
         fail("%s is a .npy file, not text", file->name);
     }
-    if (strncmp(file->bytes, "PK\3\4", 4) == 0) {
-        fail("%s is a spreadsheet or another zip file; save it as CSV, or unzip it", file->name);
-    }
+    refuse_foreign_format(file);
     inflow *in = file->inflow;
     in->encoding = encoding;
     in->converter = iconv_open("UTF-8", encoding ? encoding : "UTF-8");

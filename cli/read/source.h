@@ -25,6 +25,9 @@ typedef struct window_size {
  * starts with enough bytes to tell the format. */
 source source_open(const char *path);
 
+/* The same, but an empty file is no error. */
+source source_open_any(const char *path);
+
 /* Opens a file with all of it in the window. */
 source source_read(const char *path);
 

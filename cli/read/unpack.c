@@ -159,7 +159,8 @@ unpacker *unpack_open(const char *name, int descriptor) {
     status = status == ARCHIVE_OK ? archive_read_next_header(reader, &entry) : status;
     if (status == ARCHIVE_EOF) {
         require_end(file);
-        fail("%s is empty", name);
+        unpack_close(file);
+        return NULL;
     }
     if (status != ARCHIVE_OK) {
         fail_to_unpack(file);

@@ -9,7 +9,7 @@
 
 typedef struct unpacker unpacker;
 
-/* Takes over the descriptor. `name` is for messages. */
+/* Takes over the descriptor. `name` is for messages. Gives NULL for an empty file. */
 unpacker *unpack_open(const char *name, int descriptor);
 
 /* Returns how many bytes it gave. After a 0, the file is closed and must not be read again. */

@@ -221,3 +221,34 @@ def test_libsvm_reads_a_converted_fit(mercer, request, theirs, flags, kind):
     mercer("convert", "model", "own")
     assert header_of(mercer.folder / "own")["svm_type"] == [kind]
     np.testing.assert_allclose(theirs.predict("own")[2][:, 0], mercer.values("test"), atol=1e-9)
+
+
+LOOSE = "1 1: 0.5 +2:1\n-1 +1:-0.5 2:\t0.25\n1 1:0.75\n-1 2: -1\n"
+
+
+def test_long_flags_and_loose_pairs_are_read_as_libsvm_reads_them(mercer, ours, theirs):
+    mercer.write("test", LOOSE)
+    for tools, model in (ours, "own"), (theirs, "model"):
+        result = tools(f"train -gamma 0.5 -cost 2 -e 1e-8 -quiet test {model}")
+        assert result.stdout + result.stderr == ""
+    own, model = ((mercer.folder / name).read_text() for name in ("own", "model"))
+    np.testing.assert_allclose(numbers(own), numbers(model), atol=1e-5)
+    read_alike(ours, theirs, "model", "-quiet")
+    scale = "scale -lower 0 -upper 2 test"
+    assert ours(scale).stdout == theirs(scale).stdout
+    assert "warning: -coef0 is read as -c" in ours("train -q -coef0 3 test own").stderr
+
+
+@pytest.mark.parametrize(
+    ("training", "flags"), [("-s 0", ""), ("-b 1", "-b 1"), ("-s 2", ""), ("-s 3", "")]
+)
+def test_an_empty_test_file_gives_no_predictions(mercer, ours, theirs, training, flags):
+    mercer.write("train", LOOSE)
+    mercer.write("empty", "")
+    theirs(f"train {training} train model")
+    expected = theirs(f"predict {flags} empty model theirs").stdout
+    result = ours(f"predict {flags} empty model ours")
+    assert result.stdout.replace("-nan", "nan") == expected.replace("-nan", "nan")
+    assert "no data rows" in result.stderr
+    assert (mercer.folder / "ours").read_text() == (mercer.folder / "theirs").read_text()
+    assert ours("scale empty").stdout == theirs("scale empty").stdout == ""

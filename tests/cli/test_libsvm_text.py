@@ -111,3 +111,30 @@ def test_precomputed_rows_are_placed_by_serial_number(mercer):
 def test_column_flags_are_refused(mercer):
     data = mercer.write("data", CLEAN)
     assert "LIBSVM text" in mercer.error("fit", data, "--ignore", 2, "-o", "model", status=2)
+
+
+@pytest.mark.parametrize(
+    "line", ["1,3 1:0.5 2:1", "1,3 7:1", "1, 3 1:0.5 2:1", "1 3 1:0.5 2:1", "cat,dog 1:0.5 2:1"]
+)
+@pytest.mark.parametrize("above", ["", "1 1:1 2:2\n"])
+def test_several_labels_on_a_line_are_refused_as_multi_label(mercer, line, above):
+    data = mercer.write("data", above + f"{line}\n{line.replace('3', '4')}\n" * 3)
+    for command in ("fit", data, "-o", "model"), ("svm-train", data):
+        error = mercer.error(*command)
+        assert f"line {1 + bool(above)}:" in error
+        assert "multi-label" in error
+
+
+@pytest.mark.parametrize("line", ["{},3 12:30", "{},won 3:1", "{} 3 9:30 14:45"])
+def test_a_table_that_ends_with_times_or_scores_is_still_a_table(mercer, line):
+    data = mercer.write("data", "".join(line.format(i / 4) + "\n" for i in range(6)))
+    assert mercer.fit(data, "--target", 1)["columns"][-1]["kind"] == "category"
+
+
+@pytest.mark.parametrize("label", ["1 ", ""])
+def test_an_index_may_have_a_sign_and_a_value_may_follow_spaces(mercer, label):
+    data = mercer.write("data", f"{label}1: 0.5 +2:\t-3\n{label}+1:2 2:  4\n")
+    found = mercer.matrix("gram", data, "--kernel", "linear", "--features")
+    assert found.tolist() == [[0.5, -3], [2, 4]]
+    for token in "1: 2:1", "+:1", "-1:1":
+        assert "line 1" in mercer.error("svm-train", mercer.write("bad", f"1 {token}\n"))

@@ -305,3 +305,19 @@ def test_advice_on_common_slips(mercer):
     assert "LIBSVM text" in mercer.error("predict", "model", mercer.write("new", "1 1:2\n"))
     assert "ending" in mercer.error("predict", "model", data, "-o", "out.npy", status=2)
     assert "ending" in mercer.error("convert", "model", "out.safetensors", status=2)
+
+
+@pytest.mark.parametrize("copies", [1, 12000])
+def test_any_run_of_tabs_and_spaces_can_be_one_separator(mercer, copies):
+    rows = ["1\t2\t0.5\n", "3\t\t4\t1.5\n", " 5 \t6  2.5\t\n", "7\t8\t\t\t3.5\n", "9\t1\t4\n"]
+    data = mercer.write("data", "a\tb\ty\n" + "".join(rows) * copies)
+    assert "--separator whitespace" in mercer.error("fit", data, "-o", "model")
+    flags = ("--separator", "whitespace", "--kernel", "linear", "--features")
+    expected = [[float(cell) for cell in row.split()] for row in rows] * copies
+    assert mercer.matrix("gram", data, *flags).tolist() == expected
+
+
+def test_whitespace_inside_quotes_is_kept(mercer):
+    data = mercer.write("data", '"the\tname" \ty\n"a\t ""b"""\t\t1.5\n"c\n\td"\t2\n')
+    column = mercer.fit(data, "--separator", "whitespace")["columns"][0]
+    assert (column["name"], column["categories"]) == ("the\tname", ['a\t "b"', "c\n\td"])

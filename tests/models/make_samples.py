@@ -40,6 +40,7 @@ SAMPLES = {
     "sparse-rank": ("sparse.svm", "--scale rank --kernel laplacian", "--scores"),
     "intervals": ("noisy.csv", "--intervals", "--interval 0.8"),
     "threshold": ("sides.csv", "--threshold 0.4 --probability --positive right", "--proba"),
+    "missing": ("gaps.csv", "--missing=-,-200", ""),
 }
 
 
