@@ -125,6 +125,12 @@ def test_compare_scores_it_among_finite_values():
     assert failures[1] is None and "no hard margin" in failures[np.inf]
 
 
+@pytest.mark.filterwarnings("error")
+def test_compare_suggests_nothing_beyond_it():
+    X, t = sample(100, 2, 0)
+    assert np.inf == mercer.compare(X, t > 0, "linear", C=[1e-4, np.inf]).estimator().C
+
+
 def test_the_command_fits_it_or_says_why_not(command, tmp_path, capfd):
     (tmp_path / "two.csv").write_text("a,b,y\n0,0,no\n2,0,yes\n")
     flags = "-o", "m", "-C", "inf", "--kernel", "linear", "--scale", "none"

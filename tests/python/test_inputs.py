@@ -109,7 +109,7 @@ def damaged(part, value):
 @pytest.mark.parametrize(
     ("estimator", "arguments", "error", "message"),
     [
-        (mercer.SVC(C=-1), (X, Y), ValueError, "C must be finite and above 0"),
+        (mercer.SVC(C=-1), (X, Y), ValueError, "C must be above 0"),
         (mercer.SVC(C=np.nan), (X, Y), ValueError, "C cannot be NaN"),
         (mercer.SVC(C="1"), (X, Y), TypeError, "C cannot be '1'"),
         (mercer.NuSVC(nu=None), (X, Y), TypeError, "nu must be a number"),

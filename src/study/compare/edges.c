@@ -74,10 +74,11 @@ mercer_status edges_warn(mercer_context *context, pool *scratch, const mercer_co
             TRY(include_candidate(context, study, study->candidates[i], around));
         }
     }
-    /* Nothing lies below a lambda of 0 or a degree of 1, and a plateau is no edge. */
+    /* Nothing lies below a lambda of 0 or a degree of 1, or above an infinite C, and a plateau is
+     * no edge. */
     for (; best->converged && around->name; around++) {
         const bool low = around->highest_level == around->lowest && around->value > around->least;
-        const bool high = around->lowest_level == around->highest;
+        const bool high = around->lowest_level == around->highest && !isinf(around->highest);
         if (!isnan(around->value) && around->lowest < around->highest && (low || high)) {
             context_warn(context, MERCER_WARNING_SEARCH,
                          "the best %s, %s, lies on the edge of the given range; try %s values too",
