@@ -25,8 +25,8 @@ typedef struct fit_job {
     const space *kernel_space;
     mercer_model base; /* its settings, encoder, kernel, classes and target names */
     /* The rows to fit on: rising, each with a target and a positive weight. A job without per-row
-     * arrays takes all the rows at a weight of 1, and its `rows`, `weights` and `codes` are NULL.
-     */
+     * arrays takes all the rows at a weight of 1, and its `rows` and `weights` are NULL, as are its
+     * `codes` unless the classes are many. */
     const int64_t *rows;
     int64_t count;
     const double *weights; /* by data row, times the class's weight */

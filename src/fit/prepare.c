@@ -5,6 +5,9 @@
 
 #include <math.h>
 
+/* Without `codes`, every function looks up each row's class at every pass. */
+enum { MOST_CLASSES_LOOKED_UP = 100 };
+
 static bool is_labelled(const fit_job *job, int64_t row) {
     return job->base.chosen.task == MERCER_TASK_NOVELTY || data_has_target(job->data, row);
 }
@@ -130,7 +133,7 @@ static mercer_status find_classes(mercer_context *context, pool *keep, pool *scr
                                   fit_job *job) {
     int32_t *codes = NULL;
     TRY(classes_find(context, keep, job->data, job->rows, job->count, &job->base.classes));
-    if (!job->rows) {
+    if (!job->rows && job->base.classes.count <= MOST_CLASSES_LOOKED_UP) {
         return MERCER_OK;
     }
     ALLOCATE_RAW(context, scratch, codes, job->data->rows);
