@@ -7,15 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_array
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ._cells import spell
 from ._context import CONTEXT_PARAMETERS, Context
 from ._data import ACCEPTED, Data, find_classes, is_plain_matrix, read_targets
 from ._library import Array, Matrix, text
 from ._model import Model, fit_options
-from ._tables import Column, is_table, read_table, spell
+from ._tables import Column, open_table, read_table
 
 
 def class_pairs(count: int) -> tuple[Array, ...]:
@@ -55,6 +57,10 @@ class Machine(BaseEstimator):  # type: ignore[misc]
     def _evaluate(self, X: Matrix, training: Matrix) -> Matrix:
         return self.kernel(X, training)
 
+    def _reword(self, message: str, sample_weight: ArrayLike | None) -> str:
+        """An error or warning of a fit, as this estimator gives it."""
+        return message
+
     def _check_fitted(self) -> None:
         if "_model" not in vars(self):
             check_is_fitted(self)
@@ -74,10 +80,12 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         if self._evaluates_in_python():
             training = X if reset else self._training
             X = check_array(self._evaluate(X, training), **ACCEPTED)
-        elif self._reads_tables and is_table(X):
+        elif self._reads_tables and (table := open_table(X)):
             if reset:
                 validate_data(self, X, skip_check_array=True)
-            X, columns = read_table(X, None if reset else self._model.columns())
+                if table.named:  # older versions of scikit-learn miss some libraries' names
+                    self.feature_names_in_ = np.array(table.labels, object)
+            X, columns = read_table(table, None if reset else self._model.columns())
         elif self._needs_no_checks(X, reset):
             self.n_features_in_ = X.shape[1]
         else:
@@ -94,11 +102,14 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         try:
             self._training = X if self._evaluates_in_python() else None
             data, X = self._read(X, reset=True)
+            data.context.reword = lambda message: self._reword(message, sample_weight)
             self._set_targets(data, y)
             weights = data.set_weights(sample_weight)
             self._adopt(Model.fit(data, fit_options(**self._options(data, X, weights))))
             self._set_attributes(X, weights)
-        except BaseException:
+        except BaseException as error:
+            if type(error) is ValueError:
+                error.args = (self._reword(str(error), sample_weight),)
             self.__dict__ = before
             raise
 
@@ -177,6 +188,11 @@ class Classifier(ClassifierMixin, Machine):  # type: ignore[misc]
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Matrix) -> Array:
         """The probability of each class."""
+        self._check_fitted()
+        if not self._model.summary.probability:
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False; fit again"
+            )
         return self._predict(X, "probabilities")[0][:, self._places]
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]

@@ -128,6 +128,7 @@ class Context:
         if isinstance(memory, str):
             raise TypeError(f"memory is a number of bytes, such as 2e9, not {memory!r}")
         self.listener = Listener(callers, bool(verbose))
+        self.reword: Callable[[str], str] = str  # each warning passes through it
         self.options = Struct(
             "context_options",
             threads=threads or limit.threads,
@@ -169,7 +170,7 @@ class Context:
         finally:
             while self.listener.warnings and not self.listener.cancelled:
                 code, message = self.listener.warnings.pop(0)
-                warn(message, CATEGORIES.get(code, UserWarning))
+                warn(self.reword(message), CATEGORIES.get(code, UserWarning))
 
     def run_apart(self, work: Callable[[], Any]) -> Any:
         """Runs it on a thread of its own, so that signal handlers still run on this one, even

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from ._cells import spell
 from ._context import Context
 from ._library import (
     DTYPES,
@@ -23,7 +24,7 @@ from ._library import (
     lib,
     numbers,
 )
-from ._tables import Column, is_table, read_table, spell
+from ._tables import Column, open_frame, open_table, read_table
 
 # What the library reads in place. It checks the values itself.
 ACCEPTED = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "ensure_all_finite": False}
@@ -78,14 +79,22 @@ def row_weights(weights: ArrayLike | None, rows: int) -> Array | None:
 
 
 def names_of(y: Any, count: int) -> list[str | None]:
-    """The names of a pandas Series or DataFrame."""
-    names = list(getattr(y, "columns", [getattr(y, "name", None)] * count))
+    """The names of a series or data frame."""
+    names = frame.labels if (frame := open_frame(y)) else [None] * count
     return [name if isinstance(name, str) else None for name in names]
+
+
+def refuse_nulls(missing: Array) -> None:
+    if missing.any():
+        row = missing.argmax() + 1
+        raise ValueError(f"Input y contains NaN or null, first in row {row}; drop such rows")
 
 
 def present(y: Any) -> Any:
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
+    for column in frame.cells.iter_columns() if (frame := open_frame(y)) else ():
+        refuse_nulls(column.is_null().to_numpy())
     return y
 
 
@@ -95,6 +104,8 @@ def find_classes(y: Any) -> tuple[Array, Array]:
     if not (plain := is_plain_vector(y)):
         labels = check_array(present(y), ensure_2d=False, dtype=None, input_name="y")
         labels = column_or_1d(labels, warn=True)
+        if labels.dtype == object:
+            refuse_nulls(np.equal(labels, np.array(None)))
     classes = np.unique(labels)
     if not plain or any(label != int(label) or abs(label) > 2**53 for label in classes.tolist()):
         # The classes alone are quicker to check. Doubled, they draw no warning that none recurs.
@@ -131,8 +142,8 @@ class Data:
     @classmethod
     def of(cls, context: Context, X: Matrix, known: list[Column] | None = None) -> "Data":
         """Any input. A table's columns are read like those `known`."""
-        if is_table(X):
-            return cls(context, *read_table(X, known))
+        if table := open_table(X):
+            return cls(context, *read_table(table, known))
         return cls(context, check_array(X, **ACCEPTED))
 
     def wrap_dense(self, X: Array) -> Any:

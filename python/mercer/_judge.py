@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Bunch
 
 from ._base import Classifier, Machine
+from ._cells import spell
 from ._data import Data, find_classes, read_targets
 from ._library import Array, Matrix, Pointer, Struct, blank, c_text, lib, text, view
-from ._tables import header_names, spell
+from ._tables import header_names
 
 
 def check_estimator(model: Any) -> Machine:

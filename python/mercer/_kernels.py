@@ -66,7 +66,8 @@ def scale_gamma(X: Matrix, weights: Array | None) -> float:
     with np.errstate(all="ignore"):
         mean = moment(X, weights, 0, 1) / (weights.sum() * X.shape[1])
         spread = moment(X, weights, mean, 2) / weights.sum()
-    if np.isinf(spread) and np.isfinite(mean):
+        overflows = not np.isfinite(spread) and 0 < weights.sum() < np.inf
+    if overflows and np.isfinite(X.data if sparse.issparse(X) else X).all():
         raise ValueError("the variance of X overflows, so gamma='scale' has no value; scale X")
     # NaN comes from cells or weights that the fit will refuse by name.
     return float(1 / spread) if 0 < spread < np.inf else 1.0

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
-Matrix: TypeAlias = Any  # an array, a SciPy sparse matrix or a pandas DataFrame
+Matrix: TypeAlias = Any  # an array, a SciPy sparse matrix or a data frame
 Pointer: TypeAlias = Any
 
 NATIVE = Path(__file__).with_name("native")

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ._cells import spell
 from ._library import Array
 from ._machines import KernelClassifier, KernelRegressor
 from ._model import Model
 from ._svm import OneClassSVM
-from ._tables import header_names, spell
+from ._tables import header_names
 
 INTEGER = r"[+-]?(0|[1-9]\d*)"  # 007 is a code, and stays text
 NUMBER = INTEGER + r"(\.\d*)?([eE][+-]?\d+)?"

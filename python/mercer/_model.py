@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from ._cells import spell
 from ._context import Context
 from ._data import Data
 from ._library import (
     Array,
+    Matrix,
     Pointer,
     Struct,
     Texts,
@@ -24,7 +27,7 @@ from ._library import (
     text,
     view,
 )
-from ._tables import Column, spell
+from ._tables import Column
 
 SUMMARY = """task kernel loss solver scale rows features support lambda C epsilon nu delta quantile
     tolerance converged gap iterations objective norm rank condition interpolates centers noise
@@ -172,12 +175,15 @@ class Model:
         terms = int(records["count"].sum())
         return records, view(described[0].support, terms), view(described[0].coefficients, terms)
 
-    def coefficients(self) -> Array:
+    def sparse_coefficients(self) -> Matrix:
         """A row for each function, and a column for each stored row."""
         records, stored, values = self.functions()
-        table = np.zeros((len(records), len(self.stored_rows())))
-        table[np.repeat(np.arange(len(records)), records["count"]), stored] = values
-        return table
+        offsets = np.append(0, records["count"].cumsum())
+        shape = len(records), len(self.stored_rows())
+        return sparse.csr_array((values, stored, offsets), shape, copy=True)
+
+    def coefficients(self) -> Array:
+        return np.asarray(self.sparse_coefficients().toarray())
 
     def relevance(self) -> Array | None:
         scales = np.empty(self.summary.columns)

@@ -1,6 +1,6 @@
 """scikit-learn's support vector machines. docs/python.md lists the differences."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -12,10 +12,12 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from ._base import Classifier, Machine, class_pairs
 from ._data import Data, read_targets
+from ._exported import LibsvmAttributes, frozen
 from ._kernels import SPECS, kernel_spec, scale_gamma
 from ._library import Array, Matrix
 from ._machines import KernelClassifier, KernelRegressor
 from ._model import Model
+from ._wording import reword
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -24,8 +26,11 @@ Gamma = float | Literal["scale", "auto"]
 ClassWeight = dict[Any, float] | Literal["balanced"] | None
 
 
-class SupportVectorMachine(Machine):
+class SupportVectorMachine(LibsvmAttributes, Machine):
     _loss: str
+
+    def _reword(self, message: str, sample_weight: ArrayLike | None) -> str:
+        return reword(message, self, sample_weight)
 
     def _gamma_of(self, X: Matrix, weights: Array | None) -> float:
         if self.gamma not in ("scale", "auto"):
@@ -68,6 +73,12 @@ class SupportVectorMachine(Machine):
     def _set_attributes(self, X: Matrix, weights: Array | None) -> None:
         self.shape_fit_ = getattr(self._training, "shape", X.shape)
         self.support_vectors_ = np.empty((0, 0))
+        self._linear_gamma = 0.0
+        if self.kernel == "linear" and self.gamma is not None:
+            given = self.gamma
+            self._linear_gamma = (
+                float(given) if isinstance(given, Real) else self._gamma_of(X, weights)
+            )
         if self.summary_["kernel"] != "precomputed":
             self.support_vectors_ = X[self.support_].astype(np.float64, copy=False)
             if sparse.issparse(X):
@@ -83,7 +94,7 @@ class SupportVectorMachine(Machine):
         if self.kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
         self._check_fitted()
-        return self._by_function() @ self.support_vectors_
+        return frozen(self._by_function() @ self.support_vectors_)
 
 
 class SupportVectorClassifier(Classifier, SupportVectorMachine):
@@ -142,10 +153,10 @@ class SupportVectorClassifier(Classifier, SupportVectorMachine):
         return self._oriented(by_function) * (1 if len(self.classes_) == 2 else -1)
 
     def _by_function(self) -> Matrix:
-        columns = np.argsort(np.argsort(self.support_))
-        by_row = self._model.coefficients()[:, np.argsort(self._model.stored_rows())]
-        table = self._signed(by_row[:, columns].T).T
-        return type(self.dual_coef_)(table) if sparse.issparse(self.dual_coef_) else table
+        columns = np.argsort(self._model.stored_rows())[np.argsort(np.argsort(self.support_))]
+        table = self._model.sparse_coefficients()[self._functions][:, columns]
+        table.data *= np.repeat(self._signed(np.ones(table.shape[0])), np.diff(table.indptr))
+        return type(self.dual_coef_)(table) if self._sparse else table
 
     def decision_function(self, X: Matrix) -> Array:
         """With two classes, one score. With more, one for each class, or each pair under "ovo"."""
@@ -185,6 +196,8 @@ class SupportVectorRegressor(RegressorMixin, SupportVectorMachine):  # type: ign
 class SVC(SupportVectorClassifier):
     """C-support vector classification, with the parameters of sklearn.svm.SVC."""
 
+    _impl = "c_svc"
+
     def __init__(
         self,
         *,
@@ -209,6 +222,8 @@ class SVC(SupportVectorClassifier):
 
 class NuSVC(SupportVectorClassifier):
     """Nu-support vector classification, with the parameters of sklearn.svm.NuSVC."""
+
+    _impl = "nu_svc"
 
     def __init__(
         self,
@@ -235,6 +250,8 @@ class NuSVC(SupportVectorClassifier):
 class SVR(SupportVectorRegressor):
     """Epsilon-support vector regression, with the parameters of sklearn.svm.SVR."""
 
+    _impl = "epsilon_svr"
+
     def __init__(
         self,
         *,
@@ -255,6 +272,8 @@ class SVR(SupportVectorRegressor):
 
 class NuSVR(SupportVectorRegressor):
     """Nu-support vector regression, with the parameters of sklearn.svm.NuSVR."""
+
+    _impl = "nu_svr"
 
     def __init__(
         self,
@@ -278,6 +297,7 @@ class OneClassSVM(OutlierMixin, SupportVectorMachine):  # type: ignore[misc]
     """Novelty detection, with the parameters of sklearn.svm.OneClassSVM."""
 
     _loss = "one-class"
+    _impl = "one_class"
 
     def __init__(
         self,

@@ -1,13 +1,14 @@
-"""pandas DataFrames as described columns: numbers, categories and dates."""
+"""Data frames, of any library that narwhals knows, as columns of numbers, categories and dates."""
 
 import re
-import sys
-from collections.abc import Mapping
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
+from ._cells import read_cells
 from ._library import Array, Matrix
 
 
@@ -18,16 +19,41 @@ class Column:
     categories: tuple[str, ...] = ()
 
 
-def is_table(X: Matrix) -> bool:
-    """Whether this is a DataFrame with more to say than an array has."""
-    pandas = sys.modules.get("pandas")
-    if not pandas or not isinstance(X, pandas.DataFrame):
-        return False
-    return has_names(X) or any(dtype.kind not in "iuf" for dtype in X.dtypes)
+@dataclass(frozen=True)
+class Frame:
+    """`labels` are the columns' own, for narwhals may know them by others."""
+
+    cells: nw.DataFrame[Any]
+    labels: list[Any]
+
+    @property
+    def named(self) -> bool:
+        return all(isinstance(label, str) for label in self.labels)
 
 
-def has_names(frame: Any) -> bool:
-    return all(isinstance(name, str) for name in frame.columns)
+def open_frame(X: Any) -> Frame | None:
+    """None if it is no data frame or series. A series becomes a frame of one column."""
+    if isinstance(X, np.ndarray):
+        return None
+    if nw.dependencies.is_pandas_like_dataframe(X):
+        # Its labels may repeat or be of any type, and narwhals needs distinct text.
+        labels, X = list(X.columns), X.copy(deep=False)
+        X.columns = [str(j) for j in range(len(labels))]
+        return Frame(nw.from_native(X, eager_only=True), labels)
+    found = nw.from_native(X, pass_through=True, allow_series=True)
+    if isinstance(found, nw.LazyFrame):
+        raise TypeError("a lazy frame holds no rows yet; collect() it first")
+    if isinstance(found, nw.Series):
+        return Frame(found.alias("0").to_frame(), [found.name or None])
+    return Frame(found, found.columns) if isinstance(found, nw.DataFrame) else None
+
+
+def open_table(X: Matrix) -> Frame | None:
+    """None unless this is a data frame with more to say than an array has."""
+    if nw.dependencies.is_into_series(X) or not (frame := open_frame(X)):
+        return None
+    plain = (dtype.is_integer() or dtype.is_float() for dtype in frame.cells.schema.values())
+    return frame if frame.named or not all(plain) else None
 
 
 def header_names(columns: list[Column]) -> list[str]:
@@ -37,64 +63,32 @@ def header_names(columns: list[Column]) -> list[str]:
     return [] if positions or len(names) < len(columns) else names
 
 
-def spell(value: Any) -> str:
-    """A category or class as a CSV file has it. pandas reads 3 as 3.0 in a column with gaps."""
-    whole = (
-        isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**53
-    )
-    return str(int(value) if whole else value)
-
-
-def kind_of(cells: Any) -> str:
-    import pandas
-
-    found = pandas.api.types.infer_dtype(cells)
-    if found in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
-        return "number"
-    if found in ("datetime64", "datetime", "date"):
-        return "date"
-    if found in ("string", "categorical", "boolean"):
-        return "category"
-    raise TypeError(f"it holds {found} values; convert it to numbers, text or dates")
-
-
-def encode(cells: Any, name: str | None, kind: str) -> tuple[Array, Column]:
-    import pandas
-
-    if kind == "category":
-        codes, values = pandas.factorize(cells)
-        categories, merged = np.unique([spell(value) for value in values], return_inverse=True)
-        return np.append(merged, np.nan)[codes], Column(name, kind, tuple(categories.tolist()))
-    if (kind == "date") != (kind_of(cells) == "date") and cells.dtype.kind != "O":
-        if cells.notna().any():
-            raise TypeError(f"it held {kind}s in training, but has the type {cells.dtype}")
-    elif kind == "date":
-        dates = pandas.to_datetime(cells, utc=True, format="ISO8601")
-        cells = (dates - pandas.Timestamp(0, unit="s", tz="UTC")) / pandas.Timedelta(days=1)
-    return cells.to_numpy(np.float64, na_value=np.nan), Column(name, kind)
-
-
-def read_table(frame: Any, known: list[Column] | None = None) -> tuple[Array, list[Column]]:
+def read_table(frame: Frame, known: list[Column] | None = None) -> tuple[Array, list[Column]]:
     """The cells as numbers, and their columns. Those `known` are read as they were in training."""
-    named = has_names(frame)
-    if named and frame.columns.has_duplicates:
-        raise ValueError(f"two columns are named {frame.columns[frame.columns.duplicated()][0]!r}")
-    kinds: Mapping[object, str] = dict(enumerate(column.kind for column in known or []))
+    cells, labels, named = frame.cells, frame.labels, frame.named
+    if named and len(set(labels)) < len(labels):
+        raise ValueError(f"two columns are named {Counter(labels).most_common(1)[0][0]!r}")
+    kinds: dict[Any, str] = dict(enumerate(column.kind for column in known or []))
     if known and not header_names(known):  # then columns go by position, unless named for theirs
-        named = named and all(column.name in frame.columns for column in known)
+        named = named and {column.name for column in known} <= set(labels)
     if by_name := bool(known and named):
         kinds = {column.name: column.kind for column in known or []}
-        used = frame.columns.isin(kinds)
-        frame = frame if used.all() else frame.loc[:, used]  # which may copy
-    if set(kinds.values()) <= {"number"} and all(each in ("f4", "f8") for each in frame.dtypes):
-        return frame.to_numpy(), [Column(name if named else None) for name in frame.columns]
-    values, columns = np.empty(frame.shape, order="F"), []
-    for j, (name, cells) in enumerate(frame.items()):
+        used = [j for j, label in enumerate(labels) if label in kinds]
+        if len(used) < len(labels):
+            cells, labels = cells[:, used], [labels[j] for j in used]  # which may copy
+    floats = labels and all(dtype in (nw.Float32, nw.Float64) for dtype in cells.schema.values())
+    if (
+        floats
+        and set(kinds.values()) <= {"number"}
+        and (whole := cells.to_numpy()).dtype.kind == "f"
+    ):
+        return whole, [Column(label if named else None) for label in labels]
+    values, columns = np.empty((len(frame.cells), len(labels)), order="F"), []
+    for j, (label, column) in enumerate(zip(labels, cells.iter_columns(), strict=True)):
         try:
-            kind = kinds.get(name if by_name else j) or kind_of(cells)
-            values[:, j], column = encode(cells, name if named else None, kind)
+            found = read_cells(column, kinds.get(label if by_name else j), values[:, j])
         except (TypeError, ValueError) as error:
             family = TypeError if isinstance(error, TypeError) else ValueError
-            raise family(f"column {name!r}: {error}") from None
-        columns.append(column)
+            raise family(f"column {label!r}: {error}") from None
+        columns.append(Column(label if named else None, *found))
     return values, columns
