@@ -42,7 +42,7 @@ int command_export(int argc, const char **argv) {
     if (run.json && is_standard_stream(path)) {
         fail_usage("--json and the C source cannot both go to standard output; give -o");
     }
-    output_check(path, run.arguments);
+    output_check(path, OUTPUT_C, run.arguments);
     name = name ? name : is_standard_stream(path) ? "model" : name_of_file(path);
 
     mercer_model *model = load_model(&run, run.arguments.items[0]);

@@ -53,6 +53,7 @@ VARIANTS = {
     "large poly": "--kernel poly(7,gamma=0.05)",
     **{f"matern {nu}": f"--kernel matern({nu})" for nu in (0.3, 0.5, 1, 2.5, 7.3)},
     "interpolant": "--kernel exponential --lambda 0",
+    "more missing marks": "--missing=2,blue,19000",
     "centres": "--centers 12",
     "no support": "--loss epsilon --epsilon 1000",
     "targets": "--target amount,count --loss poisson",
@@ -90,6 +91,7 @@ def draw_table(rows, seed):
     for name in INPUTS:
         for row, mark in zip(random.integers(rows, size=3), ["", "NA", "?"], strict=True):
             table[name][row] = mark
+    table["size"][5], table["day"][6] = "2.0", str(np.datetime64(19000, "D"))
     return table
 
 

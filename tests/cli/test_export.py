@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import export_cases as cases
 import numpy as np
 import pytest
+from conftest import ROOT
 
 COMPILERS = ["gcc", "clang-14"]
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-Wshadow", "-Wvla"]
@@ -128,6 +129,9 @@ def test_what_it_cannot_take_is_nan(mercer, run):
     table, counts = build(mercer, ["table", "counts"])
     assert (table.category(1, b"Red"), table.category(1, b"red")) == (-1, 2)
     assert np.isnan(table.category(1, None))
+    listed = re.search(r"(?s)marks\[\] = \{(.*?)\}", (ROOT / "cli/read/cell.c").read_text())
+    marks = re.findall(r'"(.*?)"', listed[1])
+    assert len(marks) > 9 and np.isnan([table.category(1, mark.encode()) for mark in marks]).all()
     assert table.category(0, b"1") == table.category(9, b"red") == np.inf
     assert table.column(4) is table.column(-1) is table.label(2) is counts.column(0) is None
     bad = [[np.inf, 0, 1, 19000], [1, 3, 1, 19000], [1, 0.5, 1, 19000], [1, -2, 1, 19000]]
@@ -158,7 +162,8 @@ def test_the_name(mercer, penguins):
     assert "double birds_predict(" in mercer("export", "model", "--name", "birds").stdout
     assert "letter first" in mercer.error("export", "model", "-o", "2024.c", status=2)
     assert "letter first" in mercer.error("export", "model", "--name", "a(){}", status=2)
-    mercer.error("export", "model", "-o", "model", status=2)
+    assert "overwrite" in mercer.error("export", "model", "-o", "model", status=2)
+    assert "mercer.onnx.export" in mercer.error("export", "model", "-o", "m.onnx", status=2)
 
 
 def test_what_cannot_be_exported_is_refused_by_name(mercer):

@@ -35,7 +35,7 @@ def tally(f: Tensor, count: int) -> tuple[Tensor, Tensor]:
 
 
 def solve(systems: Tensor, count: int) -> Tensor:
-    """Gauss-Jordan elimination on each row's definite matrix, whose last column is the right side."""
+    """Gauss-Jordan elimination on each row's definite matrix, with its right side appended."""
     body = Graph(systems.graph.prefix, systems.graph)
     state, pivot = body.fresh("systems"), body.fresh("pivot")
     row = state.op("Gather", pivot, axis=1)

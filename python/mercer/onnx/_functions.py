@@ -21,7 +21,7 @@ def polynomials(step: Pointer, x: Tensor) -> Tensor:
     picks, parents, gains, drops = (array(getattr(step, name), step.outputs) for name in names)
     degrees, starts = [x.columns([0]) * 0 + 1], [0, 1]
     while (first := starts[-1]) < step.outputs:
-        own = slice(first, first + np.count_nonzero(parents[first:] < first))
+        own = slice(first, first + int((parents[first:] < first).sum()))
         made = x.columns(picks[own]) * degrees[-1].columns(parents[own] - starts[-2]) * gains[own]
         if drops[own].any():
             made -= degrees[-2].columns(parents[parents[own]] - starts[-3]) * drops[own]
@@ -60,8 +60,7 @@ def sum_sparse(summand: str, x: Tensor, vectors: Matrix) -> Tensor:
     replaced = alone.columns(entries.col).sum_into(entries.row, count)
     rest = alone.sum_into(np.zeros(width), 1) - replaced
     parts = evaluate(x.graph, summand, x=x.columns(entries.col), z=x.graph.constant(entries.data))
-    measures: Tensor = parts.sum_into(entries.row, count) + (rest < 0).where(0, rest)
-    return measures
+    return (rest < 0).where(0, rest) + parts.sum_into(entries.row, count)
 
 
 def measure(term: Pointer, x: Tensor, vectors: Matrix) -> Tensor:

@@ -1,7 +1,7 @@
 """Builds ONNX graphs in float64, from operators that mean the same in every opset from 12 on."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -23,10 +23,6 @@ def indices(values: Any) -> Array:
     return np.asarray(values, np.int64)
 
 
-def operator(name: str, reflected: bool = False) -> Callable[["Tensor", Any], "Tensor"]:
-    return lambda self, other: self.graph.op(name, *((other, self) if reflected else (self, other)))
-
-
 @dataclass(eq=False)
 class Tensor:
     """A node's output. Arithmetic and comparisons on it add nodes to its graph."""
@@ -35,12 +31,38 @@ class Tensor:
     name: str
 
     __array_ufunc__ = None  # so that NumPy leaves `array * tensor` to this class
-    __add__, __radd__ = operator("Add"), operator("Add", True)
-    __sub__, __rsub__ = operator("Sub"), operator("Sub", True)
-    __mul__, __rmul__ = operator("Mul"), operator("Mul", True)
-    __truediv__, __rtruediv__ = operator("Div"), operator("Div", True)
-    __lt__, __gt__, __ge__ = operator("Less"), operator("Greater"), operator("GreaterOrEqual")
-    __eq__ = operator("Equal")  # type: ignore[assignment]
+
+    def __add__(self, other: Any) -> "Tensor":
+        return self.graph.op("Add", self, other)
+
+    def __sub__(self, other: Any) -> "Tensor":
+        return self.graph.op("Sub", self, other)
+
+    def __rsub__(self, other: Any) -> "Tensor":
+        return self.graph.op("Sub", other, self)
+
+    def __mul__(self, other: Any) -> "Tensor":
+        return self.graph.op("Mul", self, other)
+
+    def __truediv__(self, other: Any) -> "Tensor":
+        return self.graph.op("Div", self, other)
+
+    def __rtruediv__(self, other: Any) -> "Tensor":
+        return self.graph.op("Div", other, self)
+
+    def __lt__(self, other: Any) -> "Tensor":
+        return self.graph.op("Less", self, other)
+
+    def __gt__(self, other: Any) -> "Tensor":
+        return self.graph.op("Greater", self, other)
+
+    def __ge__(self, other: Any) -> "Tensor":
+        return self.graph.op("GreaterOrEqual", self, other)
+
+    def __eq__(self, other: Any) -> "Tensor":  # type: ignore[override]
+        return self.graph.op("Equal", self, other)
+
+    __radd__, __rmul__ = __add__, __mul__
 
     def __neg__(self) -> "Tensor":
         return self.graph.op("Neg", self)

@@ -58,7 +58,7 @@ def models_of(estimator: Any) -> list[Model]:
     if estimator._training is not None:
         name = getattr(estimator.kernel, "__name__", estimator.kernel)
         raise ValueError(
-            f"the kernel {name} cannot be exported, as Python evaluates it; give a spec in its place"
+            f"the kernel {name} cannot be exported, as Python evaluates it; fit with a spec"
         )
     return [part._model for part in getattr(estimator, "_parts", None) or [estimator]]
 

@@ -42,9 +42,17 @@ static mercer_status count_numbers(planner *job, int64_t more) {
 
 static mercer_status list_missing(const planner *job) {
     const encoder *learned = &job->model->columns;
-    (void)learned;
-    job->plan->missing = MISSING_MARKS;
-    job->plan->missing_count = COUNT_OF(MISSING_MARKS);
+    const char **marks = NULL;
+    const int64_t count = COUNT_OF(MISSING_MARKS) + learned->missing_count;
+    ALLOCATE(job->context, job->owner, marks, count);
+    memcpy(marks, MISSING_MARKS, sizeof MISSING_MARKS);
+    for (int64_t i = 0; i < learned->missing_count; i++) {
+        marks[COUNT_OF(MISSING_MARKS) + i] = learned->missing[i];
+    }
+    job->plan->missing = marks;
+    job->plan->missing_count = count;
+    job->plan->missing_numbers = learned->missing_numbers;
+    job->plan->missing_number_count = learned->missing_number_count;
     return MERCER_OK;
 }
 
