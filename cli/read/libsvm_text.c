@@ -77,7 +77,8 @@ static const char *skip_pair(const char *at) {
 /* Such as 9:30. */
 static bool is_like_clock(const char *pair) {
     const char *colon = strchr(pair, ':');
-    return colon - pair <= 2 && strspn(colon + 1, "0123456789") == 2 && ends_token(colon[3]);
+    return strtol(pair, NULL, 10) <= 24 && strspn(colon + 1, "0123456789") == 2 && colon[1] < '6' &&
+           ends_token(colon[3]);
 }
 
 /* Whether the line is several labels and then pairs alone, as in `1,3 1:0.5 2:1`. A table's row may
@@ -150,8 +151,7 @@ static _Noreturn void fail_at(const reader *in, const char *token, const char *c
     if (in->leading_count <= 1 && has_several_labels(in->line_start)) {
         fail("%s, line %" PRId64 ": '%s' starts several labels, as in multi-label data, but a row "
              "may have only one; fit a model for each label, on a file that has 1 where a row has "
-             "it "
-             "and -1 where not. A decimal mark must be a point, and a table needs --format csv",
+             "it and -1 where not. A decimal mark must be a point, and a table needs --format csv",
              in->file->name, in->line, text_excerpt(copy_token(in->line_start)));
     }
     fail("%s, line %" PRId64 ": '%s' %s", in->file->name, in->line, text_excerpt(copy_token(token)),

@@ -230,7 +230,7 @@ mercer_status encoding_count_missing(mercer_context *context, pool *owner, const
     const mercer_data *data = lined_up->data;
     const int64_t columns = lined_up->learned->columns;
     const bool may_miss = data->described || lined_up->learned->missing_number_count > 0;
-    if (!may_miss || !lined_up->learned->described) {
+    if (!may_miss || !lined_up->learned->described || !lined_up->codes) {
         return MERCER_OK;
     }
     if (!missing->counts) {

@@ -114,7 +114,15 @@ def test_column_flags_are_refused(mercer):
 
 
 @pytest.mark.parametrize(
-    "line", ["1,3 1:0.5 2:1", "1,3 7:1", "1, 3 1:0.5 2:1", "1 3 1:0.5 2:1", "cat,dog 1:0.5 2:1"]
+    "line",
+    [
+        "1,3 1:0.5 2:1",
+        "1,3 7:1",
+        "1,3 5:75 40:12",
+        "1, 3 1:0.5 2:1",
+        "1 3 1:0.5 2:1",
+        "cat,dog 1:0.5 2:1",
+    ],
 )
 @pytest.mark.parametrize("above", ["", "1 1:1 2:2\n"])
 def test_several_labels_on_a_line_are_refused_as_multi_label(mercer, line, above):
