@@ -229,7 +229,8 @@ static mercer_status run_task(mercer_context *context, void *shared, int64_t f) 
     if (keeps_values(all)) {
         warm_values_keep(&task, &setup->last[f]);
     }
-    return fit_admit_pairs(context, &all->job->base, all->terms += all->functions[f].count);
+    const int64_t own = all->functions[f].count;
+    return fit_admit_pairs(context, &all->job->base, atomic_fetch_add(&all->terms, own) + own);
 }
 
 static mercer_status publish(mercer_context *context, void *shared, int64_t f, int rank) {
