@@ -374,6 +374,8 @@ static mercer_status check_switches(mercer_context *context, const mercer_fit_op
         fault = "an iteration limit must be at least 0, and is only for the losses that SMO fits";
     } else if (options->learn_C && !has_strength(chosen)) {
         fault = "C cannot be learned in this fit, as nu takes its place";
+    } else if (options->learn_C && isinf(chosen->C)) {
+        fault = "C must be finite to be learned from that start";
     } else if (!options->intercept && !isnan(chosen->parameters.nu)) {
         fault = "the nu formulations and one-class need their intercept; drop {intercept=false}";
     }

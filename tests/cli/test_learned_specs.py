@@ -277,7 +277,8 @@ def test_ctrl_c_during_learning(mercer):
         ("fit -o model --kernel periodic(learn)", "period needs a starting value"),
         ("fit -o model --kernel rbf(learn(-1))", "gamma must be positive"),
         ("fit -o model --kernel rbf(scale=learn(0))", "scale must start above 0"),
-        ("fit -o model -C learn(0)", "C must be finite and above 0"),
+        ("fit -o model -C learn(0)", "C must be above 0"),
+        ("fit -o model -C learn(inf)", "C must be finite to be learned"),
         ("fit -o model --loss one-class -C learn", "C cannot be learned"),
     ],
 )
