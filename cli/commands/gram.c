@@ -40,7 +40,7 @@ int command_gram(int argc, const char **argv) {
     if (named && !features) {
         fail_usage("--names names features, so it needs --features");
     }
-    output_check(path, OUTPUT_CSV, run.arguments);
+    output_check(path, run.json ? OUTPUT_JSON : OUTPUT_CSV, run.arguments);
 
     const data_request request = {
         .path = run.arguments.items[0], .flags = &reading, .keep_columns = true};

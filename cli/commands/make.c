@@ -132,7 +132,7 @@ int command_make(int argc, const char **argv) {
         fail_usage("--noise is a standard deviation, from 0 to 1e300, not %s", noise);
     }
     const int64_t count = option_integer("--rows", rows, 1, MOST_ROWS, 200);
-    output_check(path, OUTPUT_CSV, (text_list){0});
+    output_check(path, run.json ? OUTPUT_JSON : OUTPUT_CSV, (text_list){0});
     const mercer_matrix table = make_table(kind, &how, count);
     write_number_table(&run, path, &table);
     session_end(&run);

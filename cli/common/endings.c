@@ -7,6 +7,7 @@
 
 static const char *const FORMAT_NAMES[] = {
     [OUTPUT_CSV] = "CSV",
+    [OUTPUT_JSON] = "JSON",
     [OUTPUT_MODEL] = "a mercer model (.safetensors)",
     [OUTPUT_LIBSVM_MODEL] = "a LIBSVM model",
     [OUTPUT_LIBSVM_TEXT] = "plain text",
@@ -21,8 +22,7 @@ static const struct {
     unsigned formats;    /* a bit for each that may have them */
     const char *advice;
 } KNOWN[] = {
-    {"csv", FOR(OUTPUT_CSV) | FOR(OUTPUT_LIBSVM_TEXT), ""},
-    {"tsv", FOR(OUTPUT_LIBSVM_TEXT), ""},
+    {"csv,tsv", FOR(OUTPUT_CSV) | FOR(OUTPUT_LIBSVM_TEXT), ""},
     {"safetensors", FOR(OUTPUT_MODEL), ""},
     {"svm", FOR(OUTPUT_MODEL) | FOR(OUTPUT_LIBSVM_MODEL) | FOR(OUTPUT_LIBSVM_TEXT), ""},
     {"libsvm,svmlight", FOR(OUTPUT_LIBSVM_MODEL) | FOR(OUTPUT_LIBSVM_TEXT),
@@ -31,11 +31,12 @@ static const struct {
     {"jpg,jpeg,gif,bmp,tif,tiff,webp,eps", 0, "; 'mercer plot' and --plot draw .png, .svg or .pdf"},
     {"c,h", FOR(OUTPUT_C), "; 'mercer export' writes a model as C"},
     {"onnx", 0, "; Python's mercer.onnx.export writes a model as ONNX"},
-    {"json,jsonl,ndjson", 0, "; --json prints JSON on standard output"},
+    {"json", FOR(OUTPUT_JSON), "; --json gives JSON"},
     {"gz,bz2,xz,zst,lz4,zip,7z,tar,tgz", 0, ", and compress the file afterwards"},
     {"pkl,pickle,joblib", 0, "; Python's mercer.load opens a model, which can then be pickled"},
     {"npy,npz,parquet,pq,feather,arrow,orc,avro,h5,hdf5,hdf,nc,mat,arff,xls,xlsx,ods,rds,rda,rdata,"
-     "sav,dta,sqlite,xml,html,yaml,yml,pmml,pt,pth,pb,keras,tflite,mlmodel,gguf,cpp,py,js",
+     "jsonl,ndjson,sav,dta,sqlite,xml,html,yaml,yml,pmml,pt,pth,pb,keras,tflite,mlmodel,gguf,cpp,"
+     "py,js",
      0, ""},
 };
 

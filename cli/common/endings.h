@@ -3,7 +3,8 @@
 #define MERCER_CLI_ENDINGS_H
 
 typedef enum output_format {
-    OUTPUT_CSV,
+    OUTPUT_CSV, /* with tabs for commas under the ending .tsv */
+    OUTPUT_JSON,
     OUTPUT_MODEL,
     OUTPUT_LIBSVM_MODEL,
     OUTPUT_LIBSVM_TEXT, /* predictions or ranges, which scripts name as they would any table */

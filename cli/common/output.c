@@ -17,6 +17,9 @@ bool is_standard_stream(const char *path) {
     return !path || text_equal(path, "-");
 }
 
+/* Between the cells of the output that is open. */
+static char separator = ',';
+
 static _Noreturn void fail_to_write(const char *path) {
     fail("cannot write %s: %s", path, strerror(errno));
 }
@@ -48,6 +51,8 @@ static output open_temporary(const char *path, mode_t permissions) {
 
 output output_open(const char *path) {
     progress_clear();
+    const char *ending = path ? strrchr(path, '.') : NULL;
+    separator = ending && strcasecmp(ending, ".tsv") == 0 ? '\t' : ',';
     if (is_standard_stream(path)) {
         return (output){.stream = stdout};
     }
@@ -79,6 +84,7 @@ void output_close(output *file) {
         output_flush_standard();
         return;
     }
+    separator = ',';
     output_flush(file);
     if (fclose(file->stream) != 0 ||
         (file->temporary && rename(file->temporary, file->path) != 0)) {
@@ -108,6 +114,7 @@ void output_check(const char *path, output_format format, text_list inputs) {
     check_ending(path, format);
     const output trial = output_open(path);
     (void)fclose(trial.stream);
+    separator = ',';
     if (trial.temporary) {
         unlink(trial.temporary);
     }
@@ -126,7 +133,7 @@ void write_text_cell(FILE *stream, int64_t column, const char *text) {
     text = escaped ? escaped : text;
     const size_t length = strlen(text);
     if (column > 0) {
-        (void)putc(',', stream);
+        (void)putc(separator, stream);
     }
     if (length == 0 || strpbrk(text, ",;\t\"\r\n") || text[0] == ' ' || text[length - 1] == ' ') {
         csv_fwrite(stream, text, length);
@@ -139,7 +146,7 @@ void write_text_cell(FILE *stream, int64_t column, const char *text) {
 
 void write_number_cell(FILE *stream, int64_t column, double value) {
     if (column > 0) {
-        (void)putc_unlocked(',', stream);
+        (void)putc_unlocked(separator, stream);
     }
     (void)fputs_unlocked(format_decimal(value).text, stream);
 }

@@ -30,8 +30,8 @@ void output_flush(const output *file);
 /* Fails if anything written to standard output was lost. */
 void output_flush_standard(void);
 
-/* Each writes one CSV cell, after a comma unless `column` is 0. Control characters are escaped only
- * on a terminal, so that a file or a pipe gets the exact text. */
+/* Each writes one CSV cell, after a comma, or in a .tsv file a tab, unless `column` is 0. Control
+ * characters are escaped only on a terminal, so that a file or a pipe gets the exact text. */
 void write_text_cell(FILE *stream, int64_t column, const char *text);
 void write_number_cell(FILE *stream, int64_t column, double value);
 

@@ -1,7 +1,9 @@
 """A file in a format that mercer does not read or write there is refused by name."""
 
+import csv
 import gzip
 import io
+import json
 
 import numpy as np
 import pyarrow as pa
@@ -68,7 +70,7 @@ def fitted(mercer):
         ("gram absent -o g.png", "--plot"),
         ("predict model absent -o p.parquet", "CSV"),
         ("predict model absent -o p.csv.gz", "compress"),
-        ("predict model absent -o p.tsv", "CSV"),
+        ("predict model absent -o p.json", "CSV"),
         ("predict model absent -o p.safetensors", "CSV"),
         ("explain model absent -o e.svg", "--plot"),
         ("make moons -o d.arff", "CSV"),
@@ -98,3 +100,14 @@ def test_ordinary_and_unknown_endings_are_written(fitted, command, names):
     for name in names.split():
         fitted(*command.split(), name)
     assert len({(fitted.folder / name).read_bytes() for name in names.split()}) == 1
+
+
+def test_an_output_has_the_format_of_its_ending(mercer):
+    mercer.fit(mercer.table(x=[0, 1, 2, 3], y=["a,b", "a,b", "c", "c"]))
+    mercer("predict", "model", "data.csv", "--scores", "-o", "p.TSV")
+    commas = mercer("predict", "model", "data.csv", "--scores").stdout
+    with open(mercer.folder / "p.TSV", newline="") as file:
+        assert list(csv.reader(file, delimiter="\t")) == list(csv.reader(commas.splitlines()))
+    for command in ["gram", "data.csv"], ["make", "moons", "--rows", 4]:
+        mercer(*command, "--json", "-o", "out.json")
+        assert json.loads((mercer.folder / "out.json").read_text())["rows"] == 4
