@@ -91,9 +91,14 @@ def read_values(values: Array, kind: str, dtype: Any) -> Array:
     return np.full(len(values), np.nan)
 
 
-def read_cells(cells: Series[Any], kind: str | None, out: Array) -> tuple[str, tuple[str, ...]]:
-    """Fills `out`, with NaN for null. Returns the kind, given or found, and any categories."""
+def read_cells(
+    cells: Series[Any], kind: str | None, marks: tuple[str, ...], out: Array
+) -> tuple[str, tuple[str, ...]]:
+    """Fills `out`, with NaN for null and for text among `marks`. Returns the kind, given or found,
+    and any categories."""
     missing, dtype = np.asarray(cells.is_null().to_numpy(), bool), cells.dtype
+    if marks and dtype in (nw.String, nw.Object):
+        missing = missing | np.asarray(cells.is_in(list(marks)).fill_null(False).to_numpy(), bool)
     if kind != "category" and (dtype.is_integer() or dtype.is_float() or dtype in DATES):
         values = (cells.drop_nulls() if missing.any() else cells).to_numpy()
     elif dtype == nw.String:

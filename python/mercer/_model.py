@@ -153,8 +153,9 @@ class Model:
     def columns(self) -> list[Column]:
         """The names and kinds of a table's columns; none for other data."""
         column, found = blank("column"), list[Column]()
+        marks = tuple(text(self.summary.missing[i]) for i in range(self.summary.missing_count))
         while self.summary.table and lib.mercer_model_column(self.pointer, len(found), column):
-            found.append(Column(**read(column, "name kind")))
+            found.append(Column(**read(column, "name kind"), missing=marks))
         return found
 
     def stored_rows(self) -> Array:

@@ -17,6 +17,7 @@ class Column:
     name: str | None
     kind: str = "number"
     categories: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # a model's own spellings of a missing cell
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,8 @@ def read_table(frame: Frame, known: list[Column] | None = None) -> tuple[Array, 
     values, columns = np.empty((len(frame.cells), len(labels)), order="F"), []
     for j, (label, column) in enumerate(zip(labels, cells.iter_columns(), strict=True)):
         try:
-            found = read_cells(column, kinds.get(label if by_name else j), values[:, j])
+            kind = kinds.get(label if by_name else j)
+            found = read_cells(column, kind, known[0].missing if known else (), values[:, j])
         except (TypeError, ValueError) as error:
             family = TypeError if isinstance(error, TypeError) else ValueError
             raise family(f"column {label!r}: {error}") from None

@@ -212,3 +212,12 @@ def test_no_library_needs_another(tmp_path, monkeypatch, interpreter, library, m
         y = {library}.{maker}(dict(y=["u", "v", "u", "v"]))["y"]
         assert mercer.KernelClassifier(C=100).fit(X, y).predict(X).tolist() == list("uvuv")
     """)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_loaded_model_knows_its_marks_of_missing_cells(command, tmp_path, library):
+    (tmp_path / "air.csv").write_text("a,b,y\n1,5,1.5\n-,6,2\n3,-200,4\n4,9,3\n")
+    command("fit", "air.csv", "--missing=-,-200", "-o", "model")
+    expected = np.float64(command("predict", "model", "air.csv").split()[1:])
+    frame = __import__(library).read_csv("air.csv")
+    assert mercer.load("model").predict(frame) == pytest.approx(expected)

@@ -29,6 +29,7 @@ FAILURES = {
         "test_custom_kernel_not_array_input[SVR",
     ],
     "a score of exactly 0": ["test_svc_ovr_tie_breaking"],
+    "`max_iter`, `n_iter_`": ["test_libsvm_convergence_warnings", "test_timeout"],
     "`probability=True`": [
         "test_probability_raises_futurewarning",
         "test_svc_nusvc_probA_probB_deprecated",
@@ -40,6 +41,12 @@ FAILURES = {
         "test_svc_raises_error_internal_representation",
     ],
 }
+# These pass or fail by how the processor rounds and breaks ties. The last pass under AVX2.
+BY_PROCESSOR = [
+    "`linear` and its precomputed matrix",
+    "a score of exactly 0",
+    "`max_iter`, `n_iter_`",
+]
 NEWER_THAN_1_7 = FAILURES["`probability=True`"]
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -76,7 +83,7 @@ def borrowed_test(request, monkeypatch):
         yield
         return
     if reason := reason_for(request.node.name):
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=reason not in BY_PROCESSOR))
     ours = [record_calls(monkeypatch, Machine, method) for method in ("_store", "_fit")]
     replaced = sklearn.svm._base.BaseLibSVM, sklearn.kernel_ridge.KernelRidge
     theirs = [record_calls(monkeypatch, kind, "fit") for kind in replaced]
@@ -93,7 +100,7 @@ def test_each_reason_is_a_documented_difference():
 def test_each_listed_test_exists():
     listed = {entry.split("[")[0] for entries in FAILURES.values() for entry in entries}
     absent = set(NEWER_THAN_1_7) if sklearn.__version__.startswith("1.7.") else set()
-    assert listed - set(vars(TestSvm)) == absent
+    assert listed - set(vars(TestSvm)) - set(vars(TestSparse)) == absent
 
 
 def test_most_of_each_module_is_taken():

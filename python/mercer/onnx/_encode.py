@@ -53,7 +53,7 @@ def encode(plan: Pointer, cells: Tensor) -> Tensor:
         return cells
     columns = [plan.columns[j] for j in range(plan.summary.columns)]
     shifts, divisors = np.array([(each.shift, each.divisor) for each in columns]).T
-    scaled = (cells - shifts) / divisors
+    scaled: Tensor = (cells - shifts) / divisors
     if any(each.knot_count > 1 for each in columns):
         scaled += rank_levels(columns, cells)
     categorical = np.array([is_category(plan, j) for j in range(len(columns))])

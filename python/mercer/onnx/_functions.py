@@ -60,7 +60,8 @@ def sum_sparse(summand: str, x: Tensor, vectors: Matrix) -> Tensor:
     replaced = alone.columns(entries.col).sum_into(entries.row, count)
     rest = alone.sum_into(np.zeros(width), 1) - replaced
     parts = evaluate(x.graph, summand, x=x.columns(entries.col), z=x.graph.constant(entries.data))
-    return (rest < 0).where(0, rest) + parts.sum_into(entries.row, count)
+    measures: Tensor = parts.sum_into(entries.row, count) + (rest < 0).where(0, rest)
+    return measures
 
 
 def measure(term: Pointer, x: Tensor, vectors: Matrix) -> Tensor:
@@ -72,7 +73,8 @@ def measure(term: Pointer, x: Tensor, vectors: Matrix) -> Tensor:
         norms = (centred * centred).sum(axis=1)
         if norms.max() < MOST_ROUNDINGS / term.slope:
             x -= centre
-            return x.times(-2 * centred.T) + norms + squared_norms(x, vectors.shape[1])
+            rest: Tensor = x.times(-2 * centred.T) + norms
+            return rest + squared_norms(x, vectors.shape[1])
     return (sum_sparse if sparse.issparse(vectors) else sum_dense)(text(term.summand), x, vectors)
 
 
@@ -104,10 +106,8 @@ def functions(plan: Pointer, features: Tensor, start: Tensor) -> Tensor:
     """A column for each function, added to the one column of `start`."""
     coefficients = read_table(plan.coefficients)
     features.graph.hold(max(coefficients.shape))
-    start += array(plan.summary.intercepts, plan.summary.function_count)
-    if coefficients.shape[0] == 0:
-        return start
-    values = kernel_values(plan, features)
-    if isinstance(values, Tensor):
-        return start + values.times(coefficients)
-    return start + values * coefficients.sum(axis=0)
+    total: Tensor = start + array(plan.summary.intercepts, plan.summary.function_count)
+    values: Any = kernel_values(plan, features) if coefficients.shape[0] else 0
+    varies = isinstance(values, Tensor)
+    total += values.times(coefficients) if varies else values * coefficients.sum(axis=0)
+    return total

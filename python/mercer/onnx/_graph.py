@@ -99,7 +99,8 @@ class Tensor:
         cells = matrix.shape[0] * matrix.shape[1]
         if sparse.issparse(matrix) and cells > TINY_CELLS + DENSE_SHARE * matrix.nnz:
             entries = matrix.tocoo()
-            return (self.columns(entries.row) * entries.data).sum_into(entries.col, matrix.shape[1])
+            products: Tensor = self.columns(entries.row) * entries.data
+            return products.sum_into(entries.col, matrix.shape[1])
         self.graph.hold(matrix.shape[1])
         # ONNX Runtime would fold a factor beside MatMul into it, rounded to float32.
         return self.op("Gemm", matrix.toarray() if sparse.issparse(matrix) else matrix)

@@ -72,7 +72,7 @@ def in_blocks(plan: Pointer, cells: Tensor, by_votes: bool) -> list[Tensor]:
     spoiled = (filled * 0).op("Gemm", np.ones((summary.columns, 1)))  # NaN unless all are finite
     results = decide(plan, functions(plan, encode(plan, filled), spoiled), by_votes)
 
-    def divide_up(count: Tensor, divisor: Any) -> Tensor:
+    def divide_up(count: Tensor, divisor: Tensor | Array) -> Any:
         return (count - one) / divisor + one
 
     one, rows = indices([1]), cells.rows()
