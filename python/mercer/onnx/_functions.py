@@ -106,8 +106,8 @@ def functions(plan: Pointer, features: Tensor, start: Tensor) -> Tensor:
     """A column for each function, added to the one column of `start`."""
     coefficients = read_table(plan.coefficients)
     features.graph.hold(max(coefficients.shape))
-    total: Tensor = start + array(plan.summary.intercepts, plan.summary.function_count)
     values: Any = kernel_values(plan, features) if coefficients.shape[0] else 0
     varies = isinstance(values, Tensor)
-    total += values.times(coefficients) if varies else values * coefficients.sum(axis=0)
+    sums = values.times(coefficients) if varies else values * coefficients.sum(axis=0)
+    total: Tensor = start + array(plan.summary.intercepts, plan.summary.function_count) + sums
     return total
