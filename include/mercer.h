@@ -411,6 +411,7 @@ MERCER_API mercer_status mercer_gram(mercer_context *context, const char *kernel
 #include "mercer/judge.h"
 #include "mercer/parts.h"
 #include "mercer/risk.h"
+#include "mercer/spectrum.h"
 #include "mercer/stream.h"
 
 #ifdef __cplusplus

@@ -18,6 +18,7 @@ static const struct command {
     {"explain", command_explain, "find which columns move a model's scores"},
     {"compare", command_compare, "rank kernels and settings by cross-validation, and fit the best"},
     {"risk", command_risk, "find the bias and variance of several kernels on one sample"},
+    {"spectrum", command_spectrum, "find a kernel's eigenvalues on some rows, or do kernel PCA"},
     {"inspect", command_inspect, "describe a model, or list its coefficients or weights"},
     {"plot", command_plot, "draw a model with its data"},
     {"make", command_make, "generate a small data set"},

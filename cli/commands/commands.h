@@ -6,6 +6,7 @@ int command_fit(int argc, const char **argv);
 int command_predict(int argc, const char **argv);
 int command_evaluate(int argc, const char **argv);
 int command_explain(int argc, const char **argv);
+int command_spectrum(int argc, const char **argv);
 int command_inspect(int argc, const char **argv);
 int command_gram(int argc, const char **argv);
 int command_compare(int argc, const char **argv);

@@ -5,8 +5,10 @@ from ._judge import Explanation, evaluate, explain
 from ._library import lib, text
 from ._load import load
 from ._machines import KernelClassifier, KernelRegressor
+from ._pca import KernelPCA
 from ._results import Comparison, Table
 from ._ridge import KernelRidge
+from ._spectrum import Spectrum, spectrum
 from ._study import compare, gram, risk
 from ._svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
@@ -18,11 +20,13 @@ __all__ = [
     "Explanation",
     "GaussianProcessRegressor",
     "KernelClassifier",
+    "KernelPCA",
     "KernelRegressor",
     "KernelRidge",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
+    "Spectrum",
     "Table",
     "compare",
     "evaluate",
@@ -30,4 +34,5 @@ __all__ = [
     "gram",
     "load",
     "risk",
+    "spectrum",
 ]

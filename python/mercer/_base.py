@@ -45,6 +45,9 @@ class Machine(BaseEstimator):  # type: ignore[misc]
         """The arguments of fit_options."""
         raise NotImplementedError
 
+    def _solve(self, data: Data, X: Matrix, weights: Array | None) -> Model:
+        return Model.fit(data, fit_options(**self._options(data, X, weights)))
+
     def _set_targets(self, data: Data, y: Any) -> None:
         data.set_targets(read_targets(y), y)
 
@@ -105,7 +108,7 @@ class Machine(BaseEstimator):  # type: ignore[misc]
             data.context.reword = lambda message: self._reword(message, sample_weight)
             self._set_targets(data, y)
             weights = data.set_weights(sample_weight)
-            self._adopt(Model.fit(data, fit_options(**self._options(data, X, weights))))
+            self._adopt(self._solve(data, X, weights))
             self._set_attributes(X, weights)
         except BaseException as error:
             if type(error) is ValueError:

@@ -6,26 +6,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin, clone
-from sklearn.metrics.pairwise import pairwise_kernels
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from ._base import Machine
-from ._data import ACCEPTED, Data, read_targets
-from ._kernels import SPECS, kernel_spec
+from ._data import Data, read_targets
 from ._library import Array, Matrix
 from ._machines import KernelRegressor
+from ._pairwise import PairwiseMachine
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-RIDGE_SPECS = SPECS | {
-    "polynomial": SPECS["poly"],
-    "laplacian": "laplacian(gamma={gamma!r})",
-    "chi2": "chi2(gamma={gamma!r})",
-}
 
-
-class KernelRidge(MultiOutputMixin, RegressorMixin, Machine):  # type: ignore[misc]
+class KernelRidge(MultiOutputMixin, RegressorMixin, PairwiseMachine):  # type: ignore[misc]
     """Kernel ridge regression, with the parameters of sklearn.kernel_ridge.KernelRidge."""
 
     dual_coef_: Array
@@ -64,33 +56,11 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, Machine):  # type: ignore[mi
         self._parts = parts  # a model has one alpha, so targets with their own are fitted apart
         return self
 
-    def _evaluates_in_python(self) -> bool:
-        fractional = self.kernel in ("poly", "polynomial") and self.degree % 1 != 0
-        return callable(self.kernel) or self.kernel in ("cosine", "additive_chi2") or fractional
-
-    def _evaluate(self, X: Matrix, training: Matrix) -> Matrix:
-        given = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
-        parameters = (self.kernel_params or {}) if callable(self.kernel) else given
-        return pairwise_kernels(X, training, self.kernel, filter_params=True, **parameters)
-
-    def _read(self, X: Matrix, *, reset: bool) -> tuple[Data, Matrix]:
-        if self._evaluates_in_python():
-            X = validate_data(self, X, reset=reset, **ACCEPTED)
-        return super()._read(X, reset=reset)
-
     def _options(self, data: Data, X: Matrix, weights: Array | None) -> dict[str, Any]:
-        kernel = "precomputed"
-        if not self._evaluates_in_python():
-            kernel = kernel_spec(self, RIDGE_SPECS, lambda: self._default_gamma(data))
         alpha = float(np.ravel(self.alpha)[0])
         strength = {"C": 1 / alpha} if alpha else {"lam": 0}
         fixed = {"task": "regress", "loss": "squared", "scale": "none", "fit_intercept": False}
-        return {"kernel": kernel, **strength, **fixed}
-
-    def _default_gamma(self, data: Data) -> float:
-        if self.gamma is not None:
-            raise TypeError(f"gamma must be a number or None, not {self.gamma!r}")
-        return 1 if self.kernel == "chi2" else 1 / int(data.width)
+        return {"kernel": self._spec(), **strength, **fixed}
 
     def _set_attributes(self, X: Matrix, weights: Array | None) -> None:
         self.X_fit_ = X if self._training is None else self._training

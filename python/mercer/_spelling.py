@@ -12,6 +12,7 @@ PARAMETERS = {
     "center_data": ["centers"],
     "class_weight_labels": ["class_weight"],
     "class_weights": ["class_weight"],
+    "components": ["components", "n_components"],
     "distribution_parameters": ["distribution"],
     "intercept": ["fit_intercept"],
     "iteration_limit": ["max_iter"],
@@ -25,6 +26,7 @@ PARAMETERS = {
     "threshold_rule": ["threshold"],
     "times": ["time"],
     "tolerance": ["tol"],
+    "top": ["top", "n_components"],
     "truth_values": ["truth"],
 }
 # Where options share a parameter, its argument tells them apart.

@@ -136,6 +136,12 @@ mercer_status model_take_functions(mercer_context *context, pool *owner,
                                    const fitted_function *functions, const int64_t *places,
                                    mercer_model *model);
 
+/* Makes a regression of functions on some points of a space, whose encoder and kernel lie in the
+ * model's pool. */
+mercer_status model_of_functions(mercer_context *context, const space *known,
+                                 const selection *support, const mercer_function *functions,
+                                 int64_t count, mercer_model *model);
+
 /* Gathers the functions' rows and coefficients into the model, and prepares it. */
 mercer_status fit_assemble(mercer_context *context, pool *owner, const fit_job *job,
                            const fitted_function *functions, mercer_model *model);

@@ -69,10 +69,6 @@ static mercer_status refuse(mercer_context *context, const char *fault) {
 static mercer_status take_settings(mercer_context *context, const mercer_parts *parts,
                                    mercer_model *model) {
     const loss_function *loss = loss_find(parts->loss);
-    if (!loss || !parts->kernel || !parts->support || !parts->functions) {
-        return FAIL(context, MERCER_ERROR_OPTION,
-                    "a model's parts need a kernel, a known loss, support vectors and functions");
-    }
     const bool classify = loss->also_classifies && parts->class_count > 0;
     model->chosen = (settings){.task = classify ? MERCER_TASK_CLASSIFY : loss->task,
                                .loss = loss,
@@ -204,12 +200,8 @@ static mercer_status take_functions(mercer_context *context, const mercer_parts 
     return model_take_functions(context, &model->memory, functions, NULL, model);
 }
 
-static mercer_status create(mercer_context *context, const mercer_parts *parts,
+static mercer_status finish(mercer_context *context, const mercer_parts *parts,
                             mercer_model *model) {
-    SCRATCH(scratch);
-    TRY(take_settings(context, parts, model));
-    TRY(take_classes(context, parts, model));
-    TRY(take_support(context, scratch, parts, model));
     TRY(take_functions(context, parts, model));
     const stored_model stored = format_sizes(model);
     const char *fault = format_find_fault(&stored);
@@ -218,6 +210,36 @@ static mercer_status create(mercer_context *context, const mercer_parts *parts,
     }
     TRY(model_collapse(context, &model->memory, model));
     return model_prepare(context, &model->memory, model);
+}
+
+static mercer_status create(mercer_context *context, const mercer_parts *parts,
+                            mercer_model *model) {
+    if (!loss_find(parts->loss) || !parts->kernel || !parts->support || !parts->functions) {
+        return FAIL(context, MERCER_ERROR_OPTION,
+                    "a model's parts need a kernel, a known loss, support vectors and functions");
+    }
+    SCRATCH(scratch);
+    TRY(take_settings(context, parts, model));
+    TRY(take_classes(context, parts, model));
+    TRY(take_support(context, scratch, parts, model));
+    return finish(context, parts, model);
+}
+
+mercer_status model_of_functions(mercer_context *context, const space *known,
+                                 const selection *support, const mercer_function *functions,
+                                 int64_t count, mercer_model *model) {
+    const mercer_parts parts = {.loss = "squared", .function_count = count, .functions = functions};
+    TRY(take_settings(context, &parts, model));
+    TRY(take_classes(context, &parts, model));
+    model->columns = known->columns;
+    model->kernel = known->kernel;
+    model->support.rows = support->count;
+    REQUIRE_MEMORY(model->support_rows = pool_copy(context, &model->memory, support->rows,
+                                                   support->count, sizeof *support->rows));
+    TRY(kernel_is_precomputed(&model->kernel)
+            ? MERCER_OK
+            : matrix_gather(context, &model->memory, support, &model->support));
+    return finish(context, &parts, model);
 }
 
 mercer_status mercer_model_create(mercer_context *context, const mercer_parts *parts,

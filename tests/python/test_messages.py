@@ -20,11 +20,12 @@ from scripts.check_layers import STRING_OR_COMMENT
 ROOT = Path(__file__).resolve().parents[2]
 FIELDS = {
     name
-    for struct in ("fit", "compare", "risk")
+    for struct in ("fit", "compare", "risk", "spectrum")
     for name, _ in ffi.typeof(f"mercer_{struct}_options").fields
 } | {"threads", "memory", "seed"}
 # Neither front end lets its users set these.
 UNEXPOSED = {"size", "fits", "points", "truth_user", "ties_to_first_class", "predict_by_score"}
+UNEXPOSED |= {"drop_zero_components", "components_only"}
 UNEXPOSED |= {"roles"}  # which Python makes from cv
 SETTABLE = {name for name in FIELDS - UNEXPOSED if not name.endswith("_count")}
 ESTIMATORS = [
@@ -69,7 +70,8 @@ def listed_flags(command, *names):
 
 def test_the_command_names_flags_that_it_has(mentions, flag, command):
     own, libsvm = (
-        listed_flags(command, *names) for names in (["fit", "compare", "risk"], ["svm-train"])
+        listed_flags(command, *names)
+        for names in (["fit", "compare", "risk", "spectrum"], ["svm-train"])
     )
     for option, value in mentions:
         if option != "iteration_limit":  # the command sets none, so it is never told of one
@@ -86,6 +88,7 @@ def parameters(*callers):
 def test_python_names_parameters_that_it_has(mentions):
     chains = [(kind, *kind._general) for kind in ESTIMATORS]
     chains += [(mercer.compare, *GENERAL), (mercer.risk, mercer.KernelRegressor), (mercer.gram,)]
+    chains += [(mercer.spectrum,)]
     for option, value in mentions:
         spellings = {chain: spell_option(chain, option, value) for chain in chains}
         assert set(spellings.values()) != {FIXED}, option

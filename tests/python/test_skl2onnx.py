@@ -73,6 +73,16 @@ def test_a_table_goes_straight_in(birds):
         to_onnx(model, np.zeros((1, 3)))
 
 
+def test_kernel_pca_in_the_middle(birds):
+    frame, species, _ = birds
+    frame = frame.astype(dict.fromkeys(NUMBERS, np.float32))
+    model = pipeline(mercer.KernelPCA(3, kernel="rbf")).fit(frame)
+    values = run(to_onnx(model, frame[:1]), frame)[0]
+    assert values == pytest.approx(model.transform(frame), abs=1e-5)
+    model = make_pipeline(model, mercer.SVC()).fit(frame, species)
+    assert run(to_onnx(model, frame[:1]), frame)[0].tolist() == model.predict(frame).tolist()
+
+
 def test_two_classes_have_two_scores(real):
     X, y = real("breast_cancer")
     model = mercer.SVC().fit(X, y)

@@ -3,6 +3,8 @@
 #include "support/recipe.h"
 #include "support/watch.h"
 
+#include <string.h>
+
 /* What the jobs other than fitting start from. */
 static mercer_model *fitted;
 
@@ -43,6 +45,18 @@ static mercer_status gram_job(mercer_context *watched, const void *argument) {
     return status;
 }
 
+static bool drop_text(void *user, const char *text, size_t size) {
+    (void)user;
+    return text && size > 0;
+}
+
+static mercer_status export_job(mercer_context *watched, const void *argument) {
+    const recipe *plan = argument;
+    const bool refused = plan->kernel && strcmp(plan->kernel, "precomputed") == 0;
+    return refused ? save_job(watched, plan)
+                   : mercer_model_export(watched, fitted, "model", drop_text, NULL);
+}
+
 typedef void fault_runner(const char *name, watched_job *job, const void *argument);
 
 static void on_each_recipe(fault_runner *run, watched_job *job) {
@@ -78,6 +92,7 @@ int main(void) {
         FAULT_TEST(test_failed_allocations, save_job),
         FAULT_TEST(test_failed_allocations, load_job),
         FAULT_TEST(test_failed_allocations, gram_job),
+        FAULT_TEST(test_failed_allocations, export_job),
         FAULT_TEST(test_cancelling, fit_job),
         FAULT_TEST(test_cancelling, predict_job),
         FAULT_TEST(test_cancelling, gram_job),

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Machine
@@ -114,7 +113,7 @@ class Predictor:
         self.estimator, self.models = estimator, models_of(estimator)
         self.plans = [make_plan(model) for model in self.models]
         self.summary = self.plans[0].summary
-        self.regresses = is_regressor(estimator)
+        self.regresses = self.summary.task == lib.MERCER_TASK_REGRESS
         self.targets = sum(plan.summary.target_count for plan in self.plans)
 
     def is_category(self, column: int) -> bool:

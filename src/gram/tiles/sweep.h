@@ -6,7 +6,7 @@
 
 /* A symmetric product deals its panels into this many stripes, each with sums of its own, so that
  * the order of additions does not depend on the threads. It pays for only so many functions. */
-enum { STRIPES = 32, MOST_MIRRORED = 8 };
+enum { STRIPES = 32, MOST_MIRRORED = 16 };
 
 typedef struct sweep {
     const tile_plan *plan;
