@@ -4,7 +4,7 @@
 
 #include "data/data.h"
 
-/* One against one, this many make half a million functions. */
+/* One against one, this many make fifty million functions. */
 enum { MOST_CLASSES = 10000 };
 
 typedef struct class_set {
