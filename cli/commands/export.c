@@ -13,6 +13,10 @@ static const char *name_of_file(const char *path) {
     for (char *at = name; *at; at++) {
         *at = isalnum((unsigned char)*at) ? *at : '_';
     }
+    if (!isalpha((unsigned char)*name)) {
+        fail_usage("the name of a C function starts with a letter, unlike %s; give one with --name",
+                   start);
+    }
     return name;
 }
 

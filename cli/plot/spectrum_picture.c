@@ -31,13 +31,18 @@ static void draw_lists(const plot *picture, const mercer_spectrum_summary *spect
                             items, i, one->count > 50 ? "lines" : "linespoints",
                             plot_text(plot_spec(one->kernel)));
     }
-    range = range.low <= range.high ? range : (span){1, 1};
+    range = range.low <= range.high && !power ? range : (span){1, 1};
+    const bool wide = range.high > 30 * range.low;
     plot_line(picture, "set title '%s'\nset logscale x\nunset mytics",
               power ? "Power of the target" : "Decay");
     plot_axis(picture, "x", "i", (span){0.9, 1.1 * (double)spectra->count});
     plot_axis(picture, "y", power ? "share along the first i eigenvectors" : "eigenvalue i of K/n",
-              power ? (span){0, 1.02} : (span){range.low / 2, range.high * 2});
-    plot_line(picture, "%sset logscale y\nplot %s\nunset logscale", power ? "un" : "", items);
+              wide ? (span){range.low / 2, range.high * 2} : (span){0, 1.03 * range.high});
+    if (spectra->count < 100) {
+        plot_line(picture, "set xtics (1, 2, 5, 10, 20, 50)");
+    }
+    plot_line(picture, "%sset logscale y\nplot %s\nunset logscale\nset xtics autofreq",
+              wide ? "" : "un", items);
 }
 
 /* Each has a mean square of 1 on the data. */
@@ -73,6 +78,7 @@ static void draw_functions(const session *run, const plot *picture, const datase
         items = text_format("%s$function%d with lines title '%d', ", items, k, k + 1);
     }
     plot_axis(picture, "x", input_name(&data->schema, 0), across);
+    plot_line(picture, "set xtics rotate by 45 right");
     plot_axis(picture, "y", "eigenfunction", span_widen(range, 0.05));
     plot_line(picture,
               "set title 'Eigenfunctions'\nset key horizontal maxcols 4\n"

@@ -14,9 +14,13 @@ static const char MAT_ADVICE[] =
 static const struct {
     const char *signature, *name, *advice;
 } FORMATS[] = {
-    {"PK\3\4", "a spreadsheet or another zip file", "save it as CSV, or unzip it"},
+    {"PK\3\4", "a spreadsheet, an .npz or another zip file", "save it as CSV, or unzip it"},
     {"\xD0\xCF\x11\xE0", "an Excel 97 workbook or another Office file", "save it as CSV"},
     {"PAR1", "a Parquet file", WITH_PANDAS("read_parquet")},
+    {"ORC", "an ORC file", WITH_PANDAS("read_orc")},
+    {"<stata_dta>", "a Stata file", WITH_PANDAS("read_stata")},
+    {"\x80\4", "a Python pickle", WITH_PANDAS("read_pickle")},
+    {"\x80\5", "a Python pickle", WITH_PANDAS("read_pickle")},
     {"ARROW1", "a Feather (Arrow) file", WITH_PANDAS("read_feather")},
     {"FEA1", "a Feather file", WITH_PANDAS("read_feather")},
     {"\xFF\xFF\xFF\xFF", "an Arrow stream",

@@ -21,6 +21,7 @@ KINDS: list[tuple[Any, str | None]] = [
     (Real | Decimal, "number"),
 ]
 ISO_DATE = re.compile(r"(\d{4})(?:[-/.]?(\d\d?)(?:[-/.]?(\d\d?))?)?(?:[T ](.+))?")
+NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 DATES = nw.Date, nw.Datetime
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
@@ -110,4 +111,6 @@ def read_cells(
     out[~missing], categories = (
         category_codes(values) if kind == "category" else (read_values(values, kind, dtype), ())
     )
+    if kind == "number" and dtype == nw.Float32:  # widened, a cell may no longer equal its mark
+        out[np.isin(out, np.array(list(filter(NUMBER.fullmatch, marks)), np.float32))] = np.nan
     return kind, categories

@@ -124,7 +124,7 @@ class SupportVectorClassifier(Classifier, SupportVectorMachine):
         return super()._options(data, X, weights) | {
             "class_weight": None if self.class_weight is None else dict(factors),
             "probability": self._calibrates(),
-            "ties_to_first_class": True,
+            "ties_to_first_class": not self.break_ties,
             "predict_by_score": True,
         }
 
@@ -170,8 +170,14 @@ class SupportVectorClassifier(Classifier, SupportVectorMachine):
         self._check_fitted()
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-        if self.break_ties and len(self.classes_) > 2:
-            return np.asarray(self.classes_[self.decision_function(X).argmax(axis=1)])
+        # break_ties may have been set since the fit. A score, rounded, is the votes alone.
+        if (
+            len(self.classes_) > 2
+            and bool(self.break_ties) == self._model.summary.ties_to_first_class
+        ):
+            scores = super().decision_function(X)
+            merits = scores if self.break_ties else scores.round()
+            return np.asarray(self.classes_[merits.argmax(axis=1)])
         return super().predict(X)
 
 

@@ -98,6 +98,7 @@ def draw_table(rows, seed):
 TRAINING = draw_table(72, 0)
 # Training rows meet a kernel at its cusp.
 TESTING = {name: draw_table(25, 1)[name] + TRAINING[name][:10] for name in INPUTS}
+TESTING["colour"][1:4] = ["RED", "Red", "grün"]
 
 
 def as_number(name, cell):

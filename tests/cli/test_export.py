@@ -127,7 +127,12 @@ def test_what_it_cannot_take_is_nan(mercer, run):
     cases.fit_table(run, mercer.folder / "table", ["--target", "flag"])
     mercer.fit(mercer.npy("x.npy", [[1, 2, 0], [2, 1, 1]]), "--kernel", "chi2", model="counts")
     table, counts = build(mercer, ["table", "counts"])
-    assert (table.category(1, b"Red"), table.category(1, b"red")) == (-1, 2)
+    assert [table.category(1, text) for text in (b"red", b" Red ", b"re", b"reds")] == [
+        2,
+        2,
+        -1,
+        -1,
+    ]
     assert np.isnan(table.category(1, None))
     listed = re.search(r"(?s)marks\[\] = \{(.*?)\}", (ROOT / "cli/read/cell.c").read_text())
     marks = re.findall(r'"(.*?)"', listed[1])
@@ -148,7 +153,17 @@ def test_it_keeps_no_state_and_needs_only_libm(mercer, run):
     table = subprocess.check_output(["nm", "model.o"], cwd=mercer.folder, text=True)
     symbols = [line.split()[-2:] for line in table.splitlines()]
     assert {kind for kind, _ in symbols} == set("TtrU")
-    plain = {"exp", "floor", "fmax", "fmin", "memcpy", "memset", "strcmp", "__stack_chk_fail"}
+    plain = {
+        "exp",
+        "floor",
+        "fmax",
+        "fmin",
+        "memcpy",
+        "memset",
+        "strcmp",
+        "strspn",
+        "__stack_chk_fail",
+    }
     assert {name for kind, name in symbols if kind == "U"} <= plain
     rows = np.random.default_rng(0).integers(3, size=(4, 50, 4))
     with ThreadPoolExecutor(4) as pool:
@@ -160,7 +175,7 @@ def test_the_name(mercer, penguins):
     assert mercer.json("export", "model", "-o", "my-model 2.c") == {"name": "my_model_2"}
     assert "double model_predict(" in mercer("export", "model").stdout
     assert "double birds_predict(" in mercer("export", "model", "--name", "birds").stdout
-    assert "letter first" in mercer.error("export", "model", "-o", "2024.c", status=2)
+    assert "--name" in mercer.error("export", "model", "-o", "2024.c", status=2)
     assert "letter first" in mercer.error("export", "model", "--name", "a(){}", status=2)
     assert "overwrite" in mercer.error("export", "model", "-o", "model", status=2)
     assert "mercer.onnx.export" in mercer.error("export", "model", "-o", "m.onnx", status=2)

@@ -26,6 +26,9 @@ def write_stream(file):
     [
         (lambda file: pa.parquet.write_table(TABLE, file), "Parquet", "read_parquet"),
         (lambda file: pa.feather.write_feather(TABLE, file), "Feather", "read_feather"),
+        (lambda file: TABLE.to_pandas().to_stata(file, version=118), "Stata", "read_stata"),
+        (lambda file: TABLE.to_pandas().to_pickle(file), "pickle", "read_pickle"),
+        (lambda file: TABLE.to_pandas().to_orc(file), "ORC", "read_orc"),
         (write_stream, "Arrow", "open_stream"),
         (lambda file: savemat(file, {"X": np.eye(2)}), "MATLAB", "loadmat"),
         (lambda file: savemat(file, {"X": np.eye(2)}, format="4"), "MATLAB", "loadmat"),

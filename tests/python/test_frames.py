@@ -3,6 +3,7 @@
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -216,8 +217,10 @@ def test_no_library_needs_another(tmp_path, monkeypatch, interpreter, library, m
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_a_loaded_model_knows_its_marks_of_missing_cells(command, tmp_path, library):
-    (tmp_path / "air.csv").write_text("a,b,y\n1,5,1.5\n-,6,2\n3,-200,4\n4,9,3\n")
-    command("fit", "air.csv", "--missing=-,-200", "-o", "model")
+    (tmp_path / "air.csv").write_text("a,b,y\n1,5,1.5\n-,6,2\n3,-200.1,4\n4,9,3\n")
+    command("fit", "air.csv", "--missing=-,-200.1", "-o", "model")
     expected = np.float64(command("predict", "model", "air.csv").split()[1:])
     frame = __import__(library).read_csv("air.csv")
     assert mercer.load("model").predict(frame) == pytest.approx(expected)
+    single = nw.from_native(frame).with_columns(nw.col("b").cast(nw.Float32)).to_native()
+    assert mercer.load("model").predict(single) == pytest.approx(expected)

@@ -72,6 +72,11 @@ def test_components_of_eigenvalue_zero(parameters):
     assert ours.fit(np.ones((4, 2))).transform(NEW[:, :2]).shape[1] in (0, 4)
 
 
+def test_linear_pca_far_from_the_origin():
+    expected = decomposition.PCA(2).fit(X).transform(NEW)
+    assert_alike(mercer.KernelPCA(2).fit(X + 1e8).transform(NEW + 1e8), expected, 1e-5)
+
+
 def test_other_ways_to_give_a_kernel():
     expected = mercer.KernelPCA(3, kernel="rbf", gamma=0.1).fit(X[:60]).transform(NEW)
     given = mercer.KernelPCA(3, kernel="precomputed").fit(rbf_kernel(X[:60], gamma=0.1))

@@ -110,6 +110,20 @@ def test_classes_are_the_estimators(exported, labels, break_ties):
     assert probabilities == pytest.approx(model.predict_proba(new))
 
 
+@pytest.mark.parametrize("break_ties", [False, True])
+def test_ties_break_alike_everywhere(exported, tmp_path, break_ties):
+    y, new = np.arange(len(X)) % 5, np.random.default_rng(1).normal(size=(400, 4))
+    model = mercer.SVC(break_ties=break_ties).fit(X, y)
+    expected = model.predict(new).tolist()
+    model.save(tmp_path / "model")
+    assert mercer.load(tmp_path / "model").predict(new).tolist() == expected
+    other = mercer.SVC(break_ties=not break_ties).fit(X, y)
+    assert other.predict(new).tolist() != expected
+    assert other.set_params(break_ties=break_ties).predict(new).tolist() == expected
+    for source in model, other, tmp_path / "model":
+        assert exported(source).run(None, {"X": new})[0].tolist() == expected
+
+
 @pytest.mark.parametrize("loss", ["hinge", "logistic"])
 def test_a_class_without_weight_is_never_predicted(exported, loss):
     model = mercer.KernelClassifier(loss=loss, probability=True).fit(X, CODES, CODES != 0)

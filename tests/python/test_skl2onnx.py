@@ -92,6 +92,22 @@ def test_two_classes_have_two_scores(real):
     assert scores == pytest.approx(np.outer(model.decision_function(X), [-1, 1]))
 
 
+def test_float64_with_the_default_options(real):
+    X, y = real("iris")
+    model = mercer.SVC(probability=True).fit(X, y)
+    session = onnxruntime.InferenceSession(to_onnx(model, X[:1]).SerializeToString())
+    mapped = session.run(None, {"X": X})[1]
+    assert [row[2] for row in mapped] == pytest.approx(model.predict_proba(X)[:, 2])
+
+
+def test_scores_by_pair(real):
+    X, y = real("digits")
+    model = mercer.SVC(decision_function_shape="ovo").fit(X, (y % 4 + 8).astype(str))
+    converted = to_onnx(model, X[:1], options={"zipmap": False})
+    scores = onnxruntime.InferenceSession(converted.SerializeToString()).run(None, {"X": X})[1]
+    assert scores == pytest.approx(model.decision_function(X))
+
+
 def test_an_opset_that_is_too_old(real):
     X, y = real("iris")
     with pytest.raises(ValueError, match="target_opset of at least 12"):

@@ -1,5 +1,7 @@
 """From a model's input columns to its features."""
 
+from collections import Counter
+
 import numpy as np
 from scipy import sparse
 
@@ -13,10 +15,18 @@ def is_category(plan: Pointer, j: int) -> bool:
 
 
 def category_numbers(plan: Pointer, j: int, cells: Tensor) -> Tensor:
-    """The index of each cell's category, or -1 if training never saw it."""
+    """The index of each cell's category, or -1 if training never saw it. Like the command, it takes
+    the usual other letter cases, where they stand for just one category."""
     column = plan.columns[j]
     known = strings(column.described.categories, column.described.category_count)
-    codes = dict.fromkeys(strings(plan.missing, plan.missing_count), int(column.fill))
+    alike = Counter(name.lower() for name in known)
+    codes = {
+        spelling: code
+        for code, name in enumerate(known)
+        if alike[name.lower()] == 1
+        for spelling in (name.lower(), name.upper(), name.capitalize(), name.title())
+    }
+    codes |= dict.fromkeys(strings(plan.missing, plan.missing_count), int(column.fill))
     codes |= {name: code for code, name in enumerate(known)}
     table = {"keys_strings": list(codes), "values_int64s": list(codes.values())}
     return cells.op("LabelEncoder", domain="ai.onnx.ml", default_int64=-1, **table).cast(DOUBLE)

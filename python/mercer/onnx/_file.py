@@ -70,9 +70,7 @@ def make_model(predictor: Predictor) -> onnx.ModelProto:
         outputs = [output("prediction", made.prediction, kind, predictor.targets)]
     else:
         outputs = [output("prediction", made.prediction.reshape(-1), kind)]
-    outputs.append(
-        output("scores", made.scores, DOUBLE, max(summary.score_count, predictor.targets))
-    )
+    outputs.append(output("scores", made.scores, DOUBLE, predictor.scores))
     if made.probabilities:
         outputs.append(output("probabilities", made.probabilities, DOUBLE, summary.class_count))
 

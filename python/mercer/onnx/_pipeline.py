@@ -43,7 +43,11 @@ def set_shapes(operator: Any) -> None:
     if is_classifier(estimator):
         text = labels_of(estimator.classes_).dtype == object
         label = StringTensorType if text else Int64TensorType
-        types = [label([rows]), real([rows, len(estimator.classes_)])]
+        by_pairs = getattr(estimator, "decision_function_shape", None) == "ovo"
+        # ZipMap takes only float32.
+        zipped = any(each.type == "SklearnZipMap" for each in operator.outputs[1].operators_inputs_)
+        scores = FloatTensorType if zipped else real
+        types = [label([rows]), scores([rows, None if by_pairs else len(estimator.classes_)])]
     elif is_outlier_detector(estimator):
         types = [Int64TensorType([rows, 1]), real([rows, 1])]
     else:

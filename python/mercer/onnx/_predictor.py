@@ -62,14 +62,20 @@ def models_of(estimator: Any) -> list[Model]:
     return [part._model for part in getattr(estimator, "_parts", None) or [estimator]]
 
 
-def in_blocks(plan: Pointer, cells: Tensor, by_votes: bool) -> list[Tensor]:
-    """Pads the rows to some blocks of equal size, so that memory does not grow with the rows."""
+def in_blocks(plan: Pointer, cells: Tensor, by_votes: bool, by_pairs: bool) -> list[Tensor]:
+    """Pads the rows to some blocks of equal size, so that memory does not grow with the rows.
+
+    It gives what `decide` does, but `by_pairs` with the functions in place of the scores."""
     graph, summary = cells.graph, plan.summary
     body = Graph(graph.prefix, graph)
     block = body.fresh("block")
     filled = fill_missing(plan, block)
     spoiled = (filled * 0).op("Gemm", np.ones((summary.columns, 1)))  # NaN unless all are finite
-    results = decide(plan, functions(plan, encode(plan, filled), spoiled), by_votes)
+    f = functions(plan, encode(plan, filled), spoiled)
+    results = decide(plan, f, by_votes)
+    widths = [summary.target_count, summary.score_count, summary.class_count][: len(results)]
+    if by_pairs:
+        results[1], widths[1] = f, summary.function_count
 
     def divide_up(count: Tensor, divisor: Tensor | Array) -> Any:
         return (count - one) / divisor + one
@@ -80,7 +86,6 @@ def in_blocks(plan: Pointer, cells: Tensor, by_votes: bool) -> list[Tensor]:
     size = divide_up(some, count)
     padded = cells.op("Pad", graph.join([indices([0, 0]), count * size - rows, indices([0])], 0))
     blocks = padded.op("Reshape", graph.join([count, size, indices([summary.columns])], 0))
-    widths = [summary.target_count, summary.score_count, summary.class_count][: len(results)]
     typed = [each.typed(None, width) for each, width in zip(results, widths, strict=True)]
     scanned = graph.scan([blocks], [block.typed(None, summary.columns)], typed, body)
     return [
@@ -115,6 +120,10 @@ class Predictor:
         self.summary = self.plans[0].summary
         self.regresses = self.summary.task == lib.MERCER_TASK_REGRESS
         self.targets = sum(plan.summary.target_count for plan in self.plans)
+        shape = getattr(estimator, "decision_function_shape", None)
+        self.by_pairs = self.plans[0].pairwise and shape == "ovo"
+        own = self.summary.function_count if self.by_pairs else self.summary.score_count
+        self.scores = max(own, self.targets)
 
     def is_category(self, column: int) -> bool:
         return is_category(self.plans[0], column)
@@ -137,16 +146,19 @@ class Predictor:
     def predict(self, cells: Tensor, labels: Array | None = None) -> Outputs:
         """A classifier gives `labels`, which stand for its classes_, and columns in their order."""
         estimator = self.estimator
-        by_votes = self.summary.ties_to_first_class and not getattr(estimator, "break_ties", False)
-        parts = [in_blocks(plan, cells, by_votes) for plan in self.plans]
+        by_votes = not getattr(estimator, "break_ties", not self.summary.ties_to_first_class)
+        parts = [in_blocks(plan, cells, by_votes, self.by_pairs) for plan in self.plans]
         values, scores, *rest = (cells.graph.join(each) for each in zip(*parts, strict=True))
         if self.regresses:
             return Outputs(values, scores)
         if labels is None:
             return Outputs(look_up(indices([-1, 1]), (values + 1) / 2), scores)
         places = estimator._places
-        scores = (
-            scores * estimator._signs.astype(float) if len(places) == 2 else scores.columns(places)
-        )
+        if self.by_pairs:  # scikit-learn makes a pair positive for its earlier class
+            scores = scores.columns(estimator._functions) * -estimator._signs.astype(float)
+        elif len(places) == 2:
+            scores *= estimator._signs.astype(float)
+        else:
+            scores = scores.columns(places)
         chances = [each.columns(places) for each in rest]
         return Outputs(look_up(labels[places.argsort()], values), scores, *chances)

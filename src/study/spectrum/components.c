@@ -30,6 +30,20 @@ mercer_status spectrum_orient(spectrum_study *job) {
     return MERCER_OK;
 }
 
+/* Intercepts from the mean kernel values cancel badly far from the origin. Where the model has
+ * weights, its own means are cheap, and are taken out again. */
+static mercer_status recentre(const spectrum_study *job, mercer_model *model) {
+    SCRATCH(scratch);
+    const int64_t n = model->support.rows;
+    const int64_t count = model->coefficients.functions;
+    const selection all = select_all(&model->support);
+    double *values = NULL;
+    ALLOCATE_RAW(job->context, scratch, values, n * count);
+    TRY(model_functions(job->context, model, &all, NULL, values));
+    return linalg_multiply(job->context, -1, dense_of(job->matrix.shares, 1, n),
+                           dense_of(values, n, count), 1, dense_of(model->intercepts, 1, count));
+}
+
 mercer_status spectrum_project(spectrum_study *job, mercer_model *model) {
     mercer_context *context = job->context;
     const mercer_spectrum_summary *summary = &job->summary;
@@ -62,5 +76,6 @@ mercer_status spectrum_project(spectrum_study *job, mercer_model *model) {
         }
     }
     const selection support = {&job->known.points, job->matrix.points.rows, n, 0};
-    return model_of_functions(context, &job->known, &support, functions, count, model);
+    TRY(model_of_functions(context, &job->known, &support, functions, count, model));
+    return means && model->feature_weights ? recentre(job, model) : MERCER_OK;
 }
