@@ -7,7 +7,8 @@ from ._load import load
 from ._machines import KernelClassifier, KernelRegressor
 from ._results import Comparison, Table
 from ._ridge import KernelRidge
-from ._study import compare, gram, risk
+from ._risk import risk
+from ._study import compare, gram
 from ._svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 __version__ = text(lib.mercer_version())
