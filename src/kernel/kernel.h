@@ -205,6 +205,12 @@ mercer_status kernel_base(mercer_context *context, pool *owner, const kernel_fun
 mercer_status kernel_transform(mercer_context *context, const kernel_function *kernel, int64_t rows,
                                const double *base_features, double *features);
 
+/* The transpose of that: the weights on the base's features that give the same function as these
+ * weights on the kernel's. They live in `owner`, unless they are `weights` themselves. */
+mercer_status kernel_base_weights(mercer_context *context, pool *owner,
+                                  const kernel_function *kernel, const double *weights,
+                                  const double **result);
+
 /* Under `linear` with on, scale or matrix: the weights on the points' features that give the same
  * function as these weights on the term's. */
 void kernel_input_weights(const kernel_function *kernel, const double *weights, double *result);

@@ -1,14 +1,8 @@
-/* The figures of one kernel at every lambda, from one decomposition (solver/direct/smoother.h). */
-#include "solver/direct/factor.h"
-#include "solver/direct/smoother.h"
-#include "study/risk/setting.h"
+/* The figures of one kernel's fits: means over the test inputs, and values at given points. */
+#include "study/risk/fits.h"
 
-#include <float.h>
 #include <math.h>
-#include <string.h>
 
-/* A batch has enough points for BLAS to run at speed, unless they would take too many bytes. */
-enum { BATCH_POINTS = 512, BATCH_BYTES = 1 << 25 };
 /* The relative accuracy to which quadrature is refined, where the integrand is smooth. */
 static const double FINE_TOLERANCE = 1e-9;
 /* Once a rule has this many nodes, the integrand is rough, and the rule need only be far better
@@ -20,100 +14,13 @@ static const double JUMP_TOLERANCE = 1e-3;
 /* A risk below this share of the truth's mean square is as good as zero. */
 static const double NEGLIGIBLE = 1e-12;
 
-/* One kernel's fits. It points into itself, so it must not move. */
-typedef struct kernel_fits {
-    const risk_setting *setting;
-    risk_entry *entries; /* one for each lambda */
-    space known;
-    ridge_problem problem;
-    spectrum directions;
-    smoother linear;
-    dense squared_gains; /* a row for each lambda, and a column for each row of the projector */
-    dense coefficients;  /* on the basis: TARGETS rows for each lambda */
-} kernel_fits;
-
-static double penalty_of(const risk_setting *setting, int64_t lambda) {
-    return setting->total_weight * setting->options.lambdas[lambda];
+static double noise2_of(const risk_setting *setting) {
+    return isnan(setting->options.noise) ? 0 : pow(setting->options.noise, 2);
 }
 
-static mercer_status decompose(mercer_context *context, pool *owner, kernel_fits *fits) {
-    const risk_setting *setting = fits->setting;
-    const kernel_function *kernel = &fits->known.kernel;
-    ridge_problem *problem = &fits->problem;
-    *problem = (ridge_problem){.gram = fits->known.gram,
-                               .points = {&fits->known.lifted, setting->rows, setting->count, 0},
-                               .inputs = {&fits->known.points, setting->rows, setting->count, 0},
-                               .weights = setting->weights};
-    /* A penalty of 0 asks for the design matrix. Only a kernel that merely has a map, and a wide
-     * one, may do without it when every lambda is positive. */
-    if (!kernel_has_map(kernel) && !setting->options.covariance &&
-        kernel_dimension(kernel) > setting->count) {
-        problem->penalty = INFINITY;
-        for (int64_t l = 0; l < setting->options.lambda_count; l++) {
-            problem->penalty = fmin(problem->penalty, penalty_of(setting, l));
-        }
-    }
-    problem->on_features =
-        choose_features(context, problem->gram, setting->count, problem->penalty);
-    spectrum *found = &fits->directions;
-    TRY(spectrum_find(context, owner, problem, found));
-    if (!isfinite(dot_product(found->values, found->values, found->vectors.rows))) {
-        return FAIL(context, MERCER_ERROR_NUMERIC, "%s overflows on this data", kernel->spec);
-    }
-    if (setting->options.covariance && !found->right.values) {
-        return FAIL(context, MERCER_ERROR_INPUT,
-                    "%s has too many features for {covariance}; use {test} or {distribution}",
-                    kernel->spec);
-    }
-    return smoother_open(context, owner, problem, found, &fits->linear);
-}
-
-/* The figures that need no test points. `labels` are the labels' coordinates in the spectrum. */
-static void describe_fit(const kernel_fits *fits, const double *labels, double penalty,
-                         risk_entry *entry) {
-    const spectrum *found = &fits->directions;
-    double norm = 0;
-    double condition = 0;
-    for (int64_t k = 0; k < found->vectors.rows; k++) {
-        const double gain = spectrum_gain(found, k, penalty);
-        norm += found->values[k] * pow(gain * labels[k], 2);
-        condition = fmax(condition, fabs(gain) * found->largest);
-        entry->figures.truncated |= gain == 0;
-    }
-    entry->rounding = DBL_EPSILON * (fits->linear.on_features ? sqrt(condition) : condition);
-    entry->figures.norm = fits->setting->has_labels ? sqrt(norm) : NAN;
-    entry->figures.rank = spectrum_rank(found, &condition);
-}
-
-static mercer_status fit_targets(mercer_context *context, pool *owner, kernel_fits *fits) {
-    const risk_setting *setting = fits->setting;
-    const int64_t lambdas = setting->options.lambda_count;
-    const dense projector = fits->linear.projector;
-    dense targets;
-    dense along;
-    dense gained;
-    TRY(dense_zeros(context, owner, TARGETS, setting->count, &targets));
-    dense_copy(dense_of(setting->targets, TARGETS, setting->count), targets);
-    TRY(factor_project(context, owner, &fits->directions, targets, &along));
-    TRY(dense_zeros(context, owner, TARGETS * lambdas, projector.rows, &gained));
-    TRY(dense_zeros(context, owner, lambdas, projector.rows, &fits->squared_gains));
-    TRY(dense_zeros(context, owner, gained.rows, projector.columns, &fits->coefficients));
-    for (int64_t l = 0; l < lambdas; l++) {
-        const double penalty = penalty_of(setting, l);
-        describe_fit(fits, along.values + TARGET_LABELS * along.stride, penalty, &fits->entries[l]);
-        for (int64_t k = 0; k < projector.rows; k++) {
-            const double gain = smoother_gain(&fits->linear, k, penalty);
-            dense_set(fits->squared_gains, l, k, gain * gain);
-            for (int64_t t = 0; t < TARGETS; t++) {
-                dense_set(gained, l * TARGETS + t, k, gain * dense_get(along, t, k));
-            }
-        }
-    }
-    TRY(linalg_multiply(context, 1, gained, projector, 0, fits->coefficients));
-    if (!fits->linear.on_features) {
-        dense_scale_rows(dense_transpose(fits->coefficients), fits->directions.roots);
-    }
-    return MERCER_OK;
+/* The sets that this kernel faces, of which there are `set_count`. */
+static const test_set *sets_of(const kernel_fits *fits) {
+    return fits->kernel->reduced ? fits->kernel->reduced : fits->setting->sets;
 }
 
 /* For a single lambda, |G P b| = |R b| where G P = Q R, and a triangle costs half as much to apply.
@@ -123,7 +30,7 @@ static mercer_status triangulate(mercer_context *context, kernel_fits *fits) {
     const dense rows = fits->linear.projector;
     int64_t points = 0; /* at the least: quadrature takes two rules */
     for (int i = 0; i < MIN(2, setting->set_count); i++) {
-        points += setting->sets[i].points.rows;
+        points += sets_of(fits)[i].points.rows;
     }
     if (setting->options.lambda_count > 1 || rows.rows / SMOOTHER_BAND < 2 ||
         points < 4 * rows.columns) {
@@ -136,47 +43,6 @@ static mercer_status triangulate(mercer_context *context, kernel_fits *fits) {
     }
     fits->linear.triangular = true;
     return linalg_triangulate(context, rows);
-}
-
-/* Some rows of a matrix, as a matrix. */
-static matrix slice(matrix points, int64_t first, int64_t count) {
-    points.rows = count;
-    points.outside = points.outside ? points.outside + first : NULL;
-    if (points.offsets) {
-        points.offsets += first;
-    } else if (points.singles) {
-        points.singles += matrix_start(&points, first);
-    } else {
-        points.values += matrix_start(&points, first);
-    }
-    return points;
-}
-
-/* Evaluates the fits on as many points from `first` as memory allows. `values` has a column for
- * each, and TARGETS rows for each lambda. */
-static mercer_status evaluate_batch(mercer_context *context, pool *owner, const kernel_fits *fits,
-                                    const test_set *set, int64_t first, dense *basis,
-                                    dense *values) {
-    const kernel_function *kernel = &fits->known.kernel;
-    const dense projector = fits->linear.projector;
-    const int64_t numbers = projector.columns + projector.rows +
-                            (TARGETS + 1) * fits->squared_gains.rows +
-                            kernel->lifted * !set->points.offsets;
-    const int64_t fitting = MIN(BATCH_BYTES, context->options.memory / 4) / 8 / numbers;
-    const int64_t count = MIN(MAX(1, MIN(BATCH_POINTS, fitting)), set->points.rows - first);
-    matrix points = slice(set->points, first, count);
-    points.rows_before = first;
-    if (set->of_features) {
-        TRY(dense_allocate(context, owner, count, projector.columns, false, basis));
-        TRY(kernel_transform(context, kernel, count, points.values, basis->values));
-        *basis = dense_transpose(*basis);
-    } else {
-        const selection all = select_all(&points);
-        TRY(kernel_check_domain(context, kernel, &points));
-        TRY(smoother_basis(context, owner, &fits->linear, &all, NULL, basis));
-    }
-    TRY(dense_allocate(context, owner, fits->coefficients.rows, count, false, values));
-    return linalg_multiply(context, 1, fits->coefficients, *basis, 0, *values);
 }
 
 /* Means over a test set, for one lambda. */
@@ -217,19 +83,19 @@ static mercer_status find_means(mercer_context *context, const kernel_fits *fits
         dense basis;
         dense squares;
         dense spreads;
-        TRY(evaluate_batch(context, scratch, fits, set, first, &basis, &values));
+        TRY(fits_evaluate(context, scratch, fits, set, first, &basis, &values));
         TRY(smoother_project(context, scratch, &fits->linear, basis, true, &squares));
         TRY(dense_allocate(context, scratch, fits->squared_gains.rows, values.columns, false,
                            &spreads));
         TRY(linalg_multiply(context, 1, fits->squared_gains, squares, 0, spreads));
-        add_batch(set, pow(fits->setting->options.noise, 2), first, values, spreads, by_lambda);
+        add_batch(set, noise2_of(fits->setting), first, values, spreads, by_lambda);
         TRY(context_progress(context, (double)(first + values.columns) / (double)set->points.rows));
     }
     return MERCER_OK;
 }
 
 static double risk_of(const risk_setting *setting, const means *found) {
-    return found->bias2 + pow(setting->options.noise, 2) * found->spread;
+    return found->bias2 + noise2_of(setting) * found->spread;
 }
 
 static double tolerance_of(const risk_setting *setting, const test_set *rule, double rounding) {
@@ -266,7 +132,7 @@ static void record(const risk_setting *setting, const test_set *set, const means
     figures->error = errors[entry->method];
     figures->variance = pow(setting->options.noise, 2) * now->spread;
     figures->bias2 = setting->has_truth ? now->bias2 : NAN;
-    figures->risk = setting->has_truth ? risk : NAN;
+    figures->risk = figures->bias2 + figures->variance;
     figures->realized = setting->has_truth && setting->has_labels ? now->realized : NAN;
 }
 
@@ -277,7 +143,7 @@ static mercer_status integrate(mercer_context *context, pool *scratch, const ker
     means *before = NULL;
     ALLOCATE(context, scratch, before, (setting->set_count + 1) * lambdas);
     for (int64_t open = lambdas, i = 0; open > 0; i++, before += lambdas) {
-        const test_set *set = &setting->sets[i];
+        const test_set *set = &sets_of(fits)[i];
         means *now = before + lambdas;
         TRY(find_means(context, fits, set, now));
         for (int64_t l = 0; l < lambdas; l++) {
@@ -285,7 +151,7 @@ static mercer_status integrate(mercer_context *context, pool *scratch, const ker
             if (!isfinite(risk_of(setting, &now[l]) + now[l].realized)) {
                 return FAIL(context, MERCER_ERROR_NUMERIC,
                             "the risk of %s overflows; the test inputs or the truth are too large",
-                            fits->known.kernel.spec);
+                            fits->kernel->name);
             }
             if (!entry->figures.method &&
                 (set->method != RISK_QUADRATURE ||
@@ -298,37 +164,41 @@ static mercer_status integrate(mercer_context *context, pool *scratch, const ker
     return MERCER_OK;
 }
 
-/* Copies out the fit to one target: to random labels as the signature, and otherwise as `fit`. */
+static double *room_for(const risk_setting *setting, const test_set *set, risk_entry *entry) {
+    return set == &setting->probes  ? entry->signature
+           : set == &setting->shown ? entry->fit
+                                    : entry->predictions;
+}
+
+/* Copies out the fit to one target, on the probes, the points to show or the test rows. */
 static mercer_status keep_fit(mercer_context *context, const kernel_fits *fits, const test_set *set,
                               int target) {
     dense values;
     for (int64_t first = 0; first < set->points.rows; first += values.columns) {
         RECYCLED_SCRATCH(context, scratch);
         dense basis;
-        TRY(evaluate_batch(context, scratch, fits, set, first, &basis, &values));
+        TRY(fits_evaluate(context, scratch, fits, set, first, &basis, &values));
         for (int64_t l = 0; l < fits->squared_gains.rows; l++) {
-            risk_entry *entry = &fits->entries[l];
-            memcpy((target == TARGET_RANDOM ? entry->signature : entry->fit) + first,
-                   values.values + (l * TARGETS + target) * values.stride,
-                   (size_t)values.columns * sizeof(double));
+            double *room = room_for(fits->setting, set, &fits->entries[l]);
+            dense_copy(dense_part(values, l * TARGETS + target, 0, 1, values.columns),
+                       dense_of(room + first, 1, values.columns));
         }
     }
     return MERCER_OK;
 }
 
-mercer_status risk_measure(mercer_context *context, const risk_setting *setting, const char *spec,
-                           risk_entry *entries) {
+mercer_status risk_measure(mercer_context *context, const risk_setting *setting,
+                           const risk_kernel *kernel, risk_sample sample, risk_entry *entries) {
     SCRATCH(scratch);
-    kernel_fits fits = {.setting = setting, .entries = entries};
-    TRY(space_learn(context, scratch, scratch, spec, MERCER_SCALE_NONE, setting->data,
-                    setting->rows, setting->count, &fits.known));
-    TRY(decompose(context, scratch, &fits));
-    TRY(fit_targets(context, scratch, &fits));
-    TRY(triangulate(context, &fits));
-    TRY(keep_fit(context, &fits, &(test_set){.points = setting->probes}, TARGET_RANDOM));
-    if (entries->fit) {
-        TRY(keep_fit(context, &fits, &setting->shown,
-                     setting->has_labels ? TARGET_LABELS : TARGET_TRUTH));
+    kernel_fits fits = {.setting = setting, .kernel = kernel, .sample = sample, .entries = entries};
+    const int target = setting->has_labels ? TARGET_LABELS : TARGET_TRUTH;
+    TRY(fits_find(context, scratch, &fits));
+    TRY(keep_fit(context, &fits, &setting->probes, TARGET_RANDOM));
+    TRY(entries->fit ? keep_fit(context, &fits, &setting->shown, target) : MERCER_OK);
+    TRY(entries->predictions ? keep_fit(context, &fits, setting->sets, target) : MERCER_OK);
+    if (setting->options.splits) {
+        return MERCER_OK;
     }
+    TRY(triangulate(context, &fits));
     return integrate(context, scratch, &fits);
 }

@@ -1,59 +1,11 @@
 #include "study/risk/setting.h"
 
-#include "base/number.h"
 #include "base/random.h"
 #include "linalg/linalg.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { BATCH_VALUES = 1 << 18 };
-
-static mercer_status check_numbers(mercer_context *context, const mercer_risk_options *options) {
-    if (!(options->noise >= 0 && isfinite(options->noise * options->noise))) {
-        return FAIL(context, MERCER_ERROR_OPTION,
-                    "give the noise: the labels' standard deviation, which is 0 or more");
-    }
-    for (int64_t i = 0; i < options->lambda_count; i++) {
-        if (!(options->lambdas[i] >= 0 && isfinite(options->lambdas[i]))) {
-            return FAIL(context, MERCER_ERROR_OPTION, "{lambda} must be 0 or more, not %s",
-                        number_format(options->lambdas[i]).text);
-        }
-    }
-    if (options->samples < 2) {
-        return FAIL(context, MERCER_ERROR_OPTION, "a standard error needs at least 2 samples");
-    }
-    const double *given = options->distribution_parameters;
-    const double width =
-        given[1] - (options->distribution == MERCER_DISTRIBUTION_NORMAL ? 0 : *given);
-    if (options->distribution && !(width > 0 && isfinite(width + *given))) {
-        return FAIL(context, MERCER_ERROR_OPTION,
-                    "the test distribution is uniform(a, b) with a < b, or normal(mean, sd) with "
-                    "sd > 0");
-    }
-    return MERCER_OK;
-}
-
-/* What is wrong with the choice of truth and test inputs, or NULL. */
-static const char *find_conflict(const mercer_risk_options *options) {
-    if (!!options->truth + !!options->truth_values + !!options->beta > 1) {
-        return "give only one truth: {truth}, {truth_values} or {beta}";
-    }
-    if (!!options->test + !!options->distribution + !!options->covariance != 1) {
-        return "give the test inputs in exactly one way: {distribution}, {test} or {covariance}";
-    }
-    if ((unsigned)options->distribution > MERCER_DISTRIBUTION_NORMAL) {
-        return "the test distribution is neither uniform nor normal";
-    }
-    if (options->covariance && !options->beta) {
-        return "{covariance} needs {beta}, since it gives no test inputs at which to find a truth";
-    }
-    if (!options->truth_values != !options->test_truth_values ||
-        (options->truth_values && !options->test)) {
-        return "{truth_values} needs {test} rows that have the truth too";
-    }
-    return NULL;
-}
 
 static mercer_status choose_rows(mercer_context *context, pool *owner, risk_setting *setting) {
     const mercer_data *data = setting->data;
@@ -69,13 +21,18 @@ static mercer_status choose_rows(mercer_context *context, pool *owner, risk_sett
         if (setting->has_labels && !data_has_target(data, row)) {
             unlabelled++;
         } else if (data_weight(data, row) > 0) {
-            setting->total_weight += setting->weights[setting->count] = data_weight(data, row);
             rows[setting->count++] = row;
         }
     }
     if (unlabelled > 0) {
         context_note(context, "left out %lld row%s with no target", unlabelled,
                      unlabelled == 1 ? "" : "s");
+    }
+    if (setting->options.splits) {
+        random_shuffle(&(random_stream){context->options.seed}, rows, setting->count);
+    }
+    for (int64_t i = 0; i < setting->count; i++) {
+        setting->weights[i] = data_weight(data, rows[i]);
     }
     setting->rows = rows;
     return MERCER_OK;
@@ -95,67 +52,79 @@ static mercer_status check_inputs(mercer_context *context, const risk_setting *s
             "{truth} and {distribution} need inputs that are plain numbers, not categories, "
             "kernel values or very wide sparse rows; use {truth_values} and {test}");
     }
+    if (!numeric && setting->options.callbacks) {
+        return FAIL(
+            context, MERCER_ERROR_INPUT,
+            "a map or kernel of your own needs inputs that are plain numbers; leave out any "
+            "categories, or use a spec");
+    }
     return MERCER_OK;
 }
 
 static mercer_status find_base(mercer_context *context, pool *owner, risk_setting *setting) {
-    TRY(kernel_base(context, owner, &setting->first.kernel, &setting->base));
-    const long long features = kernel_dimension(&setting->base);
-    if (features != setting->options.beta_count) {
+    const risk_kernel *lead = setting->lead;
+    const bool own = has_callback(lead);
+    TRY(own ? MERCER_OK : kernel_base(context, owner, &setting->first.kernel, &setting->base));
+    const long long features = own ? lead->features : kernel_dimension(&setting->base);
+    if (features != setting->options.beta_count || features == 0) {
         return FAIL(context, MERCER_ERROR_INPUT,
-                    "beta has %lld values, but %s has %lld features before any transform",
-                    (long long)setting->options.beta_count, setting->base.spec, features);
+                    "beta has %lld values, but %.200s has %lld features before any transform",
+                    (long long)setting->options.beta_count, own ? lead->name : setting->base.spec,
+                    features);
     }
     return MERCER_OK;
 }
 
-mercer_status risk_setting_admit(mercer_context *context, pool *scratch,
-                                 const risk_setting *setting, const space *known) {
-    const kernel_function *kernel = &known->kernel;
-    /* Test points are encoded once, as the first candidate's are. */
-    const encoder *own = &known->columns;
-    const encoder *first = &setting->first.columns;
-    if (own->kept &&
-        (own->features != first->features ||
-         memcmp(own->kept, first->kept, (size_t)own->features * sizeof *own->kept) != 0)) {
-        return FAIL(context, MERCER_ERROR_OPTION,
-                    "on very wide sparse data, candidates must name the same empty columns; leave "
-                    "those out of 'on' and 'scale', or measure %.200s alone",
-                    kernel->spec);
-    }
-    if (kernel_is_precomputed(kernel) != kernel_is_precomputed(&setting->first.kernel)) {
-        return FAIL(context, MERCER_ERROR_OPTION,
-                    "precomputed reads the data as kernel values, so no other kernel can join it");
-    }
-    if (!setting->options.beta) {
-        return MERCER_OK;
-    }
-    kernel_function base;
-    TRY(kernel_base(context, scratch, kernel, &base));
-    if (strcmp(base.spec, setting->base.spec) != 0) {
-        return FAIL(context, MERCER_ERROR_OPTION,
-                    "with {beta}, candidates must share one map before their transforms, but %s is "
-                    "not %s; use transforms such as first(p), or {truth}",
-                    base.spec, setting->base.spec);
-    }
-    return MERCER_OK;
+mercer_status risk_learn(mercer_context *context, pool *owner, const risk_setting *setting,
+                         const char *spec, space *known) {
+    selection chosen = {&known->points, setting->rows, setting->count, 0};
+    TRY(space_encode(context, owner, owner, spec, MERCER_SCALE_NONE, setting->data, &chosen,
+                     known));
+    return kernel_learn(context, owner, setting->data, &chosen, &known->kernel);
 }
 
-/* `rows` has room for the points' inputs, or with beta for their features. */
+mercer_status risk_resolve(mercer_context *context, pool *owner, const risk_setting *setting,
+                           const char *spec, kernel_function *kernel) {
+    encoder columns = setting->first.columns;
+    TRY(kernel_parse(context, owner, spec, kernel));
+    TRY(kernel_bind(context, owner, NULL, &columns, kernel));
+    return kernel_resolve(context, owner, &(kernel_spread){.columns = columns.features}, kernel);
+}
+
+mercer_status risk_not_finite(mercer_context *context, const risk_setting *setting,
+                              const char *what, bool in_test, int64_t row) {
+    if (setting->options.distribution && (in_test || setting->options.rows_count)) {
+        return FAIL(context, MERCER_ERROR_INPUT,
+                    "%.200s is not finite everywhere under the test distribution", what);
+    }
+    return FAIL(context, MERCER_ERROR_INPUT, "%.200s is not finite at %srow %lld", what,
+                in_test ? "test " : "", (long long)row + 1);
+}
+
+mercer_status risk_base_features(mercer_context *context, pool *owner, const risk_setting *setting,
+                                 const selection *points, matrix *features) {
+    if (has_callback(setting->lead)) {
+        return callback_apply(context, owner, setting->lead, NULL, points, features);
+    }
+    double *values = NULL;
+    ALLOCATE_RAW(context, owner, values, points->count * setting->options.beta_count);
+    *features = (matrix){points->count, setting->options.beta_count, .values = values};
+    return kernel_features(context, &setting->base, points, values);
+}
+
 static mercer_status truth_of_batch(mercer_context *context, const risk_setting *setting,
-                                    const selection *points, double *rows, double *truth) {
+                                    const selection *points, double *truth) {
+    RECYCLED_SCRATCH(context, scratch);
     const mercer_risk_options *options = &setting->options;
+    matrix rows;
     if (options->beta) {
-        TRY(kernel_features(context, &setting->base, points, rows));
-        return linalg_multiply(context, 1, dense_of(rows, points->count, options->beta_count),
+        TRY(risk_base_features(context, scratch, setting, points, &rows));
+        return linalg_multiply(context, 1, dense_of(rows.values, rows.rows, rows.columns),
                                dense_of(options->beta, options->beta_count, 1), 0,
                                dense_of(truth, points->count, 1));
     }
-    for (int64_t i = 0; i < points->count; i++) {
-        matrix_expand_row(points->points, selected_row(points, i),
-                          rows + i * points->points->columns);
-    }
-    if (!options->truth(options->truth_user, points->count, rows, truth)) {
+    TRY(callback_inputs(context, scratch, points, &rows));
+    if (!options->truth(options->truth_user, rows.rows, rows.values, truth)) {
         return FAIL(context, MERCER_CANCELLED, "cancelled by the truth's callback");
     }
     return context_poll(context);
@@ -171,13 +140,10 @@ mercer_status risk_truth_at(mercer_context *context, pool *owner, const risk_set
     const int64_t width = options->beta ? options->beta_count : points->points->columns;
     const int64_t batch = MIN(BATCH_VALUES / width + 1, points->count);
     double *values = NULL;
-    double *rows = NULL;
-    SCRATCH(scratch);
     ALLOCATE_RAW(context, owner, values, points->count);
-    ALLOCATE_RAW(context, scratch, rows, batch * width);
     for (int64_t first = 0; first < points->count; first += batch) {
         const selection part = select_part(points, first, MIN(batch, points->count - first));
-        TRY(truth_of_batch(context, setting, &part, rows, values + first));
+        TRY(truth_of_batch(context, setting, &part, values + first));
     }
     *truth = values;
     return MERCER_OK;
@@ -196,8 +162,7 @@ static mercer_status fill_targets(mercer_context *context, pool *owner, risk_set
         const int64_t row = setting->rows[i];
         const double truth = found ? found[i] : given ? given[row] : 0;
         if (!isfinite(truth)) {
-            return FAIL(context, MERCER_ERROR_INPUT, "the truth is not finite at row %lld",
-                        (long long)row + 1);
+            return risk_not_finite(context, setting, "the truth", false, row);
         }
         setting->targets[TARGET_TRUTH * n + i] = truth;
         setting->targets[TARGET_LABELS * n + i] =
@@ -208,18 +173,15 @@ static mercer_status fill_targets(mercer_context *context, pool *owner, risk_set
 }
 
 mercer_status risk_setting_make(mercer_context *context, pool *owner, const mercer_data *data,
-                                const char *first_spec, risk_setting *setting) {
-    const char *conflict = find_conflict(&setting->options);
-    if (conflict) {
-        return FAIL(context, MERCER_ERROR_OPTION, "%s", context_spell(context, conflict).text);
-    }
-    TRY(check_numbers(context, &setting->options));
+                                const risk_kernel *lead, risk_setting *setting) {
     TRY(data_check(context, data));
     setting->data = data;
+    setting->lead = lead;
     TRY(choose_rows(context, owner, setting));
-    TRY(space_learn(context, owner, owner, first_spec, MERCER_SCALE_NONE, data, setting->rows,
-                    setting->count, &setting->first));
+    TRY(risk_learn(context, owner, setting, has_callback(lead) ? "linear" : lead->name,
+                   &setting->first));
     TRY(check_inputs(context, setting));
     TRY(setting->options.beta ? find_base(context, owner, setting) : MERCER_OK);
-    return fill_targets(context, owner, setting);
+    TRY(fill_targets(context, owner, setting));
+    return risk_make_probes(context, owner, setting);
 }

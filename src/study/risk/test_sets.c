@@ -18,8 +18,20 @@ typedef struct builder {
     pool *owner;
     risk_setting *setting;
     int64_t inputs;
-    double centre, radius; /* a test input is centre + radius * its standard form */
+    uint64_t seed;
 } builder;
+
+/* An input is centre + radius * its standard form, which is uniform(-1, 1) or normal(0, 1). */
+typedef struct placement {
+    double centre, radius;
+} placement;
+
+static placement placement_of(const mercer_risk_options *options) {
+    const double *given = options->distribution_parameters;
+    const double half = (given[1] - given[0]) / 2;
+    return options->distribution == MERCER_DISTRIBUTION_NORMAL ? (placement){given[0], given[1]}
+                                                               : (placement){given[0] + half, half};
+}
 
 /* Gives dense rows the layout of the sample's points, which may be sparse. */
 static mercer_status place(const builder *job, const double *values, int64_t rows, matrix *points) {
@@ -41,16 +53,39 @@ static mercer_status add_set(const builder *job, test_set set) {
         TRY(risk_truth_at(job->context, job->owner, job->setting, &all, &set.truth));
     }
     for (int64_t i = 0; set.truth && i < set.points.rows; i++) {
-        if (!isfinite(set.truth[i]) && set.method == RISK_EXACT) {
-            return FAIL(job->context, MERCER_ERROR_INPUT,
-                        "the truth is not finite at test row %lld", (long long)i + 1);
-        }
         if (!isfinite(set.truth[i])) {
-            return FAIL(job->context, MERCER_ERROR_INPUT,
-                        "the truth is not finite everywhere under the test distribution");
+            return risk_not_finite(job->context, job->setting, "the truth", true, i);
         }
     }
     job->setting->sets[job->setting->set_count++] = set;
+    return MERCER_OK;
+}
+
+/* With splits every figure is a mean over the same rows: those that have a target to score. */
+static mercer_status weigh_rows(const builder *job, double *weights) {
+    const mercer_data *test = job->setting->options.test;
+    const bool scored = job->setting->options.splits;
+    if (scored && (test->target_count > 1 || !test->targets)) {
+        return FAIL(job->context, MERCER_ERROR_INPUT, "the test data needs one target, of numbers");
+    }
+    double total = 0;
+    long long unlabelled = 0;
+    for (int64_t row = 0; row < test->rows; row++) {
+        const bool lacks = scored && !data_has_target(test, row);
+        unlabelled += lacks;
+        total += weights[row] = lacks ? 0 : data_weight(test, row);
+    }
+    if (!(total > 0)) {
+        return FAIL(job->context, MERCER_ERROR_INPUT, "the test data has no rows %s",
+                    unlabelled ? "with a target" : "of any weight");
+    }
+    if (unlabelled > 0) {
+        context_note(job->context, "left out %lld test row%s with no target", unlabelled,
+                     unlabelled == 1 ? "" : "s");
+    }
+    for (int64_t row = 0; row < test->rows; row++) {
+        weights[row] /= total;
+    }
     return MERCER_OK;
 }
 
@@ -60,16 +95,7 @@ static mercer_status add_rows(const builder *job) {
     TRY(space_place(job->context, job->owner, &job->setting->first, test, &set.points));
     double *weights = NULL;
     ALLOCATE_RAW(job->context, job->owner, weights, test->rows);
-    double total = 0;
-    for (int64_t row = 0; row < test->rows; row++) {
-        total += data_weight(test, row);
-    }
-    if (!(total > 0)) {
-        return FAIL(job->context, MERCER_ERROR_INPUT, "the test data has no rows of any weight");
-    }
-    for (int64_t row = 0; row < test->rows; row++) {
-        weights[row] = data_weight(test, row) / total;
-    }
+    TRY(weigh_rows(job, weights));
     set.weights = weights;
     return add_set(job, set);
 }
@@ -133,6 +159,7 @@ static mercer_status add_covariance(const builder *job) {
 /* The product of one rule along every input. */
 static mercer_status add_grid(const builder *job, const quadrature_rule *rule) {
     const int64_t count = llround(pow((double)rule->count, (double)job->inputs));
+    const placement at = placement_of(&job->setting->options);
     double *values = NULL;
     double *weights = NULL;
     ALLOCATE_RAW(job->context, job->owner, values, count * job->inputs);
@@ -140,8 +167,7 @@ static mercer_status add_grid(const builder *job, const quadrature_rule *rule) {
     for (int64_t i = 0; i < count; i++) {
         weights[i] = 1;
         for (int64_t j = 0, rest = i; j < job->inputs; j++, rest /= rule->count) {
-            values[i * job->inputs + j] =
-                job->centre + job->radius * rule->nodes[rest % rule->count];
+            values[i * job->inputs + j] = at.centre + at.radius * rule->nodes[rest % rule->count];
             weights[i] *= rule->weights[rest % rule->count];
         }
     }
@@ -154,11 +180,12 @@ static mercer_status add_grid(const builder *job, const quadrature_rule *rule) {
 static mercer_status find_composite(const builder *job, int level, quadrature_rule *rule) {
     const risk_setting *setting = job->setting;
     const int64_t count = MIN(setting->count, MOST_BREAKS);
+    const placement at = placement_of(&setting->options);
     double breaks[MOST_BREAKS];
     for (int64_t i = 0; i < count; i++) {
         matrix_expand_row(&setting->first.points, setting->rows[i * setting->count / count],
                           &breaks[i]);
-        breaks[i] = (breaks[i] - job->centre) / job->radius;
+        breaks[i] = (breaks[i] - at.centre) / at.radius;
     }
     return rule_composite(job->context, job->owner, setting->options.distribution, level, breaks,
                           count, rule);
@@ -186,44 +213,52 @@ static mercer_status add_rules(const builder *job) {
     return MERCER_OK;
 }
 
+mercer_status risk_draw(mercer_context *context, pool *owner, const mercer_risk_options *options,
+                        uint64_t seed, int64_t rows, int64_t inputs, double **values) {
+    ALLOCATE_RAW(context, owner, *values, checked_product(rows, inputs));
+    const placement at = placement_of(options);
+    random_stream stream = {seed};
+    for (int64_t i = 0; i < rows * inputs; i++) {
+        TRY(i % 4096 ? MERCER_OK : context_poll(context));
+        const double standard = options->distribution == MERCER_DISTRIBUTION_NORMAL
+                                    ? random_normal(&stream)
+                                    : 2 * random_uniform(&stream) - 1;
+        (*values)[i] = at.centre + at.radius * standard;
+    }
+    return MERCER_OK;
+}
+
 static mercer_status add_sample(const builder *job) {
     const mercer_risk_options *options = &job->setting->options;
     TRY(memory_admit(job->context, 8.0 * options->samples * (job->inputs + 2.0),
                      "the sample of test inputs", "use fewer {samples}"));
     double *values = NULL;
     double *weights = NULL;
-    ALLOCATE_RAW(job->context, job->owner, values, options->samples * job->inputs);
+    TRY(risk_draw(job->context, job->owner, options, job->seed, options->samples, job->inputs,
+                  &values));
     ALLOCATE_RAW(job->context, job->owner, weights, options->samples);
-    /* Not the seed's own stream, from which a random map with the same seed drew its weights. */
-    random_stream stream = {random_bits(&(random_stream){job->context->options.seed})};
     for (int64_t i = 0; i < options->samples; i++) {
-        TRY(i % 1024 ? MERCER_OK : context_poll(job->context));
         weights[i] = 1 / (double)options->samples;
-        for (int64_t j = 0; j < job->inputs; j++) {
-            const double standard = options->distribution == MERCER_DISTRIBUTION_NORMAL
-                                        ? random_normal(&stream)
-                                        : 2 * random_uniform(&stream) - 1;
-            values[i * job->inputs + j] = job->centre + job->radius * standard;
-        }
     }
     test_set set = {RISK_SAMPLED, .weights = weights};
     TRY(place(job, values, options->samples, &set.points));
     return add_set(job, set);
 }
 
-static mercer_status add_distribution(builder *job) {
-    const double *given = job->setting->options.distribution_parameters;
-    const bool normal = job->setting->options.distribution == MERCER_DISTRIBUTION_NORMAL;
-    job->radius = normal ? given[1] : (given[1] - given[0]) / 2;
-    job->centre = normal ? given[0] : given[0] + job->radius;
-    TRY(job->inputs <= MOST_QUADRATURE_INPUTS ? add_rules(job) : MERCER_OK);
+/* A mean over repeats gains nothing from quadrature: their spread takes in the error of sampling.
+ */
+static mercer_status add_distribution(const builder *job) {
+    const bool integrated =
+        job->inputs <= MOST_QUADRATURE_INPUTS && !job->setting->options.rows_count;
+    TRY(integrated ? add_rules(job) : MERCER_OK);
     return add_sample(job);
 }
 
 /* Rows of the sample, nudged off the span of the rest, on which all interpolants agree. The nudge
  * is upward, which suits a kernel of counts, and small, so that narrow kernels still reach it. */
-static mercer_status make_probes(const builder *job) {
-    risk_setting *setting = job->setting;
+mercer_status risk_make_probes(mercer_context *context, pool *owner, risk_setting *setting) {
+    const builder *job =
+        &(builder){context, owner, setting, .inputs = setting->first.points.columns};
     const selection sample = {&setting->first.points, setting->rows, setting->count, 0};
     double *values = NULL;
     double *means = NULL;
@@ -239,12 +274,13 @@ static mercer_status make_probes(const builder *job) {
             probe[j] += (variances[j] > 0 ? sqrt(variances[j]) : 1) * random_uniform(&stream) / 4;
         }
     }
-    return place(job, values, PROBES, &setting->probes);
+    return place(job, values, PROBES, &setting->probes.points);
 }
 
-mercer_status risk_make_tests(mercer_context *context, pool *owner, risk_setting *setting) {
+mercer_status risk_make_tests(mercer_context *context, pool *owner, uint64_t seed,
+                              risk_setting *setting) {
     const mercer_risk_options *options = &setting->options;
-    builder job = {context, owner, setting, .inputs = setting->first.points.columns};
+    const builder job = {context, owner, setting, setting->first.points.columns, seed};
     TRY(options->test         ? add_rows(&job)
         : options->covariance ? add_covariance(&job)
                               : add_distribution(&job));
@@ -253,5 +289,44 @@ mercer_status risk_make_tests(mercer_context *context, pool *owner, risk_setting
         const selection all = select_all(&setting->shown.points);
         TRY(risk_truth_at(context, owner, setting, &all, &setting->shown.truth));
     }
-    return make_probes(&job);
+    return MERCER_OK;
+}
+
+/* Every figure is a quadratic form in a point's features and truth. With those as the weighted rows
+ * of A = Q R, the rows of R give the same sums, and without squaring the condition number. */
+mercer_status risk_reduce_tests(mercer_context *context, pool *owner, const risk_setting *setting,
+                                const char *base, const test_set **reduced) {
+    SCRATCH(scratch);
+    const test_set *whole = setting->sets;
+    const selection all = select_all(&whole->points);
+    kernel_function map;
+    TRY(risk_resolve(context, scratch, setting, base, &map));
+    const int64_t p = kernel_dimension(&map);
+    dense features;
+    dense joined;
+    TRY(dense_allocate(context, scratch, all.count, p, false, &features));
+    TRY(dense_allocate(context, scratch, all.count, p + 1, false, &joined));
+    TRY(kernel_features(context, &map, &all, features.values));
+    dense_copy(features, dense_part(joined, 0, 0, all.count, p));
+    for (int64_t i = 0; i < all.count; i++) {
+        dense_set(joined, i, p, whole->truth ? whole->truth[i] : 0);
+        dense_scale_rows(dense_part(joined, i, 0, 1, p + 1), &(double){sqrt(whole->weights[i])});
+    }
+    TRY(linalg_triangulate(context, joined));
+
+    const int64_t count = MIN(all.count, p + 1);
+    double *weights = NULL;
+    double *truth = NULL;
+    TRY(dense_allocate(context, owner, count, p, false, &features));
+    ALLOCATE_RAW(context, owner, weights, count);
+    ALLOCATE_RAW(context, owner, truth, count);
+    dense_copy(dense_part(joined, 0, 0, count, p), features);
+    for (int64_t i = 0; i < count; i++) {
+        weights[i] = 1;
+        truth[i] = dense_get(joined, i, p);
+    }
+    const test_set set = {
+        whole->method, {count, p, .values = features.values}, true, weights, truth};
+    REQUIRE_MEMORY(*reduced = pool_copy(context, owner, &set, 1, sizeof set));
+    return MERCER_OK;
 }
