@@ -1,4 +1,5 @@
 #include "commands/commands.h"
+#include "commands/gram_map.h"
 #include "common/number_table.h"
 #include "common/output.h"
 #include "read/dataset.h"
@@ -19,15 +20,18 @@ int command_gram(int argc, const char **argv) {
                  "holds k(row i of OTHER, each row of DATA). Nothing is scaled, and every column\n"
                  "that no option names is an input.\n\n"
                  "  mercer gram points.csv --kernel 'rbf(gamma=0.5)'\n"
-                 "  mercer gram points.csv --kernel 'monomials(degree=2)' --features --names",
+                 "  mercer gram points.csv --kernel 'monomials(degree=2)' --features --names\n"
+                 "  mercer gram points.csv --map '1, x1, max(x1, x2)'",
         .fewest_arguments = 1,
         .most_arguments = 2};
     const char *kernel = NULL;
+    const char *map = NULL;
     const char *path = NULL;
     bool features = false;
     bool named = false;
     const option own[] = {
         {"kernel", 0, "SPEC", "such as linear or 'poly(degree=2)' (default rbf)", .text = &kernel},
+        {"map", 0, "EXPRS", "in place of a kernel: features such as '1, x, abs(x)'", .text = &map},
         {"features", 0, NULL, "write the design matrix of a feature map instead",
          .flag = &features},
         {"names", 0, NULL, "with --features: name the features in a header", .flag = &named},
@@ -40,6 +44,9 @@ int command_gram(int argc, const char **argv) {
     if (named && !features) {
         fail_usage("--names names features, so it needs --features");
     }
+    if (map && kernel) {
+        fail_usage("give --kernel or --map, not both");
+    }
     output_check(path, OUTPUT_CSV, run.arguments);
 
     const data_request request = {
@@ -48,8 +55,15 @@ int command_gram(int argc, const char **argv) {
     const dataset other =
         run.arguments.count > 1 ? read_other(&run, &data, reading) : (dataset){.rows = data.rows};
     table_writer writer = {.path = path, .json = run.json, .named = named, .rows = other.rows};
-    check(&run, (features ? mercer_design_bands : mercer_gram_bands)(
-                    run.context, kernel, data.data, other.data, write_band, &writer));
+    if (map && features) {
+        const mercer_matrix design = map_features(&run, map, &data, other.data);
+        write_band(&writer, &design);
+    } else if (map) {
+        map_gram_bands(&run, map, &data, other.data, write_band, &writer);
+    } else {
+        check(&run, (features ? mercer_design_bands : mercer_gram_bands)(
+                        run.context, kernel, data.data, other.data, write_band, &writer));
+    }
     mercer_data_destroy(other.data);
     mercer_data_destroy(data.data);
     session_end(&run);

@@ -1,108 +1,32 @@
 #include "commands/commands.h"
-#include "commands/risk_formula.h"
+#include "commands/formula.h"
+#include "commands/risk_flags.h"
 #include "commands/risk_table.h"
 #include "common/memory.h"
+#include "common/output.h"
 #include "plot/risk_picture.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-typedef struct risk_flags {
-    text_list kernels;
-    const char *noise, *lambdas, *picture;
-    const char *truth, *truth_column, *beta;
-    const char *distribution, *test, *covariance, *samples;
-} risk_flags;
-
-static void add_flags(parser *line, risk_flags *flags) {
-    const option candidates[] = {
-        {"kernel", 0, "SPEC", "repeat it, or put lists such as {1..100} in it",
-         .list = &flags->kernels},
-        {"lambda", 0, "LIST", "such as 0,1e-3,0.1 (default 0: interpolate)",
-         .text = &flags->lambdas},
-        {"noise", 0, "SIGMA", "the labels' standard deviation", .text = &flags->noise},
-        {"plot", 0, "FILE", "draw the fits, or the risk along a sweep (.png, .svg, .pdf)",
-         .text = &flags->picture},
-    };
-    const option truths[] = {
-        {"truth", 0, "EXPR", "a formula in column names or x1, x2, ...", .text = &flags->truth},
-        {"truth-column", 0, "COL", "a column of DATA and of --test", .text = &flags->truth_column},
-        {"beta", 0, "FILE", "weights on the map that all kernels share before their transforms",
-         .text = &flags->beta},
-    };
-    const option tests[] = {
-        {"test-dist", 0, "DIST", "'uniform(a,b)' or 'normal(mean,sd)', for each input",
-         .text = &flags->distribution},
-        {"test", 0, "FILE", "rows with the inputs of DATA", .text = &flags->test},
-        {"covariance", 0, "FILE", "the mean of features times features', for the map of --beta",
-         .text = &flags->covariance},
-        {"samples", 0, "N", "draws from --test-dist, where it is sampled (default 10000)",
-         .text = &flags->samples},
-    };
-    parser_add(line, "Candidates", candidates, COUNT_OF(candidates));
-    parser_add(line, "Truth (one, or none for the variance alone)", truths, COUNT_OF(truths));
-    parser_add(line, "Test inputs (one of the first three)", tests, COUNT_OF(tests));
-}
-
-static void parse_distribution(const char *text, mercer_risk_options *options) {
-    static const char *const names[] = {"uniform", "normal"};
-    char name[16] = "";
-    char inside[128] = "";
-    int end = 0;
-    (void)sscanf(text, " %15[a-z] (%127[^)]) %n", name, inside, &end);
-    const int family = text_find(name, names, COUNT_OF(names));
-    const text_list numbers = text_split(inside);
-    double *parameters = options->distribution_parameters;
-    if (family < 0 || end == 0 || text[end] || numbers.count != 2 ||
-        !parse_decimal(numbers.items[0], &parameters[0]) ||
-        !parse_decimal(numbers.items[1], &parameters[1])) {
-        fail_usage("--test-dist takes 'uniform(a,b)' or 'normal(mean,sd)', not '%s'", text);
-    }
-    options->distribution = family == 0 ? MERCER_DISTRIBUTION_UNIFORM : MERCER_DISTRIBUTION_NORMAL;
-}
-
-/* What the flags say without any file. */
-static mercer_risk_options resolve_flags(const risk_flags *flags) {
-    if (flags->kernels.count == 0 || !flags->noise) {
-        fail_usage("risk needs at least one --kernel, and --noise; see 'mercer risk --help'");
-    }
-    if (flags->samples && !flags->distribution) {
-        fail_usage("--samples counts draws from --test-dist, which is not given");
-    }
-    mercer_risk_options options;
-    mercer_risk_options_init(&options, sizeof options);
-    options.kernels = flags->kernels.items;
-    options.kernel_count = flags->kernels.count;
-    options.noise = option_number("--noise", flags->noise);
-    options.samples = option_integer("--samples", flags->samples, 2, INT32_MAX, 0);
-    const text_list items = text_split(flags->lambdas);
-    double *lambdas = allocate(items.count, sizeof *lambdas);
-    for (int64_t i = 0; i < items.count; i++) {
-        lambdas[i] = option_number("--lambda", items.items[i]);
-    }
-    options.lambdas = lambdas;
-    options.lambda_count = items.count;
-    if (flags->distribution) {
-        parse_distribution(flags->distribution, &options);
-    }
-    return options;
-}
-
-static void check_picture(const session *run, const risk_flags *flags) {
-    const char *const paths[] = {run->arguments.items[0], flags->test, flags->beta,
-                                 flags->covariance};
+static void check_outputs(const session *run, const risk_flags *flags) {
+    const char *const paths[] = {flags->rows ? NULL : run->arguments.items[0], flags->test,
+                                 flags->beta, flags->covariance};
     text_list inputs = {0};
     for (int i = 0; i < COUNT_OF(paths); i++) {
         if (paths[i]) {
             APPEND(inputs.items, inputs.count, paths[i]);
         }
     }
-    plot_check(flags->picture, inputs);
+    output_check(flags->output, OUTPUT_CSV, inputs);
+    if (flags->picture) {
+        plot_check(flags->picture, inputs);
+    }
 }
 
 /* Reads DATA, or with `like` the test rows, which need no target and have no weights. */
-static dataset read_rows(const session *run, const risk_flags *flags, data_flags reading,
-                         const schema *like, const double **truth) {
+static dataset read_rows(const session *run, const risk_flags *flags, const schema *like,
+                         const double **truth) {
+    data_flags reading = flags->reading;
     if (like) {
         reading.target = reading.labels = reading.weights = NULL;
     }
@@ -111,7 +35,9 @@ static dataset read_rows(const session *run, const risk_flags *flags, data_flags
                                   .flags = &reading,
                                   .like = like,
                                   .keep_columns = true,
-                                  .precomputed = is_precomputed(flags->kernels.items[0]),
+                                  .every_row = like && flags->output,
+                                  .precomputed = flags->kernels.count > 0 &&
+                                                 is_precomputed(flags->kernels.items[0]),
                                   .aside = &column,
                                   .aside_count = 1};
     const dataset rows = dataset_read(run, &request);
@@ -143,6 +69,36 @@ static void read_covariance(const session *run, const char *path, mercer_risk_op
     }
 }
 
+static void read_truth(const char *text, const schema *inputs, mercer_risk_options *options) {
+    options->truth = formula_evaluate;
+    options->truth_user = formula_parse("--truth", text, inputs);
+    if (formula_items(options->truth_user).count != 1) {
+        fail_usage("--truth takes one formula, whose numbers have a decimal point, not a comma");
+    }
+}
+
+/* The kernels come first, and then the maps. */
+static void list_kernels(const risk_flags *flags, const schema *inputs,
+                         mercer_risk_options *options) {
+    text_list names = {0};
+    for (int64_t i = 0; i < flags->kernels.count; i++) {
+        APPEND(names.items, names.count, flags->kernels.items[i]);
+    }
+    const mercer_risk_callback **callbacks =
+        allocate(names.count + flags->maps.count, sizeof(void *));
+    mercer_risk_callback *maps = allocate(flags->maps.count, sizeof *maps);
+    for (int64_t i = 0; i < flags->maps.count; i++) {
+        formula *features = formula_parse("--map", flags->maps.items[i], inputs);
+        maps[i] = (mercer_risk_callback){sizeof *maps, formula_items(features).count,
+                                         formula_evaluate, .user = features};
+        callbacks[names.count] = &maps[i];
+        APPEND(names.items, names.count, text_format("map(%s)", flags->maps.items[i]));
+    }
+    options->kernels = names.items;
+    options->kernel_count = names.count;
+    options->callbacks = flags->maps.count > 0 ? callbacks : NULL;
+}
+
 static void study(const session *run, const risk_flags *flags, const dataset *data,
                   const dataset *test, mercer_risk_options options) {
     risk_picture picture = {flags->picture, data, test, &options, .points = NULL};
@@ -164,10 +120,14 @@ static void study(const session *run, const risk_flags *flags, const dataset *da
     if (flags->picture) {
         risk_picture_draw(&picture, candidates, count);
     }
+    const risk_report report = {data, &options, candidates, count};
+    if (flags->output) {
+        risk_write_predictions(&report, flags->output, test->rows);
+    }
     if (run->json) {
-        risk_print_json(data, candidates, count, seconds);
-    } else {
-        risk_print(data, candidates, count);
+        risk_print_json(&report, seconds);
+    } else if (!flags->output || !is_standard_stream(flags->output)) {
+        risk_print(&report);
     }
     mercer_risk_result_destroy(result);
     mercer_data_destroy(picture.points);
@@ -176,30 +136,30 @@ static void study(const session *run, const risk_flags *flags, const dataset *da
 int command_risk(int argc, const char **argv) {
     parser line = {
         .command = "risk",
-        .synopsis = "DATA --kernel SPEC... --noise SIGMA",
+        .synopsis = "[DATA] --kernel SPEC... --noise SIGMA",
         .about =
             "Finds the squared bias and the variance of squared-loss fits to the inputs in\n"
             "DATA, side by side. Nothing is scaled, there is no intercept, and every column\n"
             "that no option names is an input. --target adds the risk of the labels at hand.\n\n"
             "  mercer make sine --rows 12 -o sine.csv\n"
             "  mercer risk sine.csv --target y --noise 0.1 --truth 'sin(pi*x1)' \\\n"
-            "    --test-dist 'uniform(-1,1)' --kernel 'legendre(degree={3,20})' --plot fits.png",
-        .fewest_arguments = 1,
+            "    --test-dist 'uniform(-1,1)' --kernel 'legendre(degree={3,20})' --plot fits.png\n\n"
+            "--rows averages over drawn samples, and --splits over parts of real data.\n\n"
+            "  mercer risk --rows 30,100,300 --test-dist 'uniform(-1,1)' --noise 1 \\\n"
+            "    --kernel exponential --map '1, x, abs(x)' --plot variance.png\n"
+            "  mercer risk train.csv --target y --test test.csv --splits 8 --kernel rbf",
         .most_arguments = 1};
     risk_flags flags = {0};
-    data_flags reading = {0};
-    add_flags(&line, &flags);
-    data_flags_add(&line, &reading);
+    risk_flags_add(&line, &flags);
     session run = session_start(&line, argc, argv);
-    mercer_risk_options options = resolve_flags(&flags);
-    if (flags.picture) {
-        check_picture(&run, &flags);
-    }
+    mercer_risk_options options = risk_flags_resolve(&run, &flags);
+    check_outputs(&run, &flags);
 
-    const dataset data = read_rows(&run, &flags, reading, NULL, &options.truth_values);
-    const dataset test =
-        flags.test ? read_rows(&run, &flags, reading, &data.schema, &options.test_truth_values)
-                   : (dataset){0};
+    const dataset data = flags.rows ? (dataset){.schema.column_count = options.features}
+                                    : read_rows(&run, &flags, NULL, &options.truth_values);
+    const dataset test = flags.test
+                             ? read_rows(&run, &flags, &data.schema, &options.test_truth_values)
+                             : (dataset){0};
     options.test = test.data;
     if (flags.beta) {
         read_beta(&run, flags.beta, &options);
@@ -208,11 +168,14 @@ int command_risk(int argc, const char **argv) {
         read_covariance(&run, flags.covariance, &options);
     }
     if (flags.truth) {
-        options.truth = formula_evaluate;
-        options.truth_user = formula_parse(flags.truth, &data.schema);
+        read_truth(flags.truth, &data.schema, &options);
     }
+    list_kernels(&flags, &data.schema, &options);
     study(&run, &flags, &data, &test, options);
 
+    for (int64_t i = flags.kernels.count; i < options.kernel_count; i++) {
+        formula_destroy(options.callbacks[i]->user);
+    }
     formula_destroy(options.truth_user);
     mercer_data_destroy(test.data);
     mercer_data_destroy(data.data);

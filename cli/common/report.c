@@ -22,8 +22,10 @@ static const char ERROR[] = "error";
 static bool silent;
 static bool bar_drawn;
 
-void report_set_quiet(bool quiet) {
+bool report_set_quiet(bool quiet) {
+    const bool before = silent;
     silent = quiet;
+    return before;
 }
 
 double seconds_now(void) {

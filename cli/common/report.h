@@ -19,8 +19,8 @@ _Noreturn void fail_usage(const char *format, ...) PRINTF_LIKE(1, 2);
 void note(const char *format, ...) PRINTF_LIKE(1, 2);
 void warning(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* Silences notes and progress. Warnings stay. */
-void report_set_quiet(bool quiet);
+/* Silences notes and progress. Warnings stay. Returns the setting before. */
+bool report_set_quiet(bool quiet);
 
 /* Draws a bar, if standard error is a terminal and the command has run for a while. */
 void progress_show(const char *stage, double fraction);

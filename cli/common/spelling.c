@@ -13,6 +13,7 @@ typedef struct spelling {
 static const spelling EXCEPTIONS[] = {
     {"C", "-C", NULL},
     {"balance_classes", "--class-weight balanced", NULL},
+    {"callbacks", "--map", NULL},
     {"center_data", "--center-file", NULL},
     {"class_weight_labels", "--class-weight", NULL},
     {"class_weights", "--class-weight", NULL},
@@ -23,6 +24,7 @@ static const spelling EXCEPTIONS[] = {
     {"kernels", "--kernel", NULL},
     {"lambdas", "--lambda", NULL},
     {"learn_C", "-C learn", NULL},
+    {"predictions", "--output", NULL},
     {"test_truth_values", "--truth-column", NULL},
     {"threshold_rule", "--threshold", NULL},
     {"times", "--time", NULL},

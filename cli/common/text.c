@@ -92,6 +92,82 @@ char *text_excerpt(const char *text) {
     return text_format("%.*s%s", length, text, text[length] ? "..." : "");
 }
 
+/* In bytes. A long item keeps its head and its tail, and some more between them. */
+enum { WIDEST_ITEM = 60, HEAD = 20, BETWEEN = 20, TAIL = 14 };
+
+typedef struct short_item {
+    const char *whole, *shown;
+    int64_t place;
+} short_item;
+
+static int by_shown_then_whole(const void *left, const void *right) {
+    const short_item *a = left;
+    const short_item *b = right;
+    const int order = strcmp(a->shown, b->shown);
+    return order ? order : strcmp(a->whole, b->whole);
+}
+
+/* The characters that start from byte `first` up to byte `end`. */
+static const char *characters_of(const char *text, int64_t first, int64_t end) {
+    while (is_continuation(text[first])) {
+        first++;
+    }
+    while (is_continuation(text[end])) {
+        end++;
+    }
+    return text_format("%.*s", (int)(end - first), text + first);
+}
+
+/* The head, the tail, and the bytes around `focus`. */
+static const char *abridge(const char *text, int64_t focus) {
+    const int64_t length = (int64_t)strlen(text);
+    if (length <= WIDEST_ITEM) {
+        return text;
+    }
+    const int64_t first = focus - BETWEEN / 2;
+    if (first <= HEAD || first + BETWEEN >= length - TAIL) {
+        const int64_t head = first <= HEAD ? HEAD + BETWEEN : HEAD;
+        return text_format("%s...%s", characters_of(text, 0, head),
+                           characters_of(text, length - (HEAD + BETWEEN + TAIL - head), length));
+    }
+    return text_format("%s...%s...%s", characters_of(text, 0, HEAD),
+                       characters_of(text, first, first + BETWEEN),
+                       characters_of(text, length - TAIL, length));
+}
+
+/* Items that differ but look alike are shown around their first difference, or else whole. */
+static void tell_apart(short_item *items, int64_t count, bool whole) {
+    qsort(items, (size_t)count, sizeof *items, by_shown_then_whole);
+    for (int64_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && text_equal(items[first].shown, items[end].shown)) {
+            end++;
+        }
+        const char *low = items[first].whole;
+        const char *high = items[end - 1].whole;
+        int64_t shared = 0;
+        while (low[shared] && low[shared] == high[shared]) {
+            shared++;
+        }
+        for (int64_t i = first; i < end && low[shared] != high[shared]; i++) {
+            items[i].shown = whole ? items[i].whole : abridge(items[i].whole, shared);
+        }
+    }
+}
+
+const char **text_shorten(const char *const *items, int64_t count) {
+    short_item *sorted = allocate(count, sizeof *sorted);
+    for (int64_t i = 0; i < count; i++) {
+        sorted[i] = (short_item){items[i], abridge(items[i], 0), i};
+    }
+    tell_apart(sorted, count, false);
+    tell_apart(sorted, count, true);
+    const char **shown = allocate(count, sizeof *shown);
+    for (int64_t i = 0; i < count; i++) {
+        shown[sorted[i].place] = sorted[i].shown;
+    }
+    return shown;
+}
+
 static const char *scan_digits(const char *at, uint64_t *digits) {
     for (; is_digit(*at); at++) {
         *digits = *digits * 10 + (uint64_t)(*at - '0');

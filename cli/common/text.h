@@ -35,6 +35,10 @@ void text_pack(const char **items, int64_t count);
 /* The start of a file's text, for a message. */
 char *text_excerpt(const char *text);
 
+/* The items for a column of a table, with "..." for the middle of each one that is too long. Items
+ * that differ still do, even if that leaves some of them whole. */
+const char **text_shorten(const char *const *items, int64_t count);
+
 /* Whether a byte of UTF-8 lies inside a character, where text must not be cut. */
 static inline bool is_continuation(char byte) {
     return ((unsigned char)byte & 0xc0U) == 0x80U;

@@ -1,6 +1,7 @@
 #include "plot/risk_picture.h"
 
 #include "common/memory.h"
+#include "plot/risk_sweep.h"
 #include "plot/span.h"
 #include "read/cells.h"
 
@@ -28,7 +29,8 @@ static span span_to_show(const risk_picture *self) {
 
 void risk_picture_prepare(const session *run, risk_picture *self) {
     const dataset *data = self->data;
-    if (data->schema.column_count != 1 || !inputs_are_numbers(&data->schema)) {
+    const bool one_sample = !self->options->rows_count && !self->options->splits;
+    if (!one_sample || data->schema.column_count != 1 || !inputs_are_numbers(&data->schema)) {
         return;
     }
     const span range = span_to_show(self);
@@ -88,10 +90,11 @@ static const char *put_truth(const plot *picture, const risk_picture *self, cons
 
 static const char *curve_title(const mercer_risk_candidate *candidate) {
     const bool has_risk = !isnan(candidate->risk);
-    return text_format("%s%s: %s %.3g", plot_spec(candidate->kernel),
-                       candidate->lambda > 0 ? text_format(", λ = %g", candidate->lambda) : "",
-                       has_risk ? "risk" : "variance",
-                       has_risk ? candidate->risk : candidate->variance);
+    const double figure = has_risk ? candidate->risk : candidate->variance;
+    return text_format(
+        "%s%s%s%s", plot_spec(candidate->kernel), candidate->truncated ? " (truncated)" : "",
+        candidate->lambda > 0 ? text_format(", λ = %g", candidate->lambda) : "",
+        isnan(figure) ? "" : text_format(": %s %.3g", has_risk ? "risk" : "variance", figure));
 }
 
 static void draw_curves(const risk_picture *self, const mercer_risk_candidate *candidates,
@@ -122,10 +125,10 @@ static void draw_curves(const risk_picture *self, const mercer_risk_candidate *c
 
 void risk_picture_draw(const risk_picture *self, const mercer_risk_candidate *candidates,
                        int64_t count) {
-    const int64_t lambdas = self->options->lambda_count;
     if (candidates->fit && count <= MOST_CURVES) {
         draw_curves(self, candidates, count);
     } else {
-        risk_draw_sweep(self->path, candidates, count, lambdas > 0 ? lambdas : 1);
+        const sweep plan = sweep_plan(self->options, candidates, count);
+        sweep_draw(self->path, &plan);
     }
 }

@@ -19,8 +19,4 @@ void risk_picture_prepare(const session *run, risk_picture *self);
 void risk_picture_draw(const risk_picture *self, const mercer_risk_candidate *candidates,
                        int64_t count);
 
-/* The figures of `count` candidates, which are some kernels at `lambdas` lambdas each. */
-void risk_draw_sweep(const char *path, const mercer_risk_candidate *candidates, int64_t count,
-                     int64_t lambdas);
-
 #endif

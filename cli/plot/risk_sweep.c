@@ -1,131 +1,134 @@
-/* Bias, variance and risk against whatever changes from one candidate to the next. */
+#include "plot/risk_sweep.h"
+
 #include "common/memory.h"
 #include "common/order.h"
-#include "plot/risk_picture.h"
 #include "plot/span.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { X, BIAS2, VARIANCE, RISK, REALIZED, COLUMNS };
+/* A series as a table. The figures are in the order in which they are preferred as the total. */
+enum {
+    X,
+    RISK,
+    MSE,
+    VARIANCE,
+    REALIZED,
+    BIAS2,
+    BIAS2_PLUS_NOISE,
+    ERROR,
+    EXCESS,
+    TRUNCATED,
+    COLUMNS
+};
 
-/* The candidates form a grid of kernels by lambdas. One side runs along the x axis, and the other
- * gives the series. */
-typedef struct sweep {
-    const mercer_risk_candidate *candidates;
-    bool over_lambda;
-    int64_t steps, series;
-    const char *label;
-    double *x; /* by step; NULL if the steps are kernels with no one number to tell them apart */
-} sweep;
+static const struct figure {
+    const char *name, *title, *style;
+} figures[ERROR] = {
+    [RISK] = {"risk", "risk = bias² + variance", "linecolor 'black' linewidth 3 pointtype 6"},
+    [MSE] = {"mean squared error", "mse = bias² + noise + variance",
+             "linecolor 'black' linewidth 3 pointtype 6"},
+    [VARIANCE] = {"variance", "variance", "linetype 2 pointtype 11"},
+    [REALIZED] = {"realized", "realized", "linetype 3 linewidth 1 pointtype 2"},
+    [BIAS2] = {"bias²", "bias²", "linetype 1 pointtype 9"},
+    [BIAS2_PLUS_NOISE] = {"bias² + noise", "bias² + noise", "linetype 1 pointtype 9"}};
 
-static const mercer_risk_candidate *candidate_at(const sweep *self, int64_t series, int64_t step) {
-    return self->over_lambda ? &self->candidates[series * self->steps + step]
-                             : &self->candidates[step * self->series + series];
-}
+enum { MOST_LABELLED_SIZES = 10 };
 
-/* Where the first number that differs between the kernels starts. */
-static size_t find_change(const sweep *self) {
-    const char *first = self->candidates->kernel;
-    size_t shared = strlen(first);
-    for (int64_t step = 1; step < self->steps; step++) {
-        while (strncmp(first, candidate_at(self, 0, step)->kernel, shared) != 0) {
-            shared--;
-        }
-    }
-    while (shared > 0 && strchr("0123456789.e+-", first[shared - 1])) {
-        shared--;
-    }
-    return shared;
-}
+typedef struct drawing {
+    plot picture;
+    const sweep *plan;
+    double **tables; /* by series; each is also the data block $seriesN */
+    int total;       /* the column of the figure that matters most */
+    double least_x;  /* where a smaller x, such as 0 on a logarithmic axis, is drawn */
+} drawing;
 
-/* Sets the axis to a number in the specs, if nothing else in them changes. */
-static void find_parameter(sweep *self) {
-    const char *first = self->candidates->kernel;
-    const size_t start = find_change(self);
-    double *x = allocate(self->steps, sizeof *x);
-    const char *rest = scan_decimal(first + start, x);
-    for (int64_t step = 0; step < self->steps; step++) {
-        if (!rest || !text_equal(rest, scan_decimal(candidate_at(self, 0, step)->kernel + start,
-                                                    &x[step]))) {
-            return;
-        }
-    }
-    size_t name = start - (start > 0 && first[start - 1] == '=');
-    const size_t end = name;
-    while (name > 0 && isalnum((unsigned char)first[name - 1])) {
-        name--;
-    }
-    const char *symbol = name < end ? text_format("%.*s", (int)(end - name), first + name) : "p";
-    self->label = text_format("%s in %.*s%s%s", symbol, (int)start, first, name < end ? "…" : "p",
-                              plot_spec(rest));
-    self->x = x;
-}
-
-static sweep plan_sweep(const mercer_risk_candidate *candidates, int64_t kernels, int64_t lambdas) {
-    sweep self = {candidates, .steps = kernels, .series = lambdas, .label = "kernel"};
-    if (lambdas > 1 && lambdas >= kernels) {
-        self = (sweep){candidates, true, lambdas, kernels, "λ", allocate(lambdas, sizeof(double))};
-        for (int64_t step = 0; step < lambdas; step++) {
-            self.x[step] = candidates[step].lambda;
-        }
-    } else if (kernels > 1) {
-        find_parameter(&self);
-    }
-    return self;
-}
-
-/* A row of figures for each step, by rising x. */
-static double *tabulate(const sweep *self, int64_t series) {
-    double *table = allocate_matrix(self->steps, COLUMNS, sizeof *table);
-    for (int64_t step = 0; step < self->steps; step++) {
-        const mercer_risk_candidate *one = candidate_at(self, series, step);
-        const double row[COLUMNS] = {self->x ? self->x[step] : (double)step, one->bias2,
-                                     one->variance, one->risk, one->realized};
+/* A row for each step, by rising x. EXCESS is p - n, for a finite map. */
+static double *tabulate(const sweep *plan, int64_t series) {
+    double *table = allocate_matrix(plan->steps, COLUMNS, sizeof *table);
+    for (int64_t step = 0; step < plan->steps; step++) {
+        const mercer_risk_candidate *one = sweep_at(plan, series, step);
+        const double row[COLUMNS] = {plan->x ? plan->x[step] : (double)step,
+                                     one->risk,
+                                     one->mse,
+                                     one->variance,
+                                     one->realized,
+                                     one->bias2,
+                                     one->bias2_plus_noise,
+                                     plan->averaged ? one->error : NAN,
+                                     one->features ? (double)(one->features - one->rows) : NAN,
+                                     one->truncated};
         memcpy(table + step * COLUMNS, row, sizeof row);
     }
-    qsort(table, (size_t)self->steps, COLUMNS * sizeof *table, by_value);
+    qsort(table, (size_t)plan->steps, COLUMNS * sizeof *table, by_value);
     return table;
 }
 
+static span span_of(const drawing *self, span range, int column) {
+    for (int64_t i = 0; i < self->plan->series; i++) {
+        range = span_with(range, self->tables[i] + column, self->plan->steps, COLUMNS);
+    }
+    return range;
+}
+
 /* Whether rising values grow by factors rather than by steps, from 0 or from above it. */
-static bool is_geometric(const double *table, int64_t steps) {
+static bool is_geometric(const double *table, int64_t steps, double least_ratio) {
     const int64_t first = table[0] == 0;
     const double low = first < steps ? table[first * COLUMNS] : 0;
     const double middle = table[(first + steps - 1) / 2 * COLUMNS];
     const double high = table[(steps - 1) * COLUMNS];
-    return low > 0 && high >= 30 * low && middle < high / 4;
+    return low > 0 && high >= least_ratio * low && middle - low < (high - low) / 3;
 }
 
-/* Returns gnuplot's expression for x. A logarithmic axis shows 0 a decade before the rest. */
-static const char *set_x_axis(const plot *picture, const sweep *self, const double *table) {
-    const span range = span_with(SPAN_EMPTY, table, self->steps, COLUMNS);
-    if (!self->x) {
-        const char **names = allocate(self->steps, sizeof *names);
-        for (int64_t step = 0; step < self->steps; step++) {
-            names[step] = plot_spec(candidate_at(self, 0, step)->kernel);
+/* A logarithmic axis shows 0 a decade before the rest. */
+static void set_x_axis(drawing *self) {
+    const plot *picture = &self->picture;
+    const sweep *plan = self->plan;
+    const double *table = self->tables[0];
+    const span range = span_of(self, SPAN_EMPTY, X);
+    self->least_x = range.low;
+    if (!plan->x) {
+        const char **names = allocate(plan->steps, sizeof *names);
+        for (int64_t step = 0; step < plan->steps; step++) {
+            names[step] = plot_spec(sweep_at(plan, 0, step)->kernel);
         }
-        plot_tics(picture, "x", names, self->steps);
-        plot_axis(picture, "x", self->label, (span){-0.5, range.high + 0.5});
+        plot_tics(picture, "x", names, plan->steps);
+        plot_axis(picture, "x", plan->label, (span){-0.5, range.high + 0.5});
         plot_line(picture, "set xtics rotate by 30 right\nset lmargin 22");
-    } else if (is_geometric(table, self->steps)) {
-        const double low = range.low > 0 ? range.low : pow(10, floor(log10(table[COLUMNS])) - 1);
-        plot_axis(picture, "x", self->label, (span){low / 1.3, range.high * 1.3});
-        plot_line(picture, "set logscale x\nset xtics add ('%g' %.17e)", range.low, low);
-        return text_format("($1 > 0 ? $1 : %.17e)", low);
+    } else if (is_geometric(table, plan->steps, plan->along == SIDE_ROWS ? 4 : 30)) {
+        self->least_x = range.low > 0 ? range.low : pow(10, floor(log10(table[COLUMNS])) - 1);
+        plot_axis(picture, "x", plan->label, (span){self->least_x / 1.3, range.high * 1.3});
+        plot_line(picture, "set logscale x\nset xtics add ('%g' %.17e)", range.low, self->least_x);
     } else {
-        plot_axis(picture, "x", self->label, span_widen(range, 0.02));
+        plot_axis(picture, "x", plan->label, span_widen(range, 0.02));
     }
-    return "1";
+    for (int64_t step = 0;
+         plan->along == SIDE_ROWS && plan->steps <= MOST_LABELLED_SIZES && step < plan->steps;
+         step++) {
+        plot_line(picture, "set xtics %s(%.17e)", step > 0 ? "add " : "", plan->x[step]);
+    }
+    plot_line(picture, "shown_x(x) = x > %.17e ? x : %.17e", self->least_x, self->least_x);
 }
 
 /* Logarithmic where the totals vary widely. A part far below every total is of no interest. */
-static void set_y_axis(const plot *picture, const char *label, span totals, span all) {
+static void set_y_axis(const drawing *self) {
+    const plot *picture = &self->picture;
+    const sweep *plan = self->plan;
+    const char *label = plan->series > 1 ? figures[self->total].name : "mean squared error";
+    const span totals = span_of(self, SPAN_EMPTY, self->total);
+    span all = totals;
+    for (int column = RISK; plan->series == 1 && column < ERROR; column++) {
+        all = span_of(self, all, column);
+    }
+    for (int64_t i = 0; i < plan->series * plan->steps; i++) {
+        const double *row = self->tables[i / plan->steps] + i % plan->steps * COLUMNS;
+        all.high = fmax(all.high, row[self->total] + row[ERROR]);
+    }
+    double least = 0;
     if (totals.low > 0 && totals.high > 20 * totals.low) {
-        plot_axis(picture, "y", label,
-                  (span){fmax(all.low, totals.low / 30) / 1.5, all.high * 1.5});
+        least = fmax(all.low, totals.low / 30) / 1.5;
+        plot_axis(picture, "y", label, (span){least, all.high * 1.5});
         plot_line(picture, "set logscale y\nunset mytics");
         if (all.high < 300 * totals.low) { /* too few decades to label */
             plot_line(picture, "set for [k=%d:%d] ytics add (3 * 10.0**k)",
@@ -134,63 +137,137 @@ static void set_y_axis(const plot *picture, const char *label, span totals, span
     } else {
         plot_axis(picture, "y", label, (span){0, all.high > 0 ? all.high * 1.05 : 1});
     }
+    plot_line(picture, "shown_y(y) = y < %.17e ? %.17e : y", least, least);
     plot_line(picture, "set grid ytics linetype 1 linewidth 0.5 linecolor rgb '#dddddd'");
 }
 
-static const char *line_style(const sweep *self) {
-    return !self->x ? "points pointsize 1.5" : self->steps > 30 ? "lines" : "linespoints";
-}
-
-static void draw_parts(const plot *picture, const sweep *self, const char *x) {
-    static const struct part {
-        int column;
-        const char *title, *style;
-    } parts[] = {{RISK, "risk = bias² + variance", "linecolor 'black' linewidth 3 pointtype 6"},
-                 {BIAS2, "bias²", "linetype 1 pointtype 9"},
-                 {VARIANCE, "variance", "linetype 2 pointtype 11"},
-                 {REALIZED, "realized", "linetype 3 linewidth 1 pointtype 2"}};
-    const double *table = tabulate(self, 0);
-    plot_data(picture, "figures", table, self->steps, COLUMNS);
-    const char *items = "";
-    span all = SPAN_EMPTY;
-    for (int i = 0; i < COUNT_OF(parts); i++) {
-        all = span_with(all, table + parts[i].column, self->steps, COLUMNS);
-        if (!isnan(table[parts[i].column])) {
-            items =
-                text_format("%s$figures using %s:%d with %s %s title '%s', ", items, x,
-                            parts[i].column + 1, line_style(self), parts[i].style, parts[i].title);
+/* Where a series first has as many features as rows, between two steps if need be; or NaN. */
+static double find_threshold(const drawing *self, const double *table) {
+    const double *last = table + (self->plan->steps - 1) * COLUMNS;
+    for (const double *a = table; self->plan->x && a < last; a += COLUMNS) {
+        const double *b = a + COLUMNS;
+        if (a[EXCESS] * b[EXCESS] <= 0 && a[EXCESS] != b[EXCESS]) {
+            return a[X] + (b[X] - a[X]) * a[EXCESS] / (a[EXCESS] - b[EXCESS]);
         }
     }
-    const int total = isnan(table[RISK]) ? VARIANCE : RISK;
-    set_y_axis(picture, "mean squared error",
-               span_with(SPAN_EMPTY, table + total, self->steps, COLUMNS), all);
-    plot_line(picture, "plot %s", items);
+    return NAN;
 }
 
-static void draw_series(const plot *picture, const sweep *self, const char *x) {
-    const int total = isnan(self->candidates->risk) ? VARIANCE : RISK;
-    const char *items = "";
-    span all = SPAN_EMPTY;
-    for (int64_t i = 0; i < self->series; i++) {
-        const double *table = tabulate(self, i);
-        const mercer_risk_candidate *one = candidate_at(self, i, 0);
-        const char *name = text_format("series%" PRId64, i);
-        plot_data(picture, name, table, self->steps, COLUMNS);
-        all = span_with(all, table + total, self->steps, COLUMNS);
-        items = text_format("%s$%s using %s:%d with %s dashtype %" PRId64 " title %s, ", items,
-                            name, x, total + 1, line_style(self), i / PLOT_COLOURS + 1,
-                            plot_text(self->over_lambda ? plot_spec(one->kernel)
-                                                        : text_format("λ = %g", one->lambda)));
+static void mark_thresholds(const drawing *self) {
+    double *places = allocate(self->plan->series, sizeof *places);
+    int64_t count = 0;
+    for (int64_t i = 0; i < self->plan->series; i++) {
+        places[count] = find_threshold(self, self->tables[i]);
+        count += !isnan(places[count]);
     }
-    set_y_axis(picture, total == RISK ? "risk" : "variance", all, all);
-    plot_line(picture, "plot %s", items);
+    qsort(places, (size_t)count, sizeof *places, by_value);
+    for (int64_t i = 0; i < count; i++) {
+        if (i == 0 || places[i] != places[i - 1]) {
+            const double x = fmax(places[i], self->least_x);
+            plot_line(&self->picture,
+                      "set tmargin 2\n"
+                      "set arrow from %.17e, graph 0 to %.17e, graph 1 nohead dashtype 3 linecolor "
+                      "rgb '#444444' back\n"
+                      "set label 'p = n' at %.17e, graph 1 center offset 0,0.7",
+                      x, x, x);
+        }
+    }
 }
 
-void risk_draw_sweep(const char *path, const mercer_risk_candidate *candidates, int64_t count,
-                     int64_t lambdas) {
-    const sweep self = plan_sweep(candidates, count / lambdas, lambdas);
-    plot picture = plot_begin(path, 800, (self.x ? 480 : 600) + 12 * (int)self.series);
-    const char *x = set_x_axis(&picture, &self, tabulate(&self, 0));
-    (self.series == 1 ? draw_parts : draw_series)(&picture, &self, x);
-    plot_finish(&picture);
+/* What tells a series from the others. */
+static const char *series_title(const sweep *plan, int64_t series) {
+    const mercer_risk_candidate *one = sweep_at(plan, series, 0);
+    const char *const parts[SIDES] = {plot_spec(one->kernel),
+                                      text_format("n = %" PRId64, one->rows),
+                                      text_format("λ = %g", one->lambda)};
+    const char *title = "";
+    for (int side = 0; side < SIDES; side++) {
+        if (side != (int)plan->along && plan->lengths[side] > 1) {
+            title = text_format("%s%s%s", title, *title ? ", " : "", parts[side]);
+        }
+    }
+    return title;
+}
+
+/* Each of the next three adds items to the plot command, with their commas. */
+
+static void put_bands(const drawing *self) {
+    const sweep *plan = self->plan;
+    const int total = self->total + 1;
+    const char *style = plan->x ? "filledcurves fillstyle transparent solid 0.2 noborder"
+                                : "yerrorbars pointtype -1";
+    for (int64_t i = 0; i < plan->series; i++) {
+        print(self->picture.script,
+              "$series%" PRId64 " using (shown_x($1)):%s(shown_y($%d - $%d)):($%d + $%d) with %s "
+              "linecolor rgb '#%06x' notitle, ",
+              i, plan->x ? "" : text_format("%d:", total), total, ERROR + 1, total, ERROR + 1,
+              style, plan->series > 1 ? plot_colour(i) : 0);
+    }
+}
+
+static void put_lines(const drawing *self) {
+    const sweep *plan = self->plan;
+    FILE *script = self->picture.script;
+    const char *style = !plan->x           ? "points pointsize 1.5"
+                        : plan->steps > 30 ? "lines"
+                                           : "linespoints";
+    for (int column = RISK; plan->series == 1 && column < ERROR; column++) {
+        if (!isnan(self->tables[0][column])) {
+            print(script, "$series0 using (shown_x($1)):%d with %s %s title '%s', ", column + 1,
+                  style, figures[column].style, figures[column].title);
+        }
+    }
+    for (int64_t i = 0; plan->series > 1 && i < plan->series; i++) {
+        print(script,
+              "$series%" PRId64 " using (shown_x($1)):%d with %s linetype %" PRId64
+              " dashtype %" PRId64 " title %s, ",
+              i, self->total + 1, style, i % PLOT_COLOURS + 1, i / PLOT_COLOURS + 1,
+              plot_text(series_title(plan, i)));
+    }
+}
+
+static void put_truncations(const drawing *self) {
+    for (int64_t i = 0; i < self->plan->series; i++) {
+        print(self->picture.script,
+              "$series%" PRId64
+              " using (shown_x($1)):($%d > 0 ? $%d : NaN) with points pointtype 4 "
+              "pointsize 1.8 linecolor 'black' %s, ",
+              i, TRUNCATED + 1, self->total + 1, i == 0 ? "title 'truncated fit'" : "notitle");
+    }
+}
+
+void sweep_draw(const char *path, const sweep *plan) {
+    drawing self = {plot_begin(path, 800, (plan->x ? 480 : 600) + 12 * (int)plan->series), plan,
+                    allocate(plan->series, sizeof(double *)), .total = RISK};
+    for (int64_t i = 0; i < plan->series; i++) {
+        self.tables[i] = tabulate(plan, i);
+        plot_data(&self.picture, text_format("series%" PRId64, i), self.tables[i], plan->steps,
+                  COLUMNS);
+    }
+    while (self.total < ERROR && isnan(self.tables[0][self.total])) {
+        self.total++;
+    }
+    if (self.total == ERROR) {
+        fail_usage("--plot has no figures to draw here; give --noise or a truth");
+    }
+    set_x_axis(&self);
+    set_y_axis(&self);
+    mark_thresholds(&self);
+    const bool banded = !isnan(self.tables[0][ERROR]);
+    print(self.picture.script, "plot ");
+    if (banded) {
+        put_bands(&self);
+    }
+    put_lines(&self);
+    if (span_of(&self, SPAN_EMPTY, TRUNCATED).high > 0) {
+        put_truncations(&self);
+    }
+    plot_line(
+        &self.picture, "%s",
+        !banded ? ""
+        : plan->x
+            ? "keyentry with boxes fillstyle transparent solid 0.2 noborder linecolor 'black' "
+              "title '± 1 standard error'"
+            : "keyentry with yerrorbars pointtype -1 linecolor 'black' title '± 1 standard error'");
+    plot_finish(&self.picture);
 }

@@ -256,3 +256,57 @@ def test_a_failure_of_gnuplot_leaves_the_earlier_picture(mercer, monkeypatch):
 def test_pictures_of_risk(mercer, flags, words):
     mercer("risk", make(mercer, "sine", "--rows", 12), *flags, *SINE, "--plot", "p.svg")
     assert words <= set(texts(mercer))
+
+
+DRAWN = ("--noise", 1, "--test-dist", "normal(0,1)", "--repeats", 3, "--samples", 50)
+ERROR_BAND = "± 1 standard error"
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (
+            ("--rows", "5,15,50", "--kernel", "exponential(1)", "--map", "x < 1 && x > 0"),
+            {"rows, n", "15", "exponential(length=1)", "map(x < 1 && x > 0)"},
+        ),
+        (("--rows", "4,6", "--kernel", "legendre({1..9})"), {"n = 4", "n = 6", "p = n"}),
+        (("--rows", "5,60", "--kernel", "rbf(0.1)", "--truth", "x"), {"truncated fit", "bias²"}),
+        (("--rows", 5, "--kernel", "exponential(1)", "--map", "x"), {"kernel", "map(x)"}),
+    ],
+)
+def test_pictures_of_averaged_risk(mercer, flags, words):
+    mercer("risk", *flags, *DRAWN, "--plot", "p.svg")
+    found = set(texts(mercer))
+    assert words | {ERROR_BAND} <= found
+    assert {"p = n", "truncated fit"} & found <= words
+
+
+def test_the_mark_of_p_equal_to_n_counts_features(mercer):
+    """Degree 5 has six features."""
+    mercer("risk", "--rows", 6, "--kernel", "legendre({1..9})", *DRAWN, "--plot", "p.svg")
+    places = {
+        "".join(group.itertext()).strip(): group.get("transform").split("(")[1].split(",")[0]
+        for group in svg(mercer).iterfind(".//{*}g[@text-anchor='middle']")
+    }
+    assert places["p = n"] == places["5"]
+
+
+def test_pictures_of_splits_and_of_a_truncated_fit(mercer):
+    data = make(mercer, "sine", "--rows", 40)
+    flags = (
+        "risk",
+        data,
+        "--target",
+        "y",
+        "--test",
+        data,
+        "--kernel",
+        "rbf(0.1)",
+        "--plot",
+        "p.svg",
+    )
+    mercer(*flags, "--map", "1, x")
+    assert {"rbf(gamma=0.1) (truncated)", "map(1, x)"} <= set(texts(mercer))
+    mercer(*flags, "--splits", 4, "--lambda", "1e-4,1e-2,1")
+    assert {"bias² + noise", "variance", "λ"} <= set(texts(mercer))
+    assert ERROR_BAND not in texts(mercer)

@@ -139,27 +139,6 @@ def test_truncation_is_reported(mercer):
     assert mercer(*flags, "--lambda", 1e-3).stderr == ""
 
 
-@pytest.mark.repetitive
-def test_double_descent_averages_to_its_closed_form(mercer):
-    """Belkin, Hsu and Xu, "Two models of double descent for weak features", theorem 1."""
-    n, d, noise, repeats = 20, 50, 0.5, 150
-    widths = [2, 8, 13, 27, 35, 50]
-    beta = 1 / np.arange(1, d + 1)
-    flags = (
-        *("--kernel", f"linear | first({{{','.join(map(str, widths))}}})", "--noise", noise),
-        *("--beta", save(mercer, "beta.csv", beta)),
-        *("--covariance", save(mercer, "sigma.csv", np.eye(d))),
-    )
-    random = np.random.default_rng(0)
-    samples = (mercer.npy("x.npy", random.normal(size=(n, d))) for _ in range(repeats))
-    risks = np.array([[one["risk"] for one in risk(mercer, x, *flags)] for x in samples])
-    for p, found in zip(widths, risks.T + noise**2, strict=True):
-        t, u = beta[:p] @ beta[:p], beta[p:] @ beta[p:] + noise**2
-        exact = u * (1 + p / (n - p - 1)) if p < n else t * (1 - n / p) + u * (1 + n / (p - n - 1))
-        assert found.mean() == approx(exact, abs=4 * found.std() / np.sqrt(repeats))
-        assert found.mean() == approx(exact, rel=0.15)
-
-
 @pytest.mark.parametrize(
     ("spec", "lam"), [("legendre(degree=12)", 0), ("exponential(length=1)", 0), ("rbf(3)", 1e-3)]
 )

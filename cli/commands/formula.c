@@ -1,4 +1,4 @@
-#include "commands/risk_formula.h"
+#include "commands/formula.h"
 
 #include "common/memory.h"
 #include "read/cells.h"
@@ -10,6 +10,8 @@
 
 struct formula {
     muParserHandle_t parser;
+    const char *flag;
+    text_list items;
     const schema *inputs;
     double *row; /* where the parser reads its variables */
     double pi, e;
@@ -20,8 +22,8 @@ static _Noreturn void fail_unknown(const formula *self, const char *name) {
     for (int64_t j = 0; j < self->inputs->column_count; j++) {
         APPEND(names.items, names.count, input_name(self->inputs, j));
     }
-    fail("--truth: unknown variable or function '%s'; the inputs are %s, or in order x1, x2, ...",
-         name, text_join(names.items, names.count));
+    fail("%s: unknown variable or function '%s'; the inputs are %s, or in order x1, x2, ...",
+         self->flag, name, text_join(names.items, names.count));
 }
 
 /* The parser asks for each name that it does not know. A column's own name comes first. */
@@ -57,13 +59,37 @@ static bool has_assignment(const char *text) {
     return false;
 }
 
-formula *formula_parse(const char *text, const schema *inputs) {
+/* Splits at the commas that lie outside brackets, and trims the spaces around each item. */
+static text_list split_formulas(const char *text) {
+    text_list items = {0};
+    for (const char *end = text;; text = ++end) {
+        for (int depth = 0; *end && (*end != ',' || depth > 0); end++) {
+            depth += (*end == '(') - (*end == ')');
+        }
+        text += strspn(text, " \t\n");
+        int length = (int)(end - text);
+        while (length > 0 && strchr(" \t\n", text[length - 1])) {
+            length--;
+        }
+        APPEND(items.items, items.count, text_format("%.*s", length, text));
+        if (!*end) {
+            return items;
+        }
+    }
+}
+
+formula *formula_parse(const char *flag, const char *text, const schema *inputs) {
     if (has_assignment(text)) {
-        fail_usage("--truth takes a formula without '=', such as '1 + x1^2'; to compare, use ==");
+        fail_usage("%s takes a formula without '=', such as '1 + x1^2'; to compare, use ==", flag);
     }
     formula *self = allocate(1, sizeof *self);
-    *self = (formula){mupCreate(muBASETYPE_FLOAT), inputs,
-                      allocate(inputs->column_count, sizeof(double)), M_PI, M_E};
+    *self = (formula){mupCreate(muBASETYPE_FLOAT),
+                      flag,
+                      split_formulas(text),
+                      inputs,
+                      allocate(inputs->column_count, sizeof(double)),
+                      M_PI,
+                      M_E};
     mupDefineNameChars(self->parser,
                        "0123456789_.abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
     mupSetVarFactory(self->parser, find_variable, self);
@@ -71,13 +97,17 @@ formula *formula_parse(const char *text, const schema *inputs) {
     int results = 0;
     mupEvalMulti(self->parser, &results);
     if (mupError(self->parser)) {
-        fail_usage("--truth '%s': %s (write a product as 2*x1, and a power as x1^2)",
+        fail_usage("%s '%s': %s (write a product as 2*x1, and a power as x1^2)", flag,
                    text_excerpt(text), mupGetErrorMsg(self->parser));
     }
-    if (results != 1) {
-        fail_usage("--truth takes one formula, whose numbers have a decimal point, not a comma");
+    if (results != self->items.count) {
+        fail_usage("%s '%s' must give one number for each formula", flag, text_excerpt(text));
     }
     return self;
+}
+
+text_list formula_items(const formula *self) {
+    return self->items;
 }
 
 bool formula_evaluate(void *user, int64_t rows, const double *inputs, double *values) {
@@ -85,7 +115,9 @@ bool formula_evaluate(void *user, int64_t rows, const double *inputs, double *va
     const int64_t count = self->inputs->column_count;
     for (int64_t i = 0; i < rows; i++) {
         memcpy(self->row, inputs + i * count, (size_t)count * sizeof *inputs);
-        values[i] = mupEval(self->parser);
+        int results = 0;
+        values = mempcpy(values, mupEvalMulti(self->parser, &results),
+                         (size_t)self->items.count * sizeof *values);
     }
     return true;
 }
