@@ -124,7 +124,7 @@ class Data:
 
     def __init__(self, context: Context, X: Matrix, columns: Sequence[Column] = ()) -> None:
         """X has passed check_array(**ACCEPTED)."""
-        self.context, self.columns = context, list(columns)
+        self.context, self.X, self.columns = context, X, list(columns)
         self.rows, self.width = X.shape
         self.sparse = sparse.issparse(X)
         self.small = self.rows <= SMALL_ROWS and X.size <= SMALL_CELLS

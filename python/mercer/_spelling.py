@@ -9,6 +9,7 @@ Caller: TypeAlias = Callable[..., Any]  # an estimator's class, or a function
 # The parameters that may stand for an option. Any other option has its own name.
 PARAMETERS = {
     "balance_classes": ["class_weight"],
+    "callbacks": ["maps"],
     "center_data": ["centers"],
     "class_weight_labels": ["class_weight"],
     "class_weights": ["class_weight"],

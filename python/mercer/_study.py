@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ._context import Context
 from ._data import Data, find_classes, one_each, read_targets
+from ._functions import Function, features_of
 from ._library import (
     Array,
     Matrix,
@@ -202,14 +203,40 @@ def study(data: Data, options: Struct, function: Any, kind: str, destroy: Any) -
     return context.run(lambda: context.make(kind, destroy, function, data.pointer, options.pointer))
 
 
+def design_of(function: Function, data: Data, X: Matrix, other: Matrix | None) -> Array:
+    """The features of `linear` are the inputs, with missing cells filled from X."""
+    inputs = gram(X, other, kernel="linear", features=True)
+    if inputs.shape[1] != data.width or any(column.kind == "category" for column in data.columns):
+        raise ValueError("map needs inputs that are plain numbers; leave out any categories")
+    design = features_of(function, inputs, "map")
+    if not (finite := np.isfinite(design).all(axis=1)).all():
+        raise ValueError(f"map is not finite at row {finite.argmin() + 1}")
+    return design
+
+
 def gram(
-    X: Matrix, other: Matrix | None = None, *, kernel: str = "rbf", features: bool = False
+    X: Matrix,
+    other: Matrix | None = None,
+    *,
+    kernel: str = "rbf",
+    map: Function | None = None,
+    features: bool = False,
 ) -> Array:
     """The kernel matrix k(other, X), or with `features` the design matrix of `other`.
 
-    `other` defaults to X. Nothing is scaled, and missing widths follow X."""
+    `other` defaults to X. Nothing is scaled, and missing widths follow X. In place of a kernel,
+    `map` is a function from a matrix of inputs to its design matrix."""
     context = Context(gram)
     data = read_inputs(context, X)
+    if map is not None:
+        if kernel != "rbf":
+            raise ValueError("give kernel or map, not both")
+        design = design_of(map, data, X, other)
+        if features:
+            return design
+        return gram(
+            design if other is None else design_of(map, data, X, None), design, kernel="linear"
+        )
     queries = data if other is None else read_inputs(context, other, data)
 
     def work() -> Array:
