@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { WIDEST_LABEL = 60, SHOWN_ROWS = 10 };
+enum { SHOWN_ROWS = 10 };
 
 static void print_cell(int width, int digits, double value) {
     if (isnan(value)) {
@@ -32,12 +32,13 @@ static const char *describe_split(const mercer_compare_summary *summary) {
 typedef struct columns {
     int label, score; /* widths */
     bool diagnostics;
+    const char **labels; /* by candidate, shortened */
 } columns;
 
 static void print_row(const ranking *result, int64_t index, const columns *shape) {
     const mercer_compare_candidate *row = &result->candidates[index];
     print(stdout, "%4s %c %-*s", row->failure ? "" : text_format("%" PRId64, row->rank + 1),
-          row->near_best ? '*' : ' ', shape->label, result->labels[index]);
+          row->near_best ? '*' : ' ', shape->label, shape->labels[index]);
     print_cell(9, 4, ranking_strength(result, index));
     print_cell(shape->score, 5, row->score);
     print_cell(8, 2, row->standard_error);
@@ -55,6 +56,7 @@ void ranking_print(const ranking *result, bool all) {
     const mercer_compare_summary *summary = &result->summary;
     const char *strength = result->by_lambda ? "lambda" : "C";
     columns shape = {.label = 6, .score = (int)fmax(10, (double)strlen(summary->metric))};
+    shape.labels = text_shorten(result->labels, summary->candidate_count);
     int64_t *order = allocate(summary->candidate_count, sizeof *order);
     for (int64_t i = 0; i < summary->candidate_count; i++) {
         order[result->candidates[i].rank] = i;
@@ -63,7 +65,7 @@ void ranking_print(const ranking *result, bool all) {
         all || summary->candidate_count < SHOWN_ROWS ? summary->candidate_count : SHOWN_ROWS;
     for (int64_t rank = 0; rank < shown; rank++) {
         const int64_t i = order[rank];
-        shape.label = (int)fmax(shape.label, (double)strnlen(result->labels[i], WIDEST_LABEL));
+        shape.label = (int)fmax(shape.label, (double)strlen(shape.labels[i]));
         shape.diagnostics |= !isnan(result->candidates[i].degrees_of_freedom);
     }
     print(stdout, "rank   %-*s  %9s  %*s  %8s%s\n", shape.label, "kernel", strength, shape.score,

@@ -1,5 +1,7 @@
 """Tables shorten long specs, and JSON keeps them whole."""
 
+import numpy as np
+
 
 def test_long_specs_are_shortened_and_still_told_apart(mercer):
     pair = mercer.table(x=[0, 1], y=[1.5, 2])
@@ -23,3 +25,13 @@ def test_long_specs_are_shortened_and_still_told_apart(mercer):
     assert "7" in cells[1]
     assert cells[2].endswith("8)")
     assert len(set(shown([spec({15: a, 45: b}) for a in (2, 3) for b in (2, 3)]))) == 4
+
+
+def test_compare_shortens_its_table_but_names_the_best_in_full(mercer):
+    data = mercer.table(x=np.linspace(-1, 1, 20), y=np.cos(np.arange(20)))
+    spec = f"legendre(degree=40) | scale({'1, ' * 20}{{2, 3}}{', 1' * 20})"
+    lines = mercer("compare", data, "--kernel", spec, "-C", 1).stdout.splitlines()
+    labels = [line[7:].split("  ")[0] for line in lines if "..." in line]
+    assert len(set(labels)) == 2
+    assert max(map(len, labels)) <= 60
+    assert lines[-1].count("1, ") >= 39
