@@ -46,22 +46,41 @@ static mercer_status open_callback(mercer_context *context, pool *owner, kernel_
                : status;
 }
 
+/* Of a sample that is only some of the rows, just those are lifted. `rows` then becomes NULL. */
+static mercer_status open_spec(mercer_context *context, pool *owner, kernel_fits *fits,
+                               const int64_t **rows) {
+    const risk_setting *setting = fits->setting;
+    space *known = &fits->known;
+    const int64_t n = fits->sample.count;
+    known->points = setting->first.points;
+    TRY(risk_resolve(context, owner, setting, fits->kernel->name, &known->kernel));
+    TRY(kernel_check_domain(context, &known->kernel, &known->points));
+    if (n < setting->count && !kernel_is_precomputed(&known->kernel)) {
+        TRY(matrix_gather(context, owner, &(selection){&setting->first.points, *rows, n, 0},
+                          &known->points));
+        *rows = NULL;
+    }
+    const mercer_status status =
+        kernel_lift(context, owner, &known->kernel, &known->points, &known->lifted);
+    if (status == MERCER_ERROR_NUMERIC && !*rows) { /* its message would misnumber the row */
+        return FAIL(context, status, "%s overflows on this data", fits->kernel->name);
+    }
+    TRY(status);
+    return gram_open(context, owner, &known->kernel, &(selection){&known->lifted, *rows, n, 0},
+                     &known->gram);
+}
+
 /* Fills in `known`, and poses the problem on the sample's points in it. */
 static mercer_status open_space(mercer_context *context, pool *owner, kernel_fits *fits) {
     const risk_setting *setting = fits->setting;
-    space *known = &fits->known;
+    const space *known = &fits->known;
     const int64_t n = fits->sample.count;
     const int64_t *rows = setting->rows + fits->sample.first;
     if (has_callback(fits->kernel)) {
         TRY(open_callback(context, owner, fits, &(selection){&setting->first.points, rows, n, 0}));
         rows = NULL;
     } else {
-        known->points = setting->first.points;
-        TRY(risk_resolve(context, owner, setting, fits->kernel->name, &known->kernel));
-        TRY(kernel_check_domain(context, &known->kernel, &known->points));
-        TRY(kernel_lift(context, owner, &known->kernel, &known->points, &known->lifted));
-        TRY(gram_open(context, owner, &known->kernel, &(selection){&known->lifted, rows, n, 0},
-                      &known->gram));
+        TRY(open_spec(context, owner, fits, &rows));
     }
     fits->problem = (ridge_problem){.gram = known->gram,
                                     .points = {&known->lifted, rows, n, 0},

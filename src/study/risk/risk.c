@@ -109,11 +109,10 @@ static bool was_sampled(const risk_entry *entry) {
     return entry->method == RISK_SAMPLED;
 }
 
-/* Of values that are never negative, one that is most of their sum makes the error half the mean.
- */
+/* If k of many values make up the sum, the standard error is about the mean over the root of k. */
 static bool was_dominated(const risk_entry *entry) {
     const mercer_risk_candidate *figures = &entry->figures;
-    return figures->error > (isnan(figures->risk) ? figures->variance : figures->risk) / 2;
+    return figures->error > (isnan(figures->risk) ? figures->variance : figures->risk) / 3;
 }
 
 static bool was_rough(const risk_entry *entry) {
@@ -151,7 +150,7 @@ static void report(const risk_study *job) {
          "the integrand is rough, so quadrature is good to only three or four digits");
     if (job->setting.options.rows_count) {
         tell(job, was_dominated, MERCER_LOG_NOTE,
-             "one or two repeats carry most of the mean, so it and its standard error are rough. "
+             "a few repeats carry most of the mean, so it and its standard error are rough. "
              "Near p = n the true mean can be infinite");
     }
     if (job->setting.sets->method == RISK_QUADRATURE) {

@@ -42,7 +42,7 @@ mercer_status risk_measure_round(mercer_context *context, const risk_study *job,
         }
         const double n = (double)job->sizes[pair % job->size_count];
         const double width = kernel->features ? (double)kernel->features : n;
-        largest_task = fmax(largest_task, 64 * n * width + 8.0 * setting->count * kernel->features);
+        largest_task = fmax(largest_task, 64 * n * width);
         costs[tasks] = fmin(n, width) * width + 1000;
         round.pairs[tasks++] = pair;
     }
