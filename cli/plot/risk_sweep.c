@@ -20,6 +20,8 @@ enum {
     ERROR,
     EXCESS,
     TRUNCATED,
+    BAND_LOW,
+    BAND_HIGH,
     COLUMNS
 };
 
@@ -111,8 +113,17 @@ static void set_x_axis(drawing *self) {
     plot_line(picture, "shown_x(x) = x > %.17e ? x : %.17e", self->least_x, self->least_x);
 }
 
-/* Logarithmic where the totals vary widely. A part far below every total is of no interest. */
-static void set_y_axis(const drawing *self) {
+/* Two standard errors each way. On a logarithmic axis they are those of the mean's logarithm. */
+static void find_band(double *row, int total, bool logarithmic) {
+    const double mean = row[total];
+    const double reach = 2 * row[ERROR];
+    row[BAND_LOW] = logarithmic ? mean * exp(-reach / mean) : fmax(mean - reach, 0);
+    row[BAND_HIGH] = logarithmic ? mean * exp(reach / mean) : mean + reach;
+}
+
+/* Logarithmic where the totals vary widely. A part far below every total is of no interest. The
+ * bands follow from that choice, so it fills them in. */
+static void set_y_axis(drawing *self) {
     const plot *picture = &self->picture;
     const sweep *plan = self->plan;
     const char *label = plan->series > 1 ? figures[self->total].name : "mean squared error";
@@ -121,14 +132,15 @@ static void set_y_axis(const drawing *self) {
     for (int column = RISK; plan->series == 1 && column < ERROR; column++) {
         all = span_of(self, all, column);
     }
+    const bool logarithmic = totals.low > 0 && totals.high > 20 * totals.low;
     for (int64_t i = 0; i < plan->series * plan->steps; i++) {
-        const double *row = self->tables[i / plan->steps] + i % plan->steps * COLUMNS;
-        all.high = fmax(all.high, row[self->total] + row[ERROR]);
+        double *row = self->tables[i / plan->steps] + i % plan->steps * COLUMNS;
+        find_band(row, self->total, logarithmic);
+        all.high = fmax(all.high, row[BAND_HIGH]);
     }
-    double least = 0;
-    if (totals.low > 0 && totals.high > 20 * totals.low) {
-        least = fmax(all.low, totals.low / 30) / 1.5;
-        plot_axis(picture, "y", label, (span){least, all.high * 1.5});
+    if (logarithmic) {
+        plot_axis(picture, "y", label,
+                  (span){fmax(all.low, totals.low / 30) / 1.5, all.high * 1.5});
         plot_line(picture, "set logscale y\nunset mytics");
         if (all.high < 300 * totals.low) { /* too few decades to label */
             plot_line(picture, "set for [k=%d:%d] ytics add (3 * 10.0**k)",
@@ -137,7 +149,6 @@ static void set_y_axis(const drawing *self) {
     } else {
         plot_axis(picture, "y", label, (span){0, all.high > 0 ? all.high * 1.05 : 1});
     }
-    plot_line(picture, "shown_y(y) = y < %.17e ? %.17e : y", least, least);
     plot_line(picture, "set grid ytics linetype 1 linewidth 0.5 linecolor rgb '#dddddd'");
 }
 
@@ -191,17 +202,14 @@ static const char *series_title(const sweep *plan, int64_t series) {
 
 /* Each of the next three adds items to the plot command, with their commas. */
 
-static void put_bands(const drawing *self) {
+static void put_bands(const drawing *self, const char *style) {
     const sweep *plan = self->plan;
-    const int total = self->total + 1;
-    const char *style = plan->x ? "filledcurves fillstyle transparent solid 0.2 noborder"
-                                : "yerrorbars pointtype -1";
+    const char *centre = plan->x ? "" : text_format("%d:", self->total + 1);
     for (int64_t i = 0; i < plan->series; i++) {
         print(self->picture.script,
-              "$series%" PRId64 " using (shown_x($1)):%s(shown_y($%d - $%d)):($%d + $%d) with %s "
-              "linecolor rgb '#%06x' notitle, ",
-              i, plan->x ? "" : text_format("%d:", total), total, ERROR + 1, total, ERROR + 1,
-              style, plan->series > 1 ? plot_colour(i) : 0);
+              "$series%" PRId64
+              " using (shown_x($1)):%s%d:%d with %s linecolor rgb '#%06x' notitle, ",
+              i, centre, BAND_LOW + 1, BAND_HIGH + 1, style, plan->series > 1 ? plot_colour(i) : 0);
     }
 }
 
@@ -236,13 +244,29 @@ static void put_truncations(const drawing *self) {
     }
 }
 
+static void put_plot(const drawing *self) {
+    const bool banded = !isnan(self->tables[0][ERROR]);
+    const char *band = self->plan->x ? "filledcurves fillstyle transparent solid 0.25 noborder"
+                                     : "yerrorbars pointtype -1";
+    print(self->picture.script, "plot ");
+    if (banded) {
+        put_bands(self, band);
+    }
+    put_lines(self);
+    if (span_of(self, SPAN_EMPTY, TRUNCATED).high > 0) {
+        put_truncations(self);
+    }
+    plot_line(
+        &self->picture, "%s",
+        banded ? text_format("keyentry with %s linecolor 'black' title '± 2 standard errors'", band)
+               : "");
+}
+
 void sweep_draw(const char *path, const sweep *plan) {
     drawing self = {plot_begin(path, 800, (plan->x ? 480 : 600) + 12 * (int)plan->series), plan,
                     allocate(plan->series, sizeof(double *)), .total = RISK};
     for (int64_t i = 0; i < plan->series; i++) {
         self.tables[i] = tabulate(plan, i);
-        plot_data(&self.picture, text_format("series%" PRId64, i), self.tables[i], plan->steps,
-                  COLUMNS);
     }
     while (self.total < ERROR && isnan(self.tables[0][self.total])) {
         self.total++;
@@ -253,21 +277,10 @@ void sweep_draw(const char *path, const sweep *plan) {
     set_x_axis(&self);
     set_y_axis(&self);
     mark_thresholds(&self);
-    const bool banded = !isnan(self.tables[0][ERROR]);
-    print(self.picture.script, "plot ");
-    if (banded) {
-        put_bands(&self);
+    for (int64_t i = 0; i < plan->series; i++) {
+        plot_data(&self.picture, text_format("series%" PRId64, i), self.tables[i], plan->steps,
+                  COLUMNS);
     }
-    put_lines(&self);
-    if (span_of(&self, SPAN_EMPTY, TRUNCATED).high > 0) {
-        put_truncations(&self);
-    }
-    plot_line(
-        &self.picture, "%s",
-        !banded ? ""
-        : plan->x
-            ? "keyentry with boxes fillstyle transparent solid 0.2 noborder linecolor 'black' "
-              "title '± 1 standard error'"
-            : "keyentry with yerrorbars pointtype -1 linecolor 'black' title '± 1 standard error'");
+    put_plot(&self);
     plot_finish(&self.picture);
 }

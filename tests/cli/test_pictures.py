@@ -259,7 +259,7 @@ def test_pictures_of_risk(mercer, flags, words):
 
 
 DRAWN = ("--noise", 1, "--test-dist", "normal(0,1)", "--repeats", 3, "--samples", 50)
-ERROR_BAND = "± 1 standard error"
+ERROR_BAND = "± 2 standard errors"
 
 
 @pytest.mark.parametrize(
