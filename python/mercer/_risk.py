@@ -1,7 +1,7 @@
 """The bias, variance and risk of squared-loss fits."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -34,12 +34,18 @@ from ._library import (
 )
 from ._machines import KernelRegressor
 from ._results import Row, Table
-from ._study import flat, listed, read_inputs
+from ._study import flat, read_inputs
 
 RISK = (
     "kernel rows lambda features rank truncated norm bias2 bias2_plus_noise variance mse risk "
     "realized method error same_as"
 )
+
+
+def one_or_more(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def takes(function: Any, count: int) -> bool:
@@ -70,7 +76,7 @@ def width_of(data: Data | None, options: Struct) -> int:
 
 def set_kernels(options: Struct, data: Data | None, kernels: Any, maps: Any) -> None:
     names, callbacks = list[str](), list[Struct | None]()
-    for place, kernel in enumerate([] if kernels is None else listed(kernels)):
+    for place, kernel in enumerate(one_or_more(kernels)):
         if isinstance(kernel, str):
             names.append(kernel)
             callbacks.append(None)
@@ -82,7 +88,7 @@ def set_kernels(options: Struct, data: Data | None, kernels: Any, maps: Any) -> 
                 f"kernels must be specs or functions of two matrices, not {kernel!r}; "
                 "a function of one matrix goes in maps"
             )
-    for place, function in enumerate([] if maps is None else listed(maps)):
+    for place, function in enumerate(one_or_more(maps)):
         if not takes(function, 1):
             raise TypeError(
                 f"maps must be functions of one matrix, not {function!r}; "
