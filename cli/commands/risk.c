@@ -173,7 +173,7 @@ int command_risk(int argc, const char **argv) {
     list_kernels(&flags, &data.schema, &options);
     study(&run, &flags, &data, &test, options);
 
-    for (int64_t i = flags.kernels.count; i < options.kernel_count; i++) {
+    for (int64_t i = flags.kernels.count; options.callbacks && i < options.kernel_count; i++) {
         formula_destroy(options.callbacks[i]->user);
     }
     formula_destroy(options.truth_user);

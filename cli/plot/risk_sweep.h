@@ -27,6 +27,6 @@ static inline const mercer_risk_candidate *sweep_at(const sweep *self, int64_t s
 
 sweep sweep_plan(const mercer_risk_options *options, const mercer_risk_candidate *candidates,
                  int64_t count);
-void sweep_draw(const char *path, const sweep *self);
+void sweep_draw(const char *path, const sweep *plan);
 
 #endif

@@ -90,9 +90,10 @@ typedef struct mercer_risk_options {
 MERCER_API void mercer_risk_options_init(mercer_risk_options *options, size_t size);
 
 /* `data` is NULL with `rows`. It needs no target, and if it has one, that is the labels at hand.
+ *
  * For each sample, a kernel costs one O(n^3) decomposition in O(n^2) memory, then O(n^2) for each
- * test point, however many lambdas there are. A map of p features costs O(n p min(n, p)), then O(p
- * min(n, p)). */
+ * test point, however many lambdas there are. A map of p features costs O(n p min(n, p)), then
+ * O(p min(n, p)). */
 MERCER_API mercer_status mercer_risk(mercer_context *context, const mercer_data *data,
                                      const mercer_risk_options *options,
                                      mercer_risk_result **result);
@@ -122,9 +123,8 @@ typedef struct mercer_risk_candidate {
     double mse, bias2_plus_noise;
     /* If asked for: like `fit`, for each row of `test`. With `splits`, the mean of the fits. */
     const double *predictions;
-    /* With `beta` and data, or NULL: beta less the weights of the minimum-norm fit to the truth,
-     * which is (I - P) beta. It has beta's length and coordinates, and does not depend on lambda.
-     */
+    /* With `beta` and data, or NULL: (I - P) beta, which is beta less the weights of the fit to the
+     * truth at lambda = 0. It has beta's length and coordinates. */
     const double *unseen_beta;
 } mercer_risk_candidate;
 

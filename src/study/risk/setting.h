@@ -1,5 +1,4 @@
-/* What every candidate of a risk study faces: one set of rows, one truth and the same test points.
- */
+/* What every candidate of a risk study faces: the same rows, truth and test points. */
 #ifndef MERCER_STUDY_RISK_SETTING_H
 #define MERCER_STUDY_RISK_SETTING_H
 
