@@ -30,8 +30,7 @@ static mercer_status draw_setting(mercer_context *context, pool *owner, const ri
     return risk_setting_make(context, owner, data, job->kernels, setting);
 }
 
-/* Whether one reduction of the test inputs costs less than running them all through these kernels.
- */
+/* Whether reducing the test inputs costs less than running them all through these kernels. */
 static bool is_worth_reducing(const risk_study *job, const risk_kernel *kernels, int64_t count) {
     const double p = (double)kernels->base_features;
     const double samples = (double)job->setting.options.samples;
@@ -46,8 +45,7 @@ static bool is_worth_reducing(const risk_study *job, const risk_kernel *kernels,
            64 * samples * p < (double)job->context->options.memory;
 }
 
-/* A run of kernels that transform one map, such as a sweep of first(p), shares a reduced test set.
- */
+/* A run of kernels that transform one map, as in a sweep of first(p), shares a reduced set. */
 static mercer_status reduce_tests(mercer_context *context, pool *owner, risk_study *job,
                                   const risk_setting *setting) {
     for (int64_t first = 0, end = 1; first < job->kernel_count; first = end++) {

@@ -245,8 +245,7 @@ static mercer_status add_sample(const builder *job) {
     return add_set(job, set);
 }
 
-/* A mean over repeats gains nothing from quadrature: their spread takes in the error of sampling.
- */
+/* A mean over repeats gains nothing from quadrature: their spread covers the sampling error. */
 static mercer_status add_distribution(const builder *job) {
     const bool integrated =
         job->inputs <= MOST_QUADRATURE_INPUTS && !job->setting->options.rows_count;
