@@ -8,8 +8,9 @@ from ._machines import KernelClassifier, KernelRegressor
 from ._pca import KernelPCA
 from ._results import Comparison, Table
 from ._ridge import KernelRidge
+from ._risk import risk
 from ._spectrum import Spectrum, spectrum
-from ._study import compare, gram, risk
+from ._study import compare, gram
 from ._svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 __version__ = text(lib.mercer_version())
