@@ -237,7 +237,7 @@ typedef struct mercer_fit_options {
     mercer_task task;
     mercer_scale scale;
     double C;          /* 1/(n lambda); default 1. Give C or lambda, not both */
-    double lambda;     /* 0, with the squared loss, is the minimum-norm interpolant */
+    double lambda;     /* 0 is the minimum-norm interpolant, and implies the squared loss */
     double epsilon;    /* half-width of the epsilon loss's tube; default 0.1 */
     double nu;         /* selects nu-SVC under hinge and nu-SVR under epsilon; one-class: 0.5 */
     double delta;      /* where the Huber loss turns linear; default 1 */

@@ -16,7 +16,7 @@ void fit_flags_add(parser *line, fit_flags *flags) {
          .text = &flags->loss},
         {NULL, 'C', "C", "cost of errors, 1/(n lambda), inf or learn (default 1)",
          .text = &flags->C},
-        {"lambda", 0, "L", "penalty, instead of -C; 0 interpolates under the squared loss",
+        {"lambda", 0, "L", "penalty, instead of -C; 0 interpolates, and implies --loss squared",
          .text = &flags->lambda},
         {"task", 0, "TASK", "classify or regress (default: by the loss, or else the target)",
          .text = &flags->task},

@@ -152,6 +152,20 @@ void advise_on_classes(mercer_context *context, const fit_job *job) {
     }
 }
 
+void advise_on_ridgeless(mercer_context *context, bool intercept, bool scaled) {
+    if (intercept || scaled) {
+        const bool both = intercept && scaled;
+        const char *remedy = both        ? "{intercept=false} and {scale=none}"
+                             : intercept ? "{intercept=false}"
+                                         : "{scale=none}";
+        context_note(context,
+                     "at {lambda=0} the fit has %s%s%s, unlike the minimum-norm fit that risk "
+                     "describes; for that one, give %s",
+                     intercept ? "an unpenalised intercept" : "", both ? " and " : "",
+                     scaled ? "scaled inputs" : "", context_spell(context, remedy).text);
+    }
+}
+
 /* Whether a kernel is a distance between the points as they stand. */
 static bool is_plain_distance(const kernel_function *kernel) {
     return kernel_is_shift_invariant(kernel) && kernel_suits_scaling(kernel) &&

@@ -12,6 +12,14 @@ void advise_on_classes(mercer_context *context, const fit_job *job);
 mercer_status advise_on_scales(mercer_context *context, const fit_job *job, mercer_scale wanted,
                                const kernel_function *kernel);
 
+/* Whether the fit is least squares without a penalty, which is the subject of mercer_risk. */
+static inline bool is_ridgeless(const settings *chosen, double lambda) {
+    return chosen->task == MERCER_TASK_REGRESS && chosen->loss->quadratic && lambda == 0;
+}
+
+/* Notes that such a fit is not the one that mercer_risk describes, if it has either of these. */
+void advise_on_ridgeless(mercer_context *context, bool intercept, bool scaled);
+
 /* Follows a solver's numeric error, and returns it. Its message blames the scale of the data, and
  * is replaced if the kernel proves to be indefinite. */
 mercer_status advise_on_overflow(mercer_context *context, const fit_job *job);

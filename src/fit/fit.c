@@ -90,6 +90,9 @@ static mercer_status fit(mercer_context *context, const mercer_data *data,
     job.donor = scratch;
     advise_on_classes(context, &job);
     TRY(advise_on_scales(context, &job, options->scale, &job.base.kernel));
+    if (is_ridgeless(chosen, job.base.chosen.lambda)) {
+        advise_on_ridgeless(context, chosen->intercept, job_is_scaled(&job));
+    }
     context->options.memory = MAX(context->options.memory - pool_bytes(scratch), 1);
     fit_cache cache = {0};
     job.cache =

@@ -53,6 +53,10 @@ static inline int64_t job_class(const fit_job *job, int64_t row) {
     return job->codes ? job->codes[row] : class_of_row(&job->base.classes, job->data, row);
 }
 
+static inline bool job_is_scaled(const fit_job *job) {
+    return job->base.columns.scale != MERCER_SCALE_NONE;
+}
+
 /* Whether a smooth loss is solved for the weights of features or centres. Their gradient is
  * dominated by a few directions, so it must be smaller than one on the rows to mean as much. */
 static inline bool job_solves_weights(const fit_job *job) {
@@ -80,6 +84,11 @@ typedef struct fitted_function {
 /* Reads options of any version. `given` may be NULL. */
 mercer_status fit_options_read(mercer_context *context, const mercer_fit_options *given,
                                mercer_fit_options *options);
+
+/* The loss that was named, or NULL. Lambda 0 names the squared loss, since no other takes it. */
+static inline const char *loss_at_lambda(const char *named, double lambda) {
+    return !named && lambda == 0 ? "squared" : named;
+}
 
 /* Checks the options against each other and against the data's target. */
 mercer_status settings_resolve(mercer_context *context, const mercer_fit_options *options,

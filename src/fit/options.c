@@ -106,16 +106,17 @@ static mercer_status resolve_loss(mercer_context *context, const mercer_fit_opti
     if ((unsigned)wanted > MERCER_TASK_NOVELTY) {
         return FAIL(context, MERCER_ERROR_OPTION, "unknown task %d", wanted);
     }
-    if (!options->loss) {
+    const char *name = loss_at_lambda(options->loss, options->lambda);
+    if (!name) {
         result->task = wanted ? wanted : guess_task(context, data);
         const bool logistic = kernel_is_auto(options->kernel) && isnan(options->nu) &&
                               result->task == MERCER_TASK_CLASSIFY;
         result->loss = logistic ? loss_find("logistic") : loss_default(result->task);
         return MERCER_OK;
     }
-    const loss_function *loss = result->loss = loss_find(options->loss);
+    const loss_function *loss = result->loss = loss_find(name);
     if (!loss) {
-        return FAIL(context, MERCER_ERROR_OPTION, "unknown loss '%s'; choose %s", options->loss,
+        return FAIL(context, MERCER_ERROR_OPTION, "unknown loss '%s'; choose %s", name,
                     loss_list(NULL).text);
     }
     const bool has_words = !data_is_numeric(context, data) && data->labels;

@@ -91,8 +91,11 @@ static mercer_status resolve_variant(mercer_context *context, mercer_comparison 
     }
     /* Alone, "auto" chooses the loss that the other options must suit. */
     fit->options.kernel = is_only_auto(study->request) ? "auto" : fit->options.kernel;
-    fit->names_loss = fit->options.loss;
     fit->options.task = fit->options.task || fit->options.loss ? fit->options.task : study->task;
+    for (int64_t i = 0; study->request->lambda && i < study->request->strength_count; i++) {
+        fit->options.loss = loss_at_lambda(fit->options.loss, study->request->lambda[i]);
+    }
+    fit->names_loss = fit->options.loss;
     TRY(settings_resolve(context, &fit->options, study->data, &fit->chosen));
     if (study->task && fit->chosen.task != study->task) {
         return FAIL(context, MERCER_ERROR_OPTION,
@@ -162,6 +165,19 @@ static mercer_status fix_positives(mercer_context *context, mercer_comparison *s
     return MERCER_OK;
 }
 
+static void note_ridgeless(mercer_context *context, const mercer_comparison *study) {
+    bool intercept = false;
+    bool scaled = false;
+    for (int64_t i = 0; i < study->count; i++) {
+        const candidate *entry = study->candidates[i];
+        if (is_ridgeless(&entry->chosen, entry->lambda)) {
+            intercept |= entry->chosen.intercept;
+            scaled |= entry->scaled;
+        }
+    }
+    advise_on_ridgeless(context, intercept, scaled);
+}
+
 static mercer_status compare(mercer_context *context, mercer_comparison *study) {
     SCRATCH(scratch);
     const mercer_compare_options *request = study->request;
@@ -185,6 +201,7 @@ static mercer_status compare(mercer_context *context, mercer_comparison *study) 
     study->part_count = score_part_count(study);
     TRY(search_run(context, scratch, study, &whole));
     TRY(ranking_finish(context, scratch, study));
+    note_ridgeless(context, study);
     return edges_warn(context, scratch, study);
 }
 

@@ -56,6 +56,7 @@ typedef struct candidate {
     int64_t iterations; /* the most that a fit took */
     int64_t rank;
     bool learns; /* its kernel or C, in fit_prepare, so it shares no work with another */
+    bool scaled; /* whether its fits scaled the inputs */
     bool converged, truncated, near_best;
     int64_t failed_fold; /* -1 without folds */
     mercer_status failure_status;

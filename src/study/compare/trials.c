@@ -16,6 +16,7 @@ typedef struct path {
     int64_t count;
     int64_t fold;
     pthread_mutex_t *lock; /* on the candidates, which every fold writes to */
+    bool scaled;           /* known once the path is prepared */
 } path;
 
 /* A path, prepared. It points into itself. */
@@ -46,6 +47,7 @@ static mercer_status record(mercer_context *context, const path *task, candidate
                             mercer_status status, const outcome *result) {
     (void)pthread_mutex_lock(task->lock);
     keep_failure(entry, task->fold, status, context->error);
+    entry->scaled |= task->scaled;
     if (status == MERCER_OK && result) {
         entry->converged &= result->converged;
         entry->iterations = MAX(entry->iterations, result->iterations);
@@ -87,6 +89,7 @@ static mercer_status prepare(mercer_context *context, pool *owner, trial *work) 
     TRY(work->task.fold == WHOLE_SAMPLE ? MERCER_OK : hold_out(context, owner, work));
     TRY(fit_prepare(context, owner, owner, &work->data, &work->task.steps[0]->options,
                     settings_of(&work->task), &work->job));
+    work->task.scaled = job_is_scaled(&work->job);
     const space *known = work->job.kernel_space;
     const bool test = held_out->kind == SPLIT_TEST;
     if (test) {
@@ -289,6 +292,7 @@ static mercer_status path_task(mercer_context *worker, void *shared, int64_t ind
 /* Takes from another rank's view of a candidate what its task on this fold may have changed. */
 static void merge(candidate *entry, const candidate *theirs, int64_t fold) {
     keep_failure(entry, theirs->failed_fold, theirs->failure_status, theirs->failure);
+    entry->scaled |= theirs->scaled;
     entry->converged &= theirs->converged;
     entry->iterations = MAX(entry->iterations, theirs->iterations);
     if (fold == WHOLE_SAMPLE) {
@@ -339,7 +343,7 @@ static mercer_status run_paths(mercer_context *context, const mercer_comparison 
             end++;
         }
         qsort((void *)(order + start), (size_t)(end - start), sizeof(void *), by_rising_strength);
-        path task = {study, order + start, end - start, WHOLE_SAMPLE, &lock};
+        path task = {study, order + start, end - start, WHOLE_SAMPLE, .lock = &lock};
         const bool folded = held_out->kind == SPLIT_FOLDS;
         factorises |= !loss_is_dual(settings_of(&task)->loss);
         /* Diagnostics do not repay learning once more. */
