@@ -13,6 +13,7 @@ enum { MOST_FITS = 10000 };
 typedef struct compare_flags {
     const char *output, *plot;
     const char *metric, *folds, *test;
+    const char *sizes, *extrapolate;
     bool all;
     aside_column aside[3];
     fit_flags fit;
@@ -35,7 +36,8 @@ static void add_flags(parser *line, compare_flags *flags) {
     const option own[] = {
         {"output", 'o', "MODEL", "refit the best on all rows, and write it",
          .text = &flags->output},
-        {"plot", 0, "FILE", "draw the scores, as .png, .svg or .pdf", .text = &flags->plot},
+        {"plot", 0, "FILE", "draw the scores, or any learning curves, as .png, .svg or .pdf",
+         .text = &flags->plot},
         {"all", 0, NULL, "list every candidate, and not just the best ten", .flag = &flags->all},
         {"metric", 0, "NAME",
          "accuracy (default), balanced-accuracy, f1, auc, average-precision, log-loss or brier; "
@@ -51,6 +53,10 @@ static void add_flags(parser *line, compare_flags *flags) {
         {"time", 0, "COL", "validate forwards: fit each fold only on rows that are earlier in this",
          .text = &flags->aside[TIME].column},
         {"test", 0, "FILE", "score on this file, in place of folds", .text = &flags->test},
+        {"sizes", 0, "N,...", "learning curves: score again, fitted on so many training rows",
+         .text = &flags->sizes},
+        {"extrapolate", 0, "N", "forecast each score at N training rows, with a range",
+         .text = &flags->extrapolate},
     };
     parser_add(line, "Comparison", own, COUNT_OF(own));
     fit_flags_add(line, &flags->fit);
@@ -68,6 +74,18 @@ static const double *read_numbers(const char *flag, const char *text, int64_t *c
     }
     *count = items.count;
     return values;
+}
+
+static const int64_t *read_sizes(const char *text, int64_t *count) {
+    if (!text) {
+        return NULL;
+    }
+    const text_list items = text_split(text);
+    int64_t *sizes = allocate(items.count, sizeof *sizes);
+    for (*count = 0; *count < items.count; ++*count) {
+        sizes[*count] = option_integer("--sizes", items.items[*count], 2, INT32_MAX, 0);
+    }
+    return sizes;
 }
 
 /* One fit for each combination of the options that were given as lists, the first outermost. */
@@ -118,6 +136,8 @@ static request read_request(const compare_flags *flags) {
     options->C = read_numbers("-C", given.C, &options->strength_count);
     options->lambda = read_numbers("--lambda", given.lambda, &options->strength_count);
     options->metric = flags->metric;
+    options->sizes = read_sizes(flags->sizes, &options->size_count);
+    options->extrapolate = option_integer("--extrapolate", flags->extrapolate, 2, INT32_MAX, 0);
     options->folds = text_equal(flags->folds, "loo")
                          ? MERCER_LEAVE_ONE_OUT
                          : option_integer("--folds", flags->folds, 2, INT32_MAX, 0);
@@ -171,10 +191,17 @@ static ranking read_ranking(const mercer_comparison *comparison, const request *
     mercer_comparison_summary(comparison, &result.summary);
     result.candidates = allocate(result.summary.candidate_count, sizeof *result.candidates);
     result.labels = allocate(result.summary.candidate_count, sizeof *result.labels);
+    if (wanted->options.extrapolate) {
+        result.forecasts = allocate(result.summary.candidate_count, sizeof *result.forecasts);
+    }
     for (int64_t i = 0; i < result.summary.candidate_count; i++) {
         mercer_compare_candidate *next = &result.candidates[i];
         next->size = sizeof *next;
         mercer_comparison_candidate(comparison, i, next);
+        if (result.forecasts) {
+            result.forecasts[i].size = sizeof *result.forecasts;
+            mercer_comparison_forecast(comparison, i, &result.forecasts[i]);
+        }
         const double epsilon = next->options->epsilon;
         const bool searched = !isnan(epsilon) && isnan(wanted->options.fits[next->fit]->epsilon);
         result.labels[i] =
@@ -218,7 +245,7 @@ static bool deliver(const session *run, const compare_flags *flags, const datase
         write_json(stdout, report);
     }
     if (flags->plot) {
-        ranking_plot(result, flags->plot);
+        (ranking_has_curves(result) ? curves_plot : ranking_plot)(result, flags->plot);
     }
     return converged && best->converged;
 }
@@ -227,14 +254,16 @@ int command_compare(int argc, const char **argv) {
     parser line = {
         .command = "compare",
         .synopsis = "DATA [-o MODEL]",
-        .about = "Ranks kernels and settings by their scores on held-out rows.\n"
-                 "--kernel may be repeated, and may hold lists in braces. -C, --lambda, --loss,\n"
-                 "--epsilon, --nu, --delta, --quantile and --centers take lists. Without --kernel\n"
-                 "the usual kernels are searched and auto is tried. Without -C or --lambda, C is\n"
-                 "searched, or learned in each fold with -C learn or a kernel that learns.\n"
-                 "Exit status 3 means that the best candidate has not converged.\n\n"
-                 "  mercer compare penguins.csv --target species -o best.safetensors\n"
-                 "  mercer compare train.svm --kernel 'rbf(gamma={0.5,2,8})' -C 1,10,100",
+        .about =
+            "Ranks kernels and settings by their scores on held-out rows.\n"
+            "--kernel may be repeated, and may hold lists in braces. -C, --lambda, --loss,\n"
+            "--epsilon, --nu, --delta, --quantile and --centers take lists. Without --kernel\n"
+            "the usual kernels are searched and auto is tried. Without -C or --lambda, C is\n"
+            "searched, or learned in each fold with -C learn or a kernel that learns.\n"
+            "Exit status 3 means that the best candidate has not converged.\n\n"
+            "  mercer compare penguins.csv --target species -o best.safetensors\n"
+            "  mercer compare train.svm --kernel 'rbf(gamma={0.5,2,8})' -C 1,10,100\n"
+            "  mercer compare data.csv --kernel rbf -C 10 --sizes 250,500,1000 --extrapolate 8000",
         .fewest_arguments = 1,
         .most_arguments = 1};
     compare_flags flags = {0};

@@ -73,8 +73,13 @@ static void find_shown(chart *table) {
     }
 }
 
+bool ranking_scores_errors(const ranking *result) {
+    static const char *const errors[] = {
+        "mse", "rmse", "mae", "pinball", "log-loss", "brier", "poisson-deviance"};
+    return text_find(result->summary.metric, errors, COUNT_OF(errors)) >= 0;
+}
+
 static chart lay_out(const ranking *result) {
-    const char *metric = result->summary.metric;
     const int64_t count = result->summary.candidate_count;
     chart table = {.result = result,
                    .kernel_of = allocate(count, sizeof *table.kernel_of),
@@ -86,9 +91,7 @@ static chart lay_out(const ranking *result) {
         table.kernel_of[i] = table.kernels.count - 1;
         table.no_strength = result->candidates[i].options->learn_C ? "learned" : table.no_strength;
     }
-    static const char *const errors[] = {
-        "mse", "rmse", "mae", "pinball", "log-loss", "brier", "poisson-deviance"};
-    table.errors = text_find(metric, errors, COUNT_OF(errors)) >= 0;
+    table.errors = ranking_scores_errors(result);
     find_shown(&table);
     table.wide =
         table.errors && table.shown.low > 0 && table.shown.high > WIDE_RANGE * table.shown.low;

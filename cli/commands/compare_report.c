@@ -85,6 +85,7 @@ void ranking_print(const ranking *result, bool all) {
                                  : text_format(", %s = %g", strength, value),
           best->options->loss, summary->metric, best->score, describe_split(summary),
           best->converged ? "" : " (not converged)");
+    curves_print(result, order, shown);
 }
 
 static json_t *candidate_to_json(const mercer_compare_candidate *row, int64_t folds) {
@@ -122,8 +123,9 @@ json_t *ranking_to_json(const ranking *result) {
     const mercer_compare_summary *summary = &result->summary;
     json_t *candidates = json_array();
     for (int64_t i = 0; i < summary->candidate_count; i++) {
-        if (json_array_append_new(candidates,
-                                  candidate_to_json(&result->candidates[i], summary->folds)) != 0) {
+        json_t *candidate = candidate_to_json(&result->candidates[i], summary->folds);
+        curves_put_json(result, i, candidate);
+        if (json_array_append_new(candidates, candidate) != 0) {
             fail("out of memory");
         }
     }

@@ -48,6 +48,16 @@ typedef struct mercer_compare_options {
     const double *times;
     /* NULL, or in place of all else, a mercer_role for every row in each of `folds` splits. */
     const int8_t *roles;
+
+    /* Numbers of training rows, each at least 2, at which to score every candidate again for its
+     * learning curve. Each fold is fitted on nested subsets of its training rows: stratified by
+     * class, group by group, or with `times` the latest. A fold that has too few uses them all.
+     * This and `extrapolate` need folds or test data, and not single rows left out. */
+    int64_t size_count;
+    const int64_t *sizes;
+    /* 0, or the training rows at which to forecast each score, at the candidate's C even if a
+     * lambda was given. Without `sizes`, the curve has the two that the forecast starts from. */
+    int64_t extrapolate;
 } mercer_compare_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */
@@ -58,7 +68,8 @@ MERCER_API void mercer_compare_options_init(mercer_compare_options *options, siz
  * are screened on a sample, and only the finalists are candidates. A candidate that fails or does
  * not converge is marked, with a warning, and the call fails only if none has a score.
  * It costs up to one fit for each candidate and fold. Leaving one out under the squared loss costs
- * one eigendecomposition for each kernel, and under other losses a fit for each support vector. */
+ * one eigendecomposition for each kernel, and under other losses a fit for each support vector.
+ * Each size costs a candidate ten or more smaller fits, and a forecast about five comparisons. */
 MERCER_API mercer_status mercer_compare(mercer_context *context, const mercer_data *data,
                                         const mercer_compare_options *options,
                                         mercer_comparison **comparison);
@@ -98,10 +109,33 @@ typedef struct mercer_compare_candidate {
     bool converged;      /* in every fold */
     bool near_best; /* converged, and a paired t test at 5% cannot tell it from the best, or its
                        evidence is within 3 */
+    /* The learning curve, by rising rows, which are a mean over the folds. Sizes that come to the
+     * same rows make one point. A score is NaN where a fit failed. */
+    int64_t curve_count;
+    const int64_t *curve_rows;
+    const double *curve_scores, *curve_standard_errors;
 } mercer_compare_candidate;
 
 /* False past the last candidate. */
 MERCER_API bool mercer_comparison_candidate(const mercer_comparison *comparison, int64_t index,
                                             mercer_compare_candidate *description);
+
+/* A candidate's error is its score, or 1 - score where higher is better. The forecast takes it to
+ * fall as a power of the training rows, as it did from half of `from_rows` to all of them. Numbers
+ * that could not be found are NaN, and the rest lie within the metric's range. */
+typedef struct mercer_forecast {
+    size_t size;
+    int64_t rows;
+    double score;
+    double low, high; /* a range for that score, from its noise and the distance extrapolated */
+    int64_t from_rows;
+    double from_score;
+    double exponent;     /* the error goes as rows^-exponent; 0 if it does not fall */
+    const char *caution; /* NULL, or a reason to doubt the range; it lasts as the comparison does */
+} mercer_forecast;
+
+/* False past the last candidate, or if `extrapolate` was 0. */
+MERCER_API bool mercer_comparison_forecast(const mercer_comparison *comparison, int64_t index,
+                                           mercer_forecast *forecast);
 
 #endif

@@ -33,6 +33,7 @@ from ._results import Comparison, Row, Table
 
 Specs = str | Sequence[str]
 SETTINGS = {*KernelClassifier().get_params(), *KernelRegressor().get_params()} - {"kernel"}
+FORECAST = "rows score low high from_rows from_score exponent caution"
 CANDIDATE = "lambda C score standard_error rank near_best converged degrees_of_freedom noise_gain"
 RISK = "kernel lambda rank truncated norm bias2 variance risk realized method error same_as"
 
@@ -105,6 +106,32 @@ def read_splits(cv: Any, X: Matrix, y: Any, groups: ArrayLike | None, rows: int)
     return roles
 
 
+def read_sizes(sizes: ArrayLike | None, extrapolate: int | None) -> dict[str, Any]:
+    if extrapolate is not None and (not isinstance(extrapolate, Integral) or extrapolate == 0):
+        raise ValueError(f"extrapolate must be a number of training rows, not {extrapolate!r}")
+    if sizes is None:
+        return {"extrapolate": extrapolate}
+    rows = np.ravel(sizes)
+    if rows.dtype.kind not in "iu" or len(rows) == 0:
+        raise ValueError(f"sizes must be whole numbers of training rows, not {sizes!r}")
+    return {"size_count": len(rows), "sizes": numbers(rows, np.int64), "extrapolate": extrapolate}
+
+
+def read_curve(handle: Pointer, index: int, candidate: Pointer) -> Row:
+    """The candidate's curve and forecast, where they were asked for."""
+    found: Row = {}
+    for i in range(candidate.curve_count):
+        point = {
+            "rows": candidate.curve_rows[i],
+            "score": candidate.curve_scores[i],
+            "standard_error": candidate.curve_standard_errors[i],
+        }
+        found.setdefault("curve", []).append({k: None if v != v else v for k, v in point.items()})
+    if lib.mercer_comparison_forecast(handle, index, forecast := blank("forecast")):
+        found["forecast"] = read(forecast, FORECAST)
+    return found
+
+
 def read_comparison(handle: Pointer, fits: list[Row], shared: Row) -> Comparison:
     summary, candidate = blank("compare_summary"), blank("compare_candidate")
     lib.mercer_comparison_summary(handle, summary)
@@ -120,6 +147,7 @@ def read_comparison(handle: Pointer, fits: list[Row], shared: Row) -> Comparison
         found = {name: value for name, value in found.items() if value and name not in fit}
         row |= {"epsilon": found.get("epsilon")} if searched else {}
         row |= read(candidate, CANDIDATE + " failure")
+        row |= read_curve(handle, len(rows), candidate)
         scores = candidate.fold_scores
         rows.append(row | {"fold_scores": view(scores, summary.folds).tolist() if scores else None})
         chosen["lam"] = chosen.pop("lambda")
@@ -144,6 +172,8 @@ def compare(
     time: str | ArrayLike | None = None,
     cv: Any = None,
     test: tuple[Matrix, ArrayLike] | None = None,
+    sizes: ArrayLike | None = None,
+    extrapolate: int | None = None,
     sample_weight: ArrayLike | None = None,
     threads: int | None = None,
     memory: float | None = None,
@@ -159,7 +189,11 @@ def compare(
     a list of values to try.
 
     `time` is a column's name or a time for each row, by which to validate forwards. `cv` is a
-    scikit-learn splitter, which gets any `groups`, or a list of (train, test) indices."""
+    scikit-learn splitter, which gets any `groups`, or a list of (train, test) indices.
+
+    `sizes` are numbers of training rows, and give each candidate a "curve" of its scores at them.
+    `extrapolate` adds a "forecast" of its score at that many, with a range from "low" to "high"
+    and any "caution"."""
     if unknown := sorted(settings.keys() - SETTINGS):
         raise TypeError(f"compare() got an unexpected keyword argument {unknown[0]!r}")
     if C is not None and lam is not None:
@@ -184,6 +218,7 @@ def compare(
         strength_count=None if strengths is None else len(strengths),
         fit_count=len(fits),
         fits=ffi.new("mercer_fit_options *[]", [struct.pointer for struct in structs]),
+        **read_sizes(sizes, extrapolate),
         metric=metric,
         times=read_times(time, X, data.rows),
         fold_labels=read_groups(fold_labels, data.rows, "fold_labels"),

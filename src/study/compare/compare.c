@@ -198,11 +198,13 @@ static mercer_status compare(mercer_context *context, mercer_comparison *study) 
     study->total_weight = whole.base.result.total_weight;
     TRY(split_make(context, scratch, &whole, request, study->metric,
                    request->kernel_count ? INT64_MAX : MOST_SEARCHED_ROWS, &study->held_out));
+    TRY(curves_check(context, study));
     study->part_count = score_part_count(study);
     TRY(search_run(context, scratch, study, &whole));
     TRY(ranking_finish(context, scratch, study));
     note_ridgeless(context, study);
-    return edges_warn(context, scratch, study);
+    TRY(edges_warn(context, scratch, study));
+    return curves_run(context, scratch, study, &whole);
 }
 
 static mercer_status make_comparison(mercer_context *context, const mercer_data *data,
@@ -278,7 +280,20 @@ bool mercer_comparison_candidate(const mercer_comparison *comparison, int64_t in
         .rank = entry->rank,
         .failure = failed ? entry->failure : NULL,
         .converged = entry->converged,
-        .near_best = entry->near_best};
+        .near_best = entry->near_best,
+        .curve_count = comparison->curve_count,
+        .curve_rows = comparison->curve_rows,
+        .curve_scores = entry->curve_scores,
+        .curve_standard_errors = entry->curve_standard_errors};
     copy_sized(description, &full);
+    return true;
+}
+
+bool mercer_comparison_forecast(const mercer_comparison *comparison, int64_t index,
+                                mercer_forecast *forecast) {
+    if (index < 0 || index >= comparison->count || !comparison->candidates[index]->forecast) {
+        return false;
+    }
+    copy_sized(forecast, comparison->candidates[index]->forecast);
     return true;
 }

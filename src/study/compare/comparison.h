@@ -16,8 +16,11 @@ typedef struct split {
     int64_t folds; /* 1 unless the kind is SPLIT_FOLDS */
     /* Under SPLIT_FOLDS, by data row: the first fold that scores it, or -1. */
     int64_t *fold_of;
-    bool forward;        /* whether a fold is fitted only on the rows of earlier ones */
-    const int8_t *roles; /* NULL, or the caller's, which then decide */
+    bool forward; /* whether a fold is fitted only on the rows of earlier ones */
+    bool drawn;   /* whether the folds were dealt at random */
+    /* NULL, or by fold and data row, in which case they decide. Under SPLIT_TEST they say which
+     * rows are fitted. */
+    const int8_t *roles;
     /* The rows that get a prediction: those above, or the usable ones of the test data. */
     const mercer_data *scored_data;
     int64_t *scored_rows;
@@ -53,7 +56,9 @@ typedef struct candidate {
     double *parts; /* independent estimates of the score, which pair up between candidates */
     double score, standard_error;
     double degrees_of_freedom, noise_gain;
-    int64_t iterations; /* the most that a fit took */
+    double *curve_scores, *curve_standard_errors; /* at the comparison's `curve_rows` */
+    const mercer_forecast *forecast;              /* or NULL */
+    int64_t iterations;                           /* the most that a fit took */
     int64_t rank;
     bool learns; /* its kernel or C, in fit_prepare, so it shares no work with another */
     bool scaled; /* whether its fits scaled the inputs */
@@ -77,6 +82,8 @@ struct mercer_comparison {
     int64_t part_count;
     candidate **candidates; /* with room for the limit on candidates */
     int64_t count, best;
+    int64_t curve_count;
+    int64_t *curve_rows;
 
     /* These last only for the call. */
     const mercer_data *data;
@@ -84,7 +91,8 @@ struct mercer_comparison {
     variant *variants;
     int64_t variant_count;
     double total_weight;
-    double quantile; /* the first that any fit has, or 0 */
+    double quantile;  /* the first that any fit has, or 0 */
+    bool scores_only; /* without degrees of freedom and noise gain */
 };
 
 /* `whole` is a job on all the data, for its classes. Folds that are drawn at random come from a
@@ -92,6 +100,10 @@ struct mercer_comparison {
 mercer_status split_make(mercer_context *context, pool *owner, const fit_job *whole,
                          const mercer_compare_options *options, const metric_kind *metric,
                          int64_t most_rows, split *result);
+
+/* Deals drawn folds afresh, differently for each `round` from 1 on. */
+mercer_status split_deal_again(mercer_context *context, pool *owner, const fit_job *whole,
+                               const int64_t *groups, int64_t round, split *folds);
 
 /* given_splits.c: sets `folds` and `fold_of`, and the rest, for the caller's times or roles. */
 mercer_status split_forwards(mercer_context *context, const double *times, int64_t folds,
@@ -166,5 +178,12 @@ mercer_status ranking_finish(mercer_context *context, pool *scratch, mercer_comp
 
 /* Warns if the best candidate lies at the end of a list that the caller gave. */
 mercer_status edges_warn(mercer_context *context, pool *scratch, const mercer_comparison *study);
+
+/* Checks any request for learning curves or a forecast, once the rows are split. */
+mercer_status curves_check(mercer_context *context, const mercer_comparison *study);
+
+/* Meets that request, for the ranked candidates. `whole` is a job on all the data. */
+mercer_status curves_run(mercer_context *context, pool *scratch, mercer_comparison *study,
+                         const fit_job *whole);
 
 #endif

@@ -201,6 +201,7 @@ static mercer_status make_folds(mercer_context *context, pool *scratch, dealer *
     for (int64_t g = 0; as_labelled && g < work->groups; g++) {
         assign(work, g, g);
     }
+    result->drawn = !as_labelled;
     return as_labelled ? MERCER_OK : deal(context, scratch, work);
 }
 
@@ -311,6 +312,17 @@ mercer_status split_make(mercer_context *context, pool *owner, const fit_job *wh
     result->scored_rows = result->rows;
     result->scored_count = result->count;
     return result->roles ? MERCER_OK : warn_of_rare_classes(context, scratch, whole, result);
+}
+
+mercer_status split_deal_again(mercer_context *context, pool *owner, const fit_job *whole,
+                               const int64_t *groups, int64_t round, split *folds) {
+    SCRATCH(scratch);
+    dealer work;
+    ALLOCATE(context, owner, folds->fold_of, whole->data->rows);
+    TRY(dealer_open(context, scratch, whole, folds, &work));
+    work.stream.state = random_bits(&work.stream) + (uint64_t)round;
+    sort_rows(&work, groups);
+    return deal(context, scratch, &work);
 }
 
 mercer_status split_thin(mercer_context *context, pool *owner, const fit_job *whole, int64_t wanted,

@@ -68,15 +68,18 @@ static mercer_status hold_out(mercer_context *context, pool *owner, trial *work)
     int64_t *held = NULL;
     ALLOCATE(context, owner, weights, work->data.rows);
     ALLOCATE_RAW(context, owner, held, held_out->count);
-    work->points = (selection){.rows = held};
+    int64_t count = 0;
     for (int64_t i = 0; i < held_out->count; i++) {
         const int64_t row = held_out->rows[i];
-        const mercer_role role = split_role(held_out, work->task.fold, row);
-        held[work->points.count] = row;
-        work->points.count += role == MERCER_ROLE_TEST;
+        const mercer_role role = split_role(held_out, MAX(work->task.fold, 0), row);
+        held[count] = row;
+        count += role == MERCER_ROLE_TEST;
         weights[row] = role == MERCER_ROLE_TRAIN ? data_weight(&work->data, row) : 0;
     }
     work->data.weights = weights;
+    if (held_out->kind == SPLIT_FOLDS) {
+        work->points = (selection){.rows = held, .count = count};
+    }
     return MERCER_OK;
 }
 
@@ -86,12 +89,13 @@ static mercer_status prepare(mercer_context *context, pool *owner, trial *work) 
     work->data = *study->data;
     work->points = (selection){.rows = held_out->scored_rows, .count = held_out->scored_count};
     TRY(check_time(context));
-    TRY(work->task.fold == WHOLE_SAMPLE ? MERCER_OK : hold_out(context, owner, work));
+    const bool test = held_out->kind == SPLIT_TEST;
+    const bool all_rows = test ? !held_out->roles : work->task.fold == WHOLE_SAMPLE;
+    TRY(all_rows ? MERCER_OK : hold_out(context, owner, work));
     TRY(fit_prepare(context, owner, owner, &work->data, &work->task.steps[0]->options,
                     settings_of(&work->task), &work->job));
     work->task.scaled = job_is_scaled(&work->job);
     const space *known = work->job.kernel_space;
-    const bool test = held_out->kind == SPLIT_TEST;
     if (test) {
         TRY(space_place(context, owner, known, held_out->scored_data, &work->test_points));
         TRY(kernel_lift(context, owner, &known->kernel, &work->test_points, &work->test_lifted));
@@ -264,7 +268,7 @@ static mercer_status run_path(mercer_context *context, trial *work) {
     const split *held_out = &work->task.study->held_out;
     const settings *chosen = settings_of(&work->task);
     TRY(prepare(context, scratch, work));
-    if (work->task.fold == WHOLE_SAMPLE && is_smoother(chosen)) {
+    if (work->task.fold == WHOLE_SAMPLE && is_smoother(chosen) && !work->task.study->scores_only) {
         const bool scores = held_out->kind == SPLIT_LEAVE_ONE_OUT && !needs_held_out_rows(chosen) &&
                             work->job.count == held_out->count;
         const mercer_status status = decompose(context, work, scores);
@@ -347,7 +351,8 @@ static mercer_status run_paths(mercer_context *context, const mercer_comparison 
         const bool folded = held_out->kind == SPLIT_FOLDS;
         factorises |= !loss_is_dual(settings_of(&task)->loss);
         /* Diagnostics do not repay learning once more. */
-        task.fold += folded && (!is_smoother(settings_of(&task)) || order[start]->learns);
+        task.fold += folded && (study->scores_only || !is_smoother(settings_of(&task)) ||
+                                order[start]->learns);
         for (; task.fold < (folded ? held_out->folds : 0); task.fold++) {
             paths[tasks++] = task;
         }
