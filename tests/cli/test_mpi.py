@@ -188,6 +188,8 @@ def test_fits_on_centres_agree(mercer, name, ranks):
         (3, 0, "--kernel rbf(gamma={0.1,1}) --kernel chi2 -C 1,10"),
         (2, 0, "--kernel rbf(gamma={0.1,0.3,1}) -C 1,10 --folds loo"),
         (3, 3, "--kernel rbf -C 1,10 --test data.npy"),
+        (2, 3, "--kernel rbf -C 1,10 --sizes 30,150 --extrapolate 600"),
+        (2, 0, "--kernel rbf(gamma={0.3,1}) --lambda 0,0.01 --test data.npy --extrapolate 600"),
     ],
 )
 def test_compare_gives_the_same_table(mercer, ranks, classes, flags):
