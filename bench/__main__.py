@@ -15,6 +15,7 @@ from bench.suites import (
     everywhere,
     explain,
     fashion,
+    forecast,
     grid,
     intervals,
     large,
@@ -56,6 +57,7 @@ SUITES = {
     "accuracy": accuracy,
     "intervals": intervals,
     "explain": explain,
+    "forecast": forecast,
 }
 
 
