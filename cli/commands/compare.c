@@ -254,16 +254,15 @@ int command_compare(int argc, const char **argv) {
     parser line = {
         .command = "compare",
         .synopsis = "DATA [-o MODEL]",
-        .about =
-            "Ranks kernels and settings by their scores on held-out rows.\n"
-            "--kernel may be repeated, and may hold lists in braces. -C, --lambda, --loss,\n"
-            "--epsilon, --nu, --delta, --quantile and --centers take lists. Without --kernel\n"
-            "the usual kernels are searched and auto is tried. Without -C or --lambda, C is\n"
-            "searched, or learned in each fold with -C learn or a kernel that learns.\n"
-            "Exit status 3 means that the best candidate has not converged.\n\n"
-            "  mercer compare penguins.csv --target species -o best.safetensors\n"
-            "  mercer compare train.svm --kernel 'rbf(gamma={0.5,2,8})' -C 1,10,100\n"
-            "  mercer compare data.csv --kernel rbf -C 10 --sizes 250,500,1000 --extrapolate 8000",
+        .about = "Ranks kernels and settings by their scores on held-out rows.\n"
+                 "--kernel may be repeated, and may hold lists in braces. -C, --lambda, --loss,\n"
+                 "--epsilon, --nu, --delta, --quantile and --centers take lists. Without --kernel\n"
+                 "the usual kernels are searched and auto is tried. Without -C or --lambda, C is\n"
+                 "searched, or learned in each fold with -C learn or a kernel that learns.\n"
+                 "Exit status 3 means that the best candidate has not converged.\n\n"
+                 "  mercer compare penguins.csv --target species -o best.safetensors\n"
+                 "  mercer compare train.svm --kernel 'rbf(gamma={0.5,2,8})' -C 1,10,100\n"
+                 "  mercer compare data.csv --kernel rbf --sizes 250,500,1000 --extrapolate 8000",
         .fewest_arguments = 1,
         .most_arguments = 1};
     compare_flags flags = {0};

@@ -107,11 +107,15 @@ static const char *title_of(const ranking *result, int64_t index) {
 }
 
 static void draw_candidate(const drawing *work, int rank, const char *title) {
+    /* A single point has no band to show its standard error. */
+    const bool single = work->result->candidates->curve_count == 1;
     plot_line(&work->picture,
               "$curve%d using 1:3:4 with filledcurves fillcolor rgb '#%06x' fillstyle transparent "
               "solid 0.18 noborder notitle, "
-              "$curve%d using 1:2 with linespoints linetype %d pointsize 0.7 title %s, \\",
-              rank, plot_colour(rank), rank, rank + 1, plot_text(title));
+              "$curve%d using %s linetype %d pointsize 0.7 title %s, \\",
+              rank, plot_colour(rank), rank,
+              single ? "1:2:3:4 with yerrorbars" : "1:2 with linespoints", rank + 1,
+              plot_text(title));
     if (work->result->forecasts) {
         plot_line(&work->picture,
                   "$law%d using 1:2 with linespoints linetype %d dashtype 2 pointtype 6 "

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from ._context import Context
+from ._curves import read_curve, read_sizes
 from ._data import Data, find_classes, one_each, read_targets
 from ._library import (
     Array,
@@ -33,7 +34,6 @@ from ._results import Comparison, Row, Table
 
 Specs = str | Sequence[str]
 SETTINGS = {*KernelClassifier().get_params(), *KernelRegressor().get_params()} - {"kernel"}
-FORECAST = "rows score low high from_rows from_score exponent caution"
 CANDIDATE = "lambda C score standard_error rank near_best converged degrees_of_freedom noise_gain"
 RISK = "kernel lambda rank truncated norm bias2 variance risk realized method error same_as"
 
@@ -106,32 +106,6 @@ def read_splits(cv: Any, X: Matrix, y: Any, groups: ArrayLike | None, rows: int)
     return roles
 
 
-def read_sizes(sizes: ArrayLike | None, extrapolate: int | None) -> dict[str, Any]:
-    if extrapolate is not None and (not isinstance(extrapolate, Integral) or extrapolate == 0):
-        raise ValueError(f"extrapolate must be a number of training rows, not {extrapolate!r}")
-    if sizes is None:
-        return {"extrapolate": extrapolate}
-    rows = np.ravel(sizes)
-    if rows.dtype.kind not in "iu" or len(rows) == 0:
-        raise ValueError(f"sizes must be whole numbers of training rows, not {sizes!r}")
-    return {"size_count": len(rows), "sizes": numbers(rows, np.int64), "extrapolate": extrapolate}
-
-
-def read_curve(handle: Pointer, index: int, candidate: Pointer) -> Row:
-    """The candidate's curve and forecast, where they were asked for."""
-    found: Row = {}
-    for i in range(candidate.curve_count):
-        point = {
-            "rows": candidate.curve_rows[i],
-            "score": candidate.curve_scores[i],
-            "standard_error": candidate.curve_standard_errors[i],
-        }
-        found.setdefault("curve", []).append({k: None if v != v else v for k, v in point.items()})
-    if lib.mercer_comparison_forecast(handle, index, forecast := blank("forecast")):
-        found["forecast"] = read(forecast, FORECAST)
-    return found
-
-
 def read_comparison(handle: Pointer, fits: list[Row], shared: Row) -> Comparison:
     summary, candidate = blank("compare_summary"), blank("compare_candidate")
     lib.mercer_comparison_summary(handle, summary)
@@ -193,7 +167,7 @@ def compare(
 
     `sizes` are numbers of training rows, and give each candidate a "curve" of its scores at them.
     `extrapolate` adds a "forecast" of its score at that many, with a range from "low" to "high"
-    and any "caution"."""
+    and any "caution". It is for a fit at the candidate's C, even if lam was given."""
     if unknown := sorted(settings.keys() - SETTINGS):
         raise TypeError(f"compare() got an unexpected keyword argument {unknown[0]!r}")
     if C is not None and lam is not None:

@@ -22,7 +22,7 @@ def test_the_figures_are_the_commands(command):
     for key in ("curve", "forecast"):
         assert result[0][key] == expected["candidates"][0][key]
         assert key not in mercer.compare(X, Y, "rbf", C=1)[0]
-    assert f"{result[0]['forecast']['low']:.4g}" in str(result)
+    assert "({low:.4g} to {high:.4g}) at 400 rows".format(**result[0]["forecast"]) in str(result)
 
 
 def test_given_splits_count_only_rows_that_have_weight():
