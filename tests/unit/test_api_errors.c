@@ -41,7 +41,7 @@ static void test_options_out_of_range(void **state) {
     EXPECT_BAD_OPTION(CLASSES, "scaling", o.scale = (mercer_scale)9);
     EXPECT_BAD_OPTION(CLASSES, "C must", o.C = 0);
     EXPECT_BAD_OPTION(CLASSES, "C must", o.C = -INFINITY);
-    EXPECT_BAD_OPTION(CLASSES, "lambda must", o.lambda = 0);
+    EXPECT_BAD_OPTION(CLASSES, "lambda must", o.loss = "hinge", o.lambda = 0);
     EXPECT_BAD_OPTION(CLASSES, "nu must", o.nu = 1.5);
     EXPECT_BAD_OPTION(CLASSES, "tolerance", o.tolerance = -1);
     EXPECT_BAD_OPTION(CLASSES, "time limit", o.time_limit = 0);
