@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._context import Context
+from ._curves import read_curve, read_sizes
 from ._data import Data, find_classes, one_each, read_targets
 from ._functions import Function, features_of
 from ._library import (
@@ -118,6 +119,7 @@ def read_comparison(handle: Pointer, fits: list[Row], shared: Row) -> Comparison
         found = {name: value for name, value in found.items() if value and name not in fit}
         row |= {"epsilon": found.get("epsilon")} if searched else {}
         row |= read(candidate, CANDIDATE + " failure")
+        row |= read_curve(handle, len(rows), candidate)
         scores = candidate.fold_scores
         rows.append(row | {"fold_scores": view(scores, summary.folds).tolist() if scores else None})
         chosen["lam"] = chosen.pop("lambda")
@@ -142,6 +144,8 @@ def compare(
     time: str | ArrayLike | None = None,
     cv: Any = None,
     test: tuple[Matrix, ArrayLike] | None = None,
+    sizes: ArrayLike | None = None,
+    extrapolate: int | None = None,
     sample_weight: ArrayLike | None = None,
     threads: int | None = None,
     memory: float | None = None,
@@ -157,7 +161,11 @@ def compare(
     a list of values to try.
 
     `time` is a column's name or a time for each row, by which to validate forwards. `cv` is a
-    scikit-learn splitter, which gets any `groups`, or a list of (train, test) indices."""
+    scikit-learn splitter, which gets any `groups`, or a list of (train, test) indices.
+
+    `sizes` are numbers of training rows, and give each candidate a "curve" of its scores at them.
+    `extrapolate` adds a "forecast" of its score at that many, with a range from "low" to "high"
+    and any "caution". It is for a fit at the candidate's C, even if lam was given."""
     if unknown := sorted(settings.keys() - SETTINGS):
         raise TypeError(f"compare() got an unexpected keyword argument {unknown[0]!r}")
     if C is not None and lam is not None:
@@ -182,6 +190,7 @@ def compare(
         strength_count=None if strengths is None else len(strengths),
         fit_count=len(fits),
         fits=ffi.new("mercer_fit_options *[]", [struct.pointer for struct in structs]),
+        **read_sizes(sizes, extrapolate),
         metric=metric,
         times=read_times(time, X, data.rows),
         fold_labels=read_groups(fold_labels, data.rows, "fold_labels"),

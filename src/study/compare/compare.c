@@ -91,8 +91,11 @@ static mercer_status resolve_variant(mercer_context *context, mercer_comparison 
     }
     /* Alone, "auto" chooses the loss that the other options must suit. */
     fit->options.kernel = is_only_auto(study->request) ? "auto" : fit->options.kernel;
-    fit->names_loss = fit->options.loss;
     fit->options.task = fit->options.task || fit->options.loss ? fit->options.task : study->task;
+    for (int64_t i = 0; study->request->lambda && i < study->request->strength_count; i++) {
+        fit->options.loss = loss_at_lambda(fit->options.loss, study->request->lambda[i]);
+    }
+    fit->names_loss = fit->options.loss;
     TRY(settings_resolve(context, &fit->options, study->data, &fit->chosen));
     if (study->task && fit->chosen.task != study->task) {
         return FAIL(context, MERCER_ERROR_OPTION,
@@ -162,6 +165,19 @@ static mercer_status fix_positives(mercer_context *context, mercer_comparison *s
     return MERCER_OK;
 }
 
+static void note_ridgeless(mercer_context *context, const mercer_comparison *study) {
+    bool intercept = false;
+    bool scaled = false;
+    for (int64_t i = 0; i < study->count; i++) {
+        const candidate *entry = study->candidates[i];
+        if (is_ridgeless(&entry->chosen, entry->lambda)) {
+            intercept |= entry->chosen.intercept;
+            scaled |= entry->scaled;
+        }
+    }
+    advise_on_ridgeless(context, intercept, scaled);
+}
+
 static mercer_status compare(mercer_context *context, mercer_comparison *study) {
     SCRATCH(scratch);
     const mercer_compare_options *request = study->request;
@@ -182,10 +198,13 @@ static mercer_status compare(mercer_context *context, mercer_comparison *study) 
     study->total_weight = whole.base.result.total_weight;
     TRY(split_make(context, scratch, &whole, request, study->metric,
                    request->kernel_count ? INT64_MAX : MOST_SEARCHED_ROWS, &study->held_out));
+    TRY(curves_check(context, study));
     study->part_count = score_part_count(study);
     TRY(search_run(context, scratch, study, &whole));
     TRY(ranking_finish(context, scratch, study));
-    return edges_warn(context, scratch, study);
+    note_ridgeless(context, study);
+    TRY(edges_warn(context, scratch, study));
+    return curves_run(context, scratch, study, &whole);
 }
 
 static mercer_status make_comparison(mercer_context *context, const mercer_data *data,
@@ -261,7 +280,20 @@ bool mercer_comparison_candidate(const mercer_comparison *comparison, int64_t in
         .rank = entry->rank,
         .failure = failed ? entry->failure : NULL,
         .converged = entry->converged,
-        .near_best = entry->near_best};
+        .near_best = entry->near_best,
+        .curve_count = comparison->curve_count,
+        .curve_rows = comparison->curve_rows,
+        .curve_scores = entry->curve_scores,
+        .curve_standard_errors = entry->curve_standard_errors};
     copy_sized(description, &full);
+    return true;
+}
+
+bool mercer_comparison_forecast(const mercer_comparison *comparison, int64_t index,
+                                mercer_forecast *forecast) {
+    if (index < 0 || index >= comparison->count || !comparison->candidates[index]->forecast) {
+        return false;
+    }
+    copy_sized(forecast, comparison->candidates[index]->forecast);
     return true;
 }
