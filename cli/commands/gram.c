@@ -2,6 +2,8 @@
 #include "commands/gram_map.h"
 #include "common/number_table.h"
 #include "common/output.h"
+#include "plot/gnuplot.h"
+#include "plot/heat_map.h"
 #include "read/dataset.h"
 
 /* OTHER has the columns of DATA, with or without those that the flags set aside. */
@@ -10,6 +12,20 @@ static dataset read_other(const session *run, const dataset *data, data_flags fl
     const data_request request = {
         .path = run->arguments.items[1], .flags = &flags, .like = &data->schema, .every_row = true};
     return dataset_read(run, &request);
+}
+
+/* Where the bands go. Either may be NULL. */
+typedef struct destinations {
+    table_writer *table;
+    heat_map *picture;
+} destinations;
+
+static bool deliver(void *user, const mercer_matrix *band) {
+    const destinations *to = user;
+    if (to->picture) {
+        heat_map_add(to->picture, band);
+    }
+    return !to->table || write_band(to->table, band);
 }
 
 int command_gram(int argc, const char **argv) {
@@ -27,6 +43,7 @@ int command_gram(int argc, const char **argv) {
     const char *kernel = NULL;
     const char *map = NULL;
     const char *path = NULL;
+    const char *plot_path = NULL;
     bool features = false;
     bool named = false;
     const option own[] = {
@@ -36,6 +53,8 @@ int command_gram(int argc, const char **argv) {
          .flag = &features},
         {"names", 0, NULL, "with --features: name the features in a header", .flag = &named},
         {"output", 'o', "FILE", "where the matrix goes (default: standard output)", .text = &path},
+        {"plot", 0, "FILE", "draw it as a heat map, in place of printing it: .png, .svg or .pdf",
+         .text = &plot_path},
     };
     data_flags reading = {0};
     parser_add(&line, "Matrix options", own, COUNT_OF(own));
@@ -48,6 +67,9 @@ int command_gram(int argc, const char **argv) {
         fail_usage("give --kernel or --map, not both");
     }
     output_check(path, run.json ? OUTPUT_JSON : OUTPUT_CSV, run.arguments);
+    if (plot_path) {
+        plot_check(plot_path, run.arguments);
+    }
 
     const data_request request = {
         .path = run.arguments.items[0], .flags = &reading, .keep_columns = true};
@@ -55,14 +77,21 @@ int command_gram(int argc, const char **argv) {
     const dataset other =
         run.arguments.count > 1 ? read_other(&run, &data, reading) : (dataset){.rows = data.rows};
     table_writer writer = {.path = path, .json = run.json, .named = named, .rows = other.rows};
+    heat_map picture = {.rows = other.rows};
+    destinations to = {!plot_path || path || run.json ? &writer : NULL,
+                       plot_path ? &picture : NULL};
     if (map && features) {
         const mercer_matrix design = map_features(&run, map, &data, other.data);
-        write_band(&writer, &design);
+        deliver(&to, &design);
     } else if (map) {
-        map_gram_bands(&run, map, &data, other.data, write_band, &writer);
+        map_gram_bands(&run, map, &data, other.data, deliver, &to);
     } else {
         check(&run, (features ? mercer_design_bands : mercer_gram_bands)(
-                        run.context, kernel, data.data, other.data, write_band, &writer));
+                        run.context, kernel, data.data, other.data, deliver, &to));
+    }
+    if (plot_path) {
+        heat_map_draw(&picture, plot_path, map ? map : plot_spec(kernel ? kernel : "rbf"),
+                      features ? "feature" : "row", other.data ? "row of the other file" : "row");
     }
     mercer_data_destroy(other.data);
     mercer_data_destroy(data.data);

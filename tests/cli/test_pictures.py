@@ -310,3 +310,15 @@ def test_pictures_of_splits_and_of_a_truncated_fit(mercer):
     mercer(*flags, "--splits", 4, "--lambda", "1e-4,1e-2,1")
     assert {"bias² + noise", "variance", "λ"} <= set(texts(mercer))
     assert ERROR_BAND not in texts(mercer)
+
+
+def test_a_heat_map(mercer):
+    """The colour bar spans the cells, which past 400 rows are means of blocks."""
+    flags = "--kernel", "linear", "--plot", "p.svg"
+    assert mercer("gram", mercer.table(x=[10, 20, 30]), *flags).stdout == ""
+    assert {"linear", "row", "100", "900"} <= set(texts(mercer))
+    mercer("gram", mercer.table(x=[0, 60] * 300 + [20]), *flags, "-o", "g.csv")
+    assert {"row (means of 2)", "400", "900"} <= set(texts(mercer))
+    assert "1000" not in texts(mercer) and len((mercer.folder / "g.csv").read_text().split()) == 601
+    mercer("gram", mercer.table(x=[5]), "--map", "x", "--features", "--plot", "p.svg")
+    assert "feature" in texts(mercer)
