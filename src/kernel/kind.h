@@ -173,7 +173,7 @@ extern const kernel_kind *const KERNEL_KINDS[]; /* ended by NULL */
 kernel_value decay_value(const kernel_term *term, kernel_pair pair);
 void decay_shape(const kernel_term *term, const kernel_tile *pairs);
 void decay_slopes(const kernel_term *term, kernel_strip strip);
-#define DECAY_FORMULA "exp(-gamma * measure)"
+#define DECAY_FORMULA "decay(gamma * measure)"
 
 static inline bool term_reads_points(const kernel_term *term) {
     return term->curve && term->curve->measure != MEASURES_NOTHING;

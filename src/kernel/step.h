@@ -3,8 +3,8 @@
  *
  * A formula is some lines `name = expression`, and then a line with its value. An expression must
  * read the same in C and in Python. It has numbers, names, + - * /, and calls of atan2 (in the
- * first quadrant), cos, exp, fabs, fmod, log1p, pow, sin, sqrt, tanh and choose(a < b, then, else),
- * where the comparison may also be > or ==. NAN is a name. */
+ * first quadrant), cos, decay (exp(-x), for x >= 0), exp, fabs, fmod, log1p, pow, sin, sqrt, tanh
+ * and choose(a < b, then, else), where the comparison may also be > or ==. NAN is a name. */
 #ifndef MERCER_KERNEL_STEP_H
 #define MERCER_KERNEL_STEP_H
 

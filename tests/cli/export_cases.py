@@ -43,7 +43,8 @@ VARIANTS = {
     "matrix": "--kernel exponential(on=[size,weight],matrix=[[1,2],[0,1],[3,0]],scale=[2,0])",
     "dropped column": "--kernel rbf(scale=[1,0,2,0.5])",
     "sum of products": "--kernel 2*(rbf+linear(on=[day]))*laplacian(on=[colour])+constant+nngp",
-    "maps in a sum": "--kernel rff(9)+monomials(2,bias=0)*rq+periodic(2,on=[size])",
+    "maps in a sum": "--kernel rff(9)+monomials(2,bias=0)*rq+periodic(2,on=[size]) "
+    "--scale standard",
     "only constants": "--kernel 2*constant(3)",
     "transforms": "--kernel monomials(2)|scale(0.5)|rotate(3)|first(3)|matrix([[1,2,3],[0,1,0]])",
     "first": "--kernel legendre(9,on=[size])|first(4)|scale(1,2,3,4) --scale minmax",

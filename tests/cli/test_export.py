@@ -100,6 +100,15 @@ def test_sparse_models_stay_sparse(mercer, run, columns, flags):
     assert "--scale" in flags or (mercer.folder / "model.c").stat().st_size < 50_000
 
 
+def test_the_exponential_is_exact_to_rounding(mercer):
+    flags = "--kernel", "laplacian(1)", "--lambda", 0, "--no-intercept", "--scale", "none"
+    mercer.fit(mercer.table(x=[0], y=[1]), *flags, "--task", "regress")
+    x = np.append(np.linspace(0, 50, 2001), [1e3, 1e30, 1e300])
+    values = build(mercer, ["model"])[0].predict(x[:, None])[0]
+    assert values == pytest.approx(np.exp(-x), rel=0, abs=1e-14)
+    assert (np.diff(values) <= 0).all()
+
+
 def test_a_large_model_agrees_within_its_tolerance(mercer):
     random = np.random.default_rng(0)
     X = random.normal(size=(1500, 3))

@@ -24,6 +24,10 @@ def cos(x: Tensor) -> Tensor:
     return (x + math.pi / 2).op("Sin")
 
 
+def decay(x: Tensor) -> Tensor:
+    return (-x).op("Exp")
+
+
 def log1p(x: Tensor) -> Tensor:
     """The ratio makes up for what rounding takes from 1 + x."""
     rounded = 1 + x
@@ -42,7 +46,8 @@ def evaluate(graph: Graph, formula: str, **given: Any) -> Any:
 
     A formula is the library's own text. Nothing in it comes from data but numbers."""
     names = {name: partial(graph.op, operator) for name, operator in OPERATORS.items()}
-    known = {"cos": cos, "log1p": log1p, "atan2": atan2, "fmod": partial(graph.op, "Mod", fmod=1)}
+    names["fmod"] = partial(graph.op, "Mod", fmod=1)
+    known = {"atan2": atan2, "cos": cos, "decay": decay, "log1p": log1p}
     scope = {"__builtins__": {}, "NAN": math.nan, **names, **known, **given}
     *assignments, last = formula.splitlines()
     exec("\n".join(assignments), scope)

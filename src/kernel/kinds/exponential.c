@@ -27,5 +27,5 @@ const kernel_kind exponential_kind = {
     .value = value,
     .shape = shape,
     .slopes = slopes,
-    .formula = "exp(-sqrt(measure) / length)",
+    .formula = "decay(sqrt(measure) / length)",
 };

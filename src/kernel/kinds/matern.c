@@ -193,7 +193,7 @@ static const char *write_formula(mercer_context *context, pool *owner, const ker
     static const char *const factors[] = {"", "(1 + s) * ", "(1 + s + s * s / 3) * "};
     const matern_table *table = term->table;
     if (!table) {
-        return pool_format(context, owner, "s = sqrt(2 * nu * measure) / length\n%sexp(-s)",
+        return pool_format(context, owner, "s = sqrt(2 * nu * measure) / length\n%sdecay(s)",
                            factors[(int)term->values[NU]]);
     }
     mixture sum;
@@ -203,7 +203,7 @@ static const char *write_formula(mercer_context *context, pool *owner, const ker
     for (int i = 0; text && i < NODES; i++) {
         if (sum.weights[i] > DBL_EPSILON) {
             text =
-                pool_format(context, owner, "%sk = k + %s * exp(-%s * x)\n", text,
+                pool_format(context, owner, "%sk = k + %s * decay(%s * x)\n", text,
                             number_format(sum.weights[i]).text, number_format(sum.rates[i]).text);
         }
     }

@@ -64,6 +64,6 @@ const kernel_kind periodic_kind = {
     .shape = shape,
     .slopes = slopes,
     .embed_slopes = embed_slopes,
-    .formula = "exp(-measure / length / length / 2)",
+    .formula = "decay(measure / length / length / 2)",
     .steps = steps,
 };

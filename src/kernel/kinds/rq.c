@@ -48,5 +48,5 @@ const kernel_kind rq_kind = {
     .shape = shape,
     .slopes = slopes,
     .partials = partials,
-    .formula = "exp(-alpha * log1p(measure / length / length / (2 * alpha)))",
+    .formula = "decay(alpha * log1p(measure / length / length / (2 * alpha)))",
 };

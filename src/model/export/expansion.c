@@ -112,28 +112,34 @@ static void write_block_start(source_writer *out, const export_plan *plan, int b
     }
 }
 
-/* Writes k<n> for the term of that number, from vector i. */
-static void write_value(source_writer *out, const export_plan *plan, const export_term *term,
-                        int n) {
+/* Fills measures<n>, for the term of that number, from a batch of the vectors. */
+static void write_measures(source_writer *out, const export_plan *plan, const export_term *term,
+                           int n) {
     const int b = term->block + 1;
     const long long width = plan->blocks[term->block].vectors.columns;
     const source_number x = block_vector(plan, term->block);
-    if (term->measure && is_sparse(plan, term)) {
+    source_print(out, "        for (int b = 0, i = first; b < count; b++, i++) {\n");
+    if (is_sparse(plan, term)) {
         source_print(out,
-                     "        const double measure%d = $_sparse_%s(%s, alone%d,\n"
-                     "            $_starts%d + i, $_indices%d, $_vectors%d);\n",
+                     "            measures%d[b] = $_sparse_%s(%s, alone%d,\n"
+                     "                $_starts%d + i, $_indices%d, $_vectors%d);\n",
                      n, term->measure, x.text, n, b, b, b);
-    } else if (term->measure) {
-        source_print(out,
-                     "        const double measure%d = $_%s(%s, $_vectors%d + i * %lld, %lld);\n",
+    } else {
+        source_print(out, "            measures%d[b] = $_%s(%s, $_vectors%d + i * %lld, %lld);\n",
                      n, term->measure, x.text, b, width, width);
     }
-    source_print(out, "        const double k%d = $_term%d(", n, n);
+    source_print(out, "        }\n");
+}
+
+/* Writes k<n> for the term of that number, at place b of the batch. */
+static void write_value(source_writer *out, const export_term *term, int n) {
+    source_print(out, "            const double k%d = $_term%d(", n, n);
     if (term->measure) {
-        source_print(out, "measure%d", n);
+        source_print(out, "measures%d[b]", n);
     }
     if (formula_uses(term->formula, "zz")) {
-        source_print(out, ", xx%d, $_norms%d[i]", b, b);
+        source_print(out, ", xx%d, $_norms%d[b < count ? first + b : 0]", term->block + 1,
+                     term->block + 1);
     }
     source_print(out, ");\n");
 }
@@ -146,33 +152,40 @@ static void write_kernel(source_writer *out, const export_plan *plan) {
         const export_term *term = &plan->terms[n - 1];
         if (term->operation && depth >= 2) {
             depth -= 2;
-            source_print(out, "        const double k%d = k%d %c k%d;\n", n, stack[depth],
+            source_print(out, "            const double k%d = k%d %c k%d;\n", n, stack[depth],
                          term->operation, stack[depth + 1]);
         } else {
-            write_value(out, plan, term, n);
+            write_value(out, term, n);
         }
         stack[depth++] = n;
     }
 }
 
 static void write_evaluate(source_writer *out, const export_plan *plan) {
-    source_print(out,
-                 "/* Each function is its intercept, plus a coefficient times the kernel value of "
-                 "each vector. */\nstatic void $_evaluate(const double *x, double *f) {\n%s",
-                 plan->blocks->steps ? "" : "    (void)x;\n");
+    source_section(out, "evaluate",
+                   VARIABLES({"batch", source_integer(SOURCE_BATCH).text},
+                             FLAG("constant", !plan->blocks->steps)));
     for (int b = 0; b < plan->block_count; b++) {
         write_block_start(out, plan, b);
     }
     for (int n = 1; n <= plan->term_count; n++) {
         const export_term *term = &plan->terms[n - 1];
+        if (term->measure) {
+            source_print(out, "    double measures%d[BATCH] = {0};\n", n);
+        }
         if (term->measure && is_sparse(plan, term)) {
             source_print(out, "    const double alone%d = $_%s_alone(%s, %lld);\n", n,
                          term->measure, block_vector(plan, term->block).text,
                          (long long)plan->blocks[term->block].vectors.columns);
         }
     }
-    source_print(out, "    memcpy(f, $_intercepts, sizeof $_intercepts);\n"
-                      "    for (int i = 0; i < $_VECTORS; i++) {\n");
+    source_section(out, "batches", NULL);
+    for (int n = 1; n <= plan->term_count; n++) {
+        if (plan->terms[n - 1].measure) {
+            write_measures(out, plan, &plan->terms[n - 1], n);
+        }
+    }
+    source_print(out, "        double k[BATCH];\n        for (int b = 0; b < BATCH; b++) {\n");
     write_kernel(out, plan);
     source_section(out, "sum",
                    VARIABLES({"last", source_integer(plan->term_count).text},
@@ -180,6 +193,13 @@ static void write_evaluate(source_writer *out, const export_plan *plan) {
 }
 
 void source_expansion(source_writer *out, const export_plan *plan) {
+    bool decays = false;
+    for (int i = 0; i < plan->term_count; i++) {
+        decays |= plan->terms[i].formula && formula_uses(plan->terms[i].formula, "decay");
+    }
+    if (decays) {
+        source_section(out, "decay", NULL);
+    }
     for (int n = 1; n <= plan->term_count; n++) {
         const export_term *term = &plan->terms[n - 1];
         if (term->measure) {

@@ -5,6 +5,9 @@
 #include "model/export/plan.h"
 #include "model/export/text.h"
 
+/* How many vectors it takes at once. */
+enum { SOURCE_BATCH = 32 };
+
 /* Writes $_evaluate, after all that it needs. */
 void source_expansion(source_writer *out, const export_plan *plan);
 

@@ -26,7 +26,8 @@ static int64_t stack_kilobytes(const export_plan *plan) {
     const int64_t classes = plan->summary.class_count;
     const bool couples = plan->pairwise && plan->summary.probability;
     int64_t numbers = (plan->columns ? plan->features : 0) + plan->summary.function_count +
-                      classes * (couples ? classes + 3 : 3);
+                      classes * (couples ? classes + 3 : 3) +
+                      (int64_t)plan->term_count * SOURCE_BATCH;
     for (int b = 0; b < plan->block_count; b++) {
         for (int i = 0; i < plan->blocks[b].step_count; i++) {
             numbers += plan->blocks[b].steps[i].outputs;
