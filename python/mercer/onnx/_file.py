@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from .._library import Array
 from ._graph import DOUBLE, INT64, Graph, Tensor, Typed
 from ._predictor import Predictor
 
-IR_VERSION, ML_OPSET = 8, 2  # old enough for ONNX Runtime 1.12
+IR_VERSION, ML_OPSET = 8, 2  # no newer than opset 16 needs, so that older runtimes open it
 
 
 def labels_of(classes: Array) -> Array:
@@ -96,13 +95,8 @@ def export(model: Any, path: str | os.PathLike[str]) -> None:
     A table's model has an input of shape (rows, 1) for each column, by name: float64 for numbers
     and dates, and string for categories. An array's has one float64 input, X. The outputs are
     `prediction`, `scores` and, if the model has them, `probabilities`."""
-    target = Path(path).resolve()
     if isinstance(model, str | os.PathLike):
-        if Path(model).resolve() == target:
-            raise ValueError(f"{target.name} is the model itself; give the ONNX file another name")
+        if Path(model).resolve() == Path(path).resolve():
+            raise ValueError(f"{path} is the model itself; give the ONNX file another name")
         model = load(model)
-    content = make_model(Predictor(model)).SerializeToString()
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:  # a failure spoils no old file
-        draft = Path(folder, target.name)
-        draft.write_bytes(content)
-        draft.replace(target)
+    Path(path).write_bytes(make_model(Predictor(model)).SerializeToString())

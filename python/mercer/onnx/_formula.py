@@ -20,7 +20,7 @@ OPERATORS = {
 
 
 def cos(x: Tensor) -> Tensor:
-    """ONNX Runtime has long had only the sine in float64."""
+    """By the sine, so that a runtime needs only that in float64."""
     return (x + math.pi / 2).op("Sin")
 
 
@@ -35,7 +35,7 @@ def log1p(x: Tensor) -> Tensor:
 
 
 def atan2(y: Tensor, x: Tensor) -> Tensor:
-    """In float32, which is all that ONNX Runtime has, and then one step that triples its digits."""
+    """In float32, which every runtime has, and then one step that triples its digits."""
     rough = (y / x).cast(onnx.TensorProto.FLOAT).op("Atan").cast(DOUBLE)
     sine, cosine = rough.op("Sin"), cos(rough)
     return (y > 0).where(rough + (y * cosine - x * sine) / (x * cosine + y * sine), 0)
