@@ -26,22 +26,40 @@ static _Noreturn void fail_unknown(const formula *self, const char *name) {
          self->flag, name, text_join(names.items, names.count));
 }
 
+/* A formula has no spaces in its names, so _ stands for one. */
+static bool spells(const char *word, const char *name) {
+    while (name && *word && (*word == *name || (*word == '_' && *name == ' '))) {
+        word++;
+        name++;
+    }
+    return name && !*word && !*name;
+}
+
 /* The parser asks for each name that it does not know. A column's own name comes first. */
 static double *find_variable(const char *name, void *user) {
     formula *self = user;
     const int64_t count = self->inputs->column_count;
+    double *found = NULL;
     for (int64_t j = 0; self->inputs->columns && j < count; j++) {
         if (text_equal(self->inputs->columns[j].name, name)) {
             return &self->row[j];
         }
+        found = spells(name, self->inputs->columns[j].name) ? &self->row[j] : found;
+    }
+    if (found) {
+        return found;
+    }
+    if (text_equal(name, "pi") || text_equal(name, "e")) {
+        return name[0] == 'e' ? &self->e : &self->pi;
+    }
+    if (text_find(name, self->inputs->header.items, (int)self->inputs->header.count) >= 0) {
+        fail("%s: the column '%s' is not an input, since another option sets it aside", self->flag,
+             name);
     }
     char *end = NULL;
     const int64_t number = name[0] == 'x' ? strtoll(name + 1, &end, 10) : 0;
     if (number >= 1 && number <= count && !*end) {
         return &self->row[number - 1];
-    }
-    if (text_equal(name, "pi") || text_equal(name, "e")) {
-        return name[0] == 'e' ? &self->e : &self->pi;
     }
     if (count == 1 && text_equal(name, "x")) {
         return self->row;

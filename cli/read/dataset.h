@@ -22,6 +22,7 @@ typedef struct schema {
     const char *const *target_names; /* an entry may be NULL */
     text_list classes;               /* empty where the targets are numbers */
     text_list missing;               /* spellings of a missing cell, beside the usual ones */
+    text_list header; /* every name in a file's header, whatever became of its column */
 } schema;
 
 typedef enum aside_kind {

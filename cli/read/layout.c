@@ -301,6 +301,15 @@ const char **layout_input_names(const layout *plan) {
     return names_of(plan, plan->inputs, plan->input_count);
 }
 
+text_list layout_header(const layout *plan) {
+    text_list copy = {0};
+    for (int64_t j = 0; plan->names && j < plan->width; j++) {
+        APPEND(copy.items, copy.count, plan->names[j]);
+    }
+    text_pack(copy.items, copy.count);
+    return copy;
+}
+
 const char **layout_target_names(const layout *plan) {
     return names_of(plan, plan->targets, plan->target_count);
 }

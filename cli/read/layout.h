@@ -30,6 +30,9 @@ bool *layout_select(const layout *plan, const char *flag, text_list items);
 const char **layout_input_names(const layout *plan);
 const char **layout_target_names(const layout *plan);
 
+/* A copy of the header's names, if there is one. */
+text_list layout_header(const layout *plan);
+
 /* Reduces the plan to its first inputs, and names their columns. */
 void layout_keep_inputs(layout *plan, int64_t count, mercer_column *columns);
 

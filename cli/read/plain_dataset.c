@@ -80,6 +80,7 @@ bool read_plain_table(reading *in, dataset *out) {
     }
     out->rows = table.rows;
     out->schema.missing = table.head.missing;
+    out->schema.header = layout_header(&plan);
     out->schema.target_count = plan.target_count;
     out->schema.target_names = layout_target_names(&plan);
     if (table.labels && !are_usual_spellings(&table.spellings)) {

@@ -88,6 +88,7 @@ static void read_inputs(const grid *table, const data_request *request, layout *
         out->schema.columns = learn_inputs(table, request, plan, values);
     }
     out->schema.column_count = plan->input_count;
+    out->schema.header = layout_header(plan);
     out->values = values;
     out->row_stride = 1;
     out->column_stride = rows;

@@ -157,3 +157,11 @@ def test_what_maps_and_predictions_cannot_do(mercer, pair):
     flags = ("risk", pair, "--target", "y", "--noise", 1, *UNIFORM)
     assert "not finite everywhere" in mercer.error(*flags, "--map", "sqrt(x)")
     assert "needs --test rows" in mercer.error(*flags, "--map", "x", "-o", "p.csv", status=2)
+
+
+def test_a_formula_reads_the_column_that_it_names(mercer):
+    data = mercer.table(**{"x1": [1, 2], "x2": [10, 30], "net pay": [5, 7]})
+    flags = "gram", data, "--features", "--map"
+    assert mercer.matrix(*flags, "x2, net_pay", "--ignore", "x1").tolist() == [[10, 5], [30, 7]]
+    for aside in "--ignore", "--target":
+        assert "'x1' is not an input" in mercer.error(*flags, "x1", aside, "x1")
