@@ -63,7 +63,7 @@ static void print_curves(const listing *table) {
 
 static void print_forecasts(const listing *table) {
     const mercer_forecast *forecasts = table->result->forecasts;
-    print(stdout, "\n%s forecast at %" PRId64 " rows, from fits on up to %" PRId64 "\n",
+    print(stdout, "\n%s forecast at %" PRId64 " rows, from further fits on about %" PRId64 "\n",
           table->result->summary.metric, forecasts->rows, forecasts->from_rows);
     start_heading(table);
     print(stdout, "  %10s  %*s  %8s\n", "forecast", RANGE_WIDTH, "likely range", "exponent");
@@ -75,6 +75,9 @@ static void print_forecasts(const listing *table) {
               cell_text(2, row->exponent), row->caution ? "  " : "",
               row->caution ? row->caution : "");
     }
+    print(stdout,
+          "\nOn public data, about 9 in 10 such ranges held the real score. A forecast does "
+          "not know\nthe noise in the labels, which no number of rows removes.\n");
 }
 
 void curves_print(const ranking *result, const int64_t *order, int64_t count) {

@@ -126,7 +126,7 @@ int command_spectrum(int argc, const char **argv) {
     if (run.json) {
         spectrum_print_json(found, count);
     } else if (!components || !is_standard_stream(flags.output)) {
-        spectrum_print(found, count);
+        spectrum_print(&data.schema, found, count);
     }
     bool converged = true;
     for (int64_t i = 0; i < count; i++) {

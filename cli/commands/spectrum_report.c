@@ -1,6 +1,8 @@
 #include "commands/spectrum_report.h"
 
+#include "common/memory.h"
 #include "common/output.h"
+#include "read/cells.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -43,8 +45,24 @@ static void print_spectrum(const mercer_spectrum_summary *found) {
     }
 }
 
-void spectrum_print(const mercer_spectrum_summary *spectra, int64_t count) {
+/* Many categories, such as names, make a long flat tail that is easily misread. */
+static void print_inputs(const schema *shape) {
+    text_list names = {0};
+    for (int64_t j = 0; j < shape->column_count; j++) {
+        const int64_t categories = shape->columns[j].category_count;
+        APPEND(names.items, names.count,
+               categories
+                   ? text_format("%s (%" PRId64 " categories)", input_name(shape, j), categories)
+                   : input_name(shape, j));
+    }
+    print(stdout, "inputs, unscaled: %s\n", text_escape(text_join(names.items, names.count)));
+}
+
+void spectrum_print(const schema *shape, const mercer_spectrum_summary *spectra, int64_t count) {
     progress_clear();
+    if (shape->columns) {
+        print_inputs(shape);
+    }
     for (int64_t i = 0; i < count; i++) {
         print(stdout, "%s", i ? "\n" : "");
         print_spectrum(&spectra[i]);

@@ -2,9 +2,9 @@
 #ifndef MERCER_CLI_SPECTRUM_REPORT_H
 #define MERCER_CLI_SPECTRUM_REPORT_H
 
-#include <mercer.h>
+#include "read/dataset.h"
 
-void spectrum_print(const mercer_spectrum_summary *spectra, int64_t count);
+void spectrum_print(const schema *shape, const mercer_spectrum_summary *spectra, int64_t count);
 void spectrum_print_json(const mercer_spectrum_summary *spectra, int64_t count);
 
 #endif

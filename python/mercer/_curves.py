@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._library import Pointer, blank, lib, numbers, read
-from ._results import Row
+from ._results import Row, cell
 
 FORECAST = "rows score low high from_rows from_score exponent caution"
 
@@ -22,9 +22,18 @@ class Forecast(dict[str, Any]):
         return (score + spread + " at {rows} rows" + caution).format(**self)
 
 
+class Curve(list[Row]):
+    """A list of points that prints briefly, as a cell of a table."""
+
+    def __str__(self) -> str:
+        return ", ".join(f"{point['rows']}: {cell(point['score'])}" for point in self)
+
+
 def read_sizes(sizes: ArrayLike | None, extrapolate: int | None) -> dict[str, Any]:
     if extrapolate is not None and (not isinstance(extrapolate, Integral) or extrapolate == 0):
-        raise ValueError(f"extrapolate must be a number of training rows, not {extrapolate!r}")
+        raise ValueError(
+            f"extrapolate must be an integer number of training rows, not {extrapolate!r}"
+        )
     if sizes is None:
         return {"extrapolate": extrapolate}
     rows = np.ravel(sizes)
@@ -42,7 +51,9 @@ def read_curve(handle: Pointer, index: int, candidate: Pointer) -> Row:
             "score": candidate.curve_scores[i],
             "standard_error": candidate.curve_standard_errors[i],
         }
-        found.setdefault("curve", []).append({k: None if v != v else v for k, v in point.items()})
+        found.setdefault("curve", Curve()).append(
+            {k: None if v != v else v for k, v in point.items()}
+        )
     if lib.mercer_comparison_forecast(handle, index, forecast := blank("forecast")):
         found["forecast"] = Forecast(read(forecast, FORECAST))
     return found

@@ -12,6 +12,7 @@ from ._library import Array, Pointer, Struct, ffi, numbers, view
 
 Function: TypeAlias = Callable[[Array], ArrayLike]
 KernelFunction: TypeAlias = Callable[[Array, Array], ArrayLike]
+ROUNDING = 1e-4  # of a map's features, which may come in float32
 
 
 def name_of(function: object, kind: str, place: int) -> str:
@@ -56,7 +57,15 @@ def map_callback(function: Function, name: str, example: Array) -> Struct:
 
     def evaluate(_user: Pointer, rows: int, inputs: Pointer, features: Pointer) -> bool:
         points = rows_at(inputs, rows, example.shape[1])
-        view(features, rows * count)[:] = features_of(function, points, name, count).ravel()
+        last = points[-1:].copy()
+        design = features_of(function, points, name, count)
+        alone, size = features_of(function, last, name, count), np.abs(design[-1]).max()
+        if np.isfinite(size) and np.abs(alone - design[-1]).max() > ROUNDING * size:
+            raise ValueError(
+                f"{name} gave a row other features alone than among others; compute any scaling "
+                "or random weights outside the function"
+            )
+        view(features, rows * count)[:] = design.ravel()
         return True
 
     pointer = c_function("int64_t, const double *, double *", evaluate)
@@ -67,7 +76,9 @@ def kernel_callback(function: KernelFunction, name: str, width: int) -> Struct:
     def evaluate(
         _user: Pointer, rows: int, inputs: Pointer, columns: int, others: Pointer, values: Pointer
     ) -> bool:
-        found = numbers(function(rows_at(inputs, rows, width), rows_at(others, columns, width)))
+        found = np.asarray(function(rows_at(inputs, rows, width), rows_at(others, columns, width)))
+        if found.dtype.kind == "f" and found.itemsize < 8:
+            raise TypeError(f"{name} must return float64: a fit would take rounding for features")
         if found.shape != (rows, columns):
             raise ValueError(
                 f"{name} must return a value for each pair of rows, in shape {(rows, columns)}, "

@@ -62,7 +62,7 @@ class Table(Sequence[Row]):
         columns = [["", *map(str, range(len(self)))]]
         for name in self[0]:
             values = [row[name] for row in self]
-            if not all(value is None or isinstance(value, list) for value in values):
+            if not all(value is None or type(value) is list for value in values):
                 cells = list(map(cell, values))
                 columns.append([name, *(shorten(cells) if name == "kernel" else cells)])
         padded = [[text.ljust(max(map(len, column))) for text in column] for column in columns]

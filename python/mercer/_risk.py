@@ -121,6 +121,8 @@ def set_test_inputs(
     options: Struct, test: Data | None, distribution: Any, covariance: ArrayLike | None
 ) -> None:
     options.set(test=test)
+    if isinstance(distribution, str):
+        raise TypeError(f'distribution is a tuple such as ("uniform", -1, 1), not {distribution!r}')
     if distribution is not None:
         name, first, second = distribution
         options.set(distribution=enum_value("distribution", name))
@@ -183,6 +185,8 @@ def risk(
         threads=threads,
         memory=memory,
     )
+    if isinstance(truth, str):
+        raise TypeError(f"truth is a function or an array, not the text {truth!r}")
     valued = truth is not None and not callable(truth)
     if X is None and (valued or any(each is not None for each in (y, test, sample_weight))):
         raise ValueError("y, test, sample_weight and an array of truth all need X")

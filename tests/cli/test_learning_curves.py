@@ -264,3 +264,13 @@ def test_forecasts_on_public_data(mercer, public_data):
         misses.append(abs((forecast["score"] - perfect) / (real - perfect) - 1))
         assert forecast["low"] < real < forecast["high"]
     assert np.mean(misses) < 0.15
+
+
+def test_a_forecast_unlike_the_checked_ones_says_so(mercer):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(100, 20))
+    data = mercer.npy("data.npy", np.column_stack([X, X.sum(axis=1) + random.normal(size=100)]))
+    flags = "--kernel", "linear", "--kernel", "rbf", "-C", 10, "--extrapolate", 400
+    linear, rbf = mercer.json("compare", data, *flags)["candidates"]
+    assert "levels off" in linear["forecast"]["caution"]
+    assert "so few rows" in rbf["forecast"]["caution"]

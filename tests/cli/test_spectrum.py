@@ -106,6 +106,7 @@ def test_a_table_with_classes_and_gaps(mercer, penguins):
     flags = "--target", "sex", "--components", 2, "-o", "pca.csv", "--center"
     found = mercer.json("spectrum", penguins, *flags)
     assert found["rows"] == 333 and 0 < found["alignment"] < 1
+    assert "island (3 categories)" in mercer("spectrum", penguins).stdout
     assert len((mercer.folder / "pca.csv").read_text().splitlines()) == 345
     labelled = mercer.table(x=[0, 1, 2, 4], y=["a", "a", "b", "b"])
     flags = "--target", "y", "--kernel", "rbf(0.5)"

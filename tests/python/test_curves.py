@@ -23,6 +23,7 @@ def test_the_figures_are_the_commands(command):
         assert result[0][key] == expected["candidates"][0][key]
         assert key not in mercer.compare(X, Y, "rbf", C=1)[0]
     assert "({low:.4g} to {high:.4g}) at 400 rows".format(**result[0]["forecast"]) in str(result)
+    assert "{rows}: {score:.6g}".format(**result[0]["curve"][0]) in str(result)
 
 
 def test_given_splits_count_only_rows_that_have_weight():

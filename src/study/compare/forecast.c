@@ -16,6 +16,8 @@ enum { WANTED_PREDICTIONS = 8000, MOST_DEALS = 4 };
 /* The range allows this many standard errors, and an exponent that drifts by a share of itself
  * plus a constant. bench/suites/forecast.py measures how often it holds, up to this n / m. */
 static const double STANDARD_ERRORS = 2, DRIFT_SHARE = 0.25, LEAST_DRIFT = 0.05, MOST_REACH = 10;
+/* It starts from more rows than this. */
+enum { FEWEST_CHECKED_ROWS = 500 };
 /* Past this ratio of the folds' training rows, their mean is no good account of m. */
 enum { MOST_IMBALANCE = 2 };
 
@@ -157,6 +159,22 @@ static mercer_status measure(mercer_context *context, pool *owner, subset_trials
     return MERCER_OK;
 }
 
+/* Names any way in which a forecast is unlike those that were checked. */
+static mercer_status note_unchecked(mercer_context *context, const extrapolation *work,
+                                    const char *spec, mercer_forecast *made) {
+    SCRATCH(scratch);
+    kernel_function kernel = {0};
+    TRY(kernel_is_auto(spec) ? MERCER_OK : kernel_parse(context, scratch, spec, &kernel));
+    if (work->reach > MOST_REACH) {
+        made->caution = "it reaches further than forecasts have been checked";
+    } else if (work->reach > 1 && (kernel.traits & TRAIT_FEATURES)) {
+        made->caution = "under finitely many features the error levels off, so expect worse";
+    } else if (work->reach > 1 && work->rows < FEWEST_CHECKED_ROWS) {
+        made->caution = "from so few rows, expect worse";
+    }
+    return MERCER_OK;
+}
+
 mercer_status forecasts_make(mercer_context *context, pool *owner, subset_trials *trials) {
     SCRATCH(scratch);
     const mercer_comparison *study = trials->study;
@@ -181,9 +199,9 @@ mercer_status forecasts_make(mercer_context *context, pool *owner, subset_trials
                          "the forecast for the best candidate is in doubt, since %s",
                          made->caution);
         }
-        if (!made->caution && work.reach > MOST_REACH) {
-            made->caution = "it reaches further than forecasts have been checked";
-        }
+        TRY(made->caution
+                ? MERCER_OK
+                : note_unchecked(context, &work, study->candidates[i]->options.kernel, made));
         study->candidates[i]->forecast = made;
     }
     if (work.reach > MOST_REACH) {

@@ -56,7 +56,7 @@ static mercer_status check_inputs(mercer_context *context, const risk_setting *s
         return FAIL(
             context, MERCER_ERROR_INPUT,
             "a map or kernel of your own needs inputs that are plain numbers; leave out any "
-            "categories, or use a spec");
+            "columns of text or categories, even those that it does not read, or use a spec");
     }
     return MERCER_OK;
 }
