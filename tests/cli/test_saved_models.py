@@ -23,6 +23,8 @@ def cells(text):
 def test_a_sample_gives_what_it_gave(mercer, model):
     record = json.loads(model.with_suffix(".json").read_text())
     summary = mercer.json("inspect", model)
+    if record["summary"].get("evidence") is not None:  # which is computed, and not stored
+        record["summary"]["evidence"] = pytest.approx(record["summary"]["evidence"], rel=1e-12)
     assert {key: summary[key] for key in record["summary"]} == record["summary"]
     output = mercer("predict", model, MODELS / "inputs" / record["data"], *record["options"])
     words, numbers = cells(record["output"])
