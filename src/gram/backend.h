@@ -19,7 +19,7 @@ typedef struct gram_product {
     int64_t functions;
     const double *coefficients;
     double *sums;
-    bool symmetric;
+    bool symmetric, wide; /* see gram_multiply_wide */
     /* NULL, or work for the calling thread. A back end that runs it clears its `run`. */
     gram_callback *meanwhile;
     /* If `join` is set, a back end may compute only this part of the product. It then passes each

@@ -119,14 +119,27 @@ mercer_status gram_apply_symmetric(mercer_context *context, const gram_operator 
         &(gram_product){*points, &queries, functions, coefficients, sums, .symmetric = true});
 }
 
-mercer_status gram_multiply(mercer_context *context, const gram_operator *gram,
-                            const selection *points, dense vectors, dense results) {
+static mercer_status multiply(mercer_context *context, const gram_operator *gram,
+                              const selection *points, dense vectors, bool wide, dense results) {
     RECYCLED_SCRATCH(context, scratch);
+    const gram_queries queries = {.chosen = *points};
     dense sums = dense_of(NULL, vectors.columns, vectors.rows);
     ALLOCATE(context, scratch, sums.values, sums.rows * sums.columns);
-    TRY(gram_apply_symmetric(context, gram, points, vectors.rows, vectors.values, sums.values));
+    TRY(gram_run_product(context, gram,
+                         &(gram_product){*points, &queries, vectors.rows, vectors.values,
+                                         sums.values, .symmetric = true, .wide = wide}));
     dense_copy(dense_transpose(sums), results);
     return MERCER_OK;
+}
+
+mercer_status gram_multiply(mercer_context *context, const gram_operator *gram,
+                            const selection *points, dense vectors, dense results) {
+    return multiply(context, gram, points, vectors, false, results);
+}
+
+mercer_status gram_multiply_wide(mercer_context *context, const gram_operator *gram,
+                                 const selection *points, dense vectors, dense results) {
+    return multiply(context, gram, points, vectors, true, results);
 }
 
 mercer_status gram_differentiate(mercer_context *context, pool *owner, const gram_operator *gram,

@@ -121,11 +121,16 @@ mercer_status gram_apply_symmetric(mercer_context *context, const gram_operator 
                                    const selection *points, int64_t functions,
                                    const double *coefficients, double *sums);
 /* The most that it allocates for so many points, in both precisions by turns. */
-double gram_symmetric_bytes(const gram_operator *gram, int64_t count, int64_t functions);
+double gram_symmetric_bytes(const gram_operator *gram, int64_t count, int64_t functions, bool wide);
 
 /* results = vectors K, by that product. The rows of `vectors` are contiguous. */
 mercer_status gram_multiply(mercer_context *context, const gram_operator *gram,
                             const selection *points, dense vectors, dense results);
+
+/* The same, but it uses the symmetry for up to 16 vectors, not 8. That saves a tenth or two of the
+ * time, and takes memory that a solver puts to better use in its preconditioner. */
+mercer_status gram_multiply_wide(mercer_context *context, const gram_operator *gram,
+                                 const selection *points, dense vectors, dense results);
 
 /* ---- Gradients ------------------------------------------------------------------------------- */
 

@@ -32,8 +32,9 @@ mercer_status tiles_block(mercer_context *context, const gram_operator *gram,
     return sweep_run(context, &job);
 }
 
-double gram_symmetric_bytes(const gram_operator *gram, int64_t count, int64_t functions) {
-    const double stripes = functions > MOST_MIRRORED ? 0 : STRIPES * (double)functions;
+double gram_symmetric_bytes(const gram_operator *gram, int64_t count, int64_t functions,
+                            bool wide) {
+    const double stripes = is_mirrored(functions, wide) ? STRIPES * (double)functions : 0;
     return (double)count * (16 * (gram->traits.summands + 1) + 8 * stripes);
 }
 
@@ -71,7 +72,7 @@ mercer_status tiles_apply(mercer_context *context, const gram_operator *gram,
         return rows_apply(context, &product->sources, job.coefficients, &job.queries->chosen,
                           product->sums);
     }
-    if (product->symmetric && functions <= MOST_MIRRORED &&
+    if (product->symmetric && is_mirrored(functions, product->wide) &&
         n >= (int64_t)FEWEST_MIRRORED_PANELS * panel_width(job.plan)) {
         ALLOCATE(context, scratch, job.mirror, STRIPES * functions * n);
     }

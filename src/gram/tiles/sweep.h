@@ -8,6 +8,10 @@
  * the order of additions does not depend on the threads. It pays for only so many functions. */
 enum { STRIPES = 32, MOST_MIRRORED = 16 };
 
+static inline bool is_mirrored(int64_t functions, bool wide) {
+    return functions <= (wide ? MOST_MIRRORED : MOST_MIRRORED / 2);
+}
+
 typedef struct sweep {
     const tile_plan *plan;
     const tile_sources *sources;

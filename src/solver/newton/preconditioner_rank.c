@@ -96,7 +96,7 @@ mercer_status preconditioner_open(mercer_context *context, pool *owner, coeffici
 
     const double fixed =
         newton_bytes(&problem->rows.points, problem->functions, self->form.unknown_count) +
-        gram_symmetric_bytes(rows->gram, n, problem->functions);
+        gram_symmetric_bytes(rows->gram, n, problem->functions, false);
     const int64_t most = MIN(n, LARGEST_INNER / smooth_blocks(problem));
     int64_t capacity = problem->way.kind == METHOD_NEWTON ? n : MIN(most, LEAST_USEFUL_RANK);
     TRY(memory_admit(context, fixed + factor_bytes(self, capacity),

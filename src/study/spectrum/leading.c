@@ -187,8 +187,8 @@ mercer_status leading_find(mercer_context *context, pool *owner, covariance *of,
     search job = {context, of, wanted, .block = block};
     const double bytes =
         8.0 * (double)n * (double)block * (2 * BASIS_BLOCKS + 2 * KEPT_BLOCKS + 3) +
-        fmax(gram_symmetric_bytes(of->gram, n, block),
-             gram_symmetric_bytes(of->gram, n, wanted + 1));
+        fmax(gram_symmetric_bytes(of->gram, n, block, true),
+             gram_symmetric_bytes(of->gram, n, wanted + 1, true));
     TRY(memory_admit(context, bytes, "the search for the top eigenvalues", "ask for fewer"));
     TRY(context_stage(context, "eigenvalues"));
     const int64_t affordable = (context->options.memory - (int64_t)bytes) / 16 / n;

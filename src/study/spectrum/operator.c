@@ -28,7 +28,7 @@ mercer_status covariance_multiply(mercer_context *context, covariance *of,
     if (adds_means) {
         dense_copy(dense_of(of->shares, 1, n), dense_part(weighted, count, 0, 1, n));
     }
-    TRY(gram_multiply(context, gram, &of->points, weighted, sums));
+    TRY(gram_multiply_wide(context, gram, &of->points, weighted, sums));
     scale_columns(dense_part(sums, 0, 0, count, n), of->roots, results);
     if (adds_means) {
         dense_copy(dense_part(sums, count, 0, 1, n), dense_of(of->means, 1, n));
