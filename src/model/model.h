@@ -103,6 +103,9 @@ mercer_status model_functions(mercer_context *context, const mercer_model *model
 mercer_status model_evidence(mercer_context *context, const mercer_model *model, double *evidence);
 double model_noise(const mercer_model *model);
 
+/* Warns whoever is about to use a model whose fit did not converge. */
+void model_warn_if_unconverged(mercer_context *context, const mercer_model *model);
+
 /* Fills the values, scores and probabilities of rows from `first`, given their functions. */
 mercer_status model_decide(mercer_context *context, const mercer_model *model,
                            const double *functions, int64_t first, int64_t count,

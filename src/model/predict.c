@@ -119,6 +119,14 @@ static int64_t batch_rows(const mercer_context *context, const mercer_model *mod
                affordable < BATCH_STEP ? MAX(affordable, 1) : affordable - affordable % BATCH_STEP);
 }
 
+void model_warn_if_unconverged(mercer_context *context, const mercer_model *model) {
+    if (!model->result.converged) {
+        context_warn(
+            context, MERCER_WARNING_CONVERGENCE,
+            "this model did not converge when it was fitted, so its predictions may be poor");
+    }
+}
+
 mercer_status stream_predict(mercer_context *context, mercer_stream *stream,
                              const mercer_data *data, const mercer_prediction *prediction) {
     RECYCLED_SCRATCH(context, scratch);
@@ -127,10 +135,8 @@ mercer_status stream_predict(mercer_context *context, mercer_stream *stream,
     encoding lined_up;
     TRY(encoding_open(context, scratch, &model->columns, data, &lined_up));
     TRY(encoding_find_unseen(context, &stream->memory, &lined_up, &stream->unseen));
-    if (!model->result.converged && data->rows_before == 0) {
-        context_warn(
-            context, MERCER_WARNING_CONVERGENCE,
-            "this model did not converge when it was fitted, so its predictions may be poor");
+    if (data->rows_before == 0) {
+        model_warn_if_unconverged(context, model);
     }
     TRY(context_stage(context, "predicting"));
 

@@ -304,11 +304,7 @@ mercer_status export_plan_create(mercer_context *context, const mercer_model *mo
     planner job = {context, keep, model, .plan = &made->plan};
     TRY(plan_columns(&job));
     TRY(plan_functions(&job));
-    if (!model->result.converged) {
-        context_warn(
-            context, MERCER_WARNING_CONVERGENCE,
-            "this model did not converge when it was fitted, so its predictions may be poor");
-    }
+    model_warn_if_unconverged(context, model);
     if (model->chosen.intervals) {
         context_note(context, "the exported model gives values, without their intervals");
     }

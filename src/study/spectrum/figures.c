@@ -2,7 +2,6 @@
 #include "study/spectrum/study.h"
 
 #include <math.h>
-#include <string.h>
 
 /* What is left of a total is known only if it exceeds this share of it. */
 static const double LEAST_REST = 1e-10;
