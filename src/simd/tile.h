@@ -173,6 +173,15 @@ typedef struct tile_game {
     void *room; /* GAME_TABLES panel rows for each player */
 } tile_game;
 
+/* accumulate_across takes a few functions in turn, and more side by side, up to the most. */
+enum { FEW_ACROSS = 4, MOST_ACROSS = 16 };
+
+/* Among MOST_ACROSS * width coefficients, all of which must be finite. */
+static inline int64_t across_place(int64_t functions, int64_t width, int64_t function,
+                                   int64_t lane) {
+    return functions > FEW_ACROSS ? lane * MOST_ACROSS + function : function * width + lane;
+}
+
 typedef struct tile_routines {
     const char *name;
     int lanes;
@@ -189,12 +198,16 @@ typedef struct tile_routines {
     void (*shape_network)(const tile_network *network, const tile *values);
     /* result = a + b, or a b. It may be either of them. */
     void (*combine)(bool product, const void *a, const void *b, const tile *result);
-    /* sums[lane] += the tile's lane times `coefficients`, which has one for each row. */
-    void (*accumulate)(const tile *values, const double *coefficients, double *sums);
-    /* The same for each run, into sums[function * width + lane]. */
+    /* sums[function * width + lane] += the tile's lane times that function's coefficients, of which
+     * there is one for each row, from coefficients[function * stride]. */
+    void (*accumulate)(const tile *values, int64_t functions, const double *coefficients,
+                       int64_t stride, double *sums);
+    /* The same for each run. */
     void (*accumulate_runs)(const tile *values, const tile_runs *runs, double *sums);
-    /* sums[row] += the tile's row times `coefficients`, which has one for each lane. */
-    void (*accumulate_across)(const tile *values, const void *coefficients, double *sums);
+    /* sums[row * functions + function] += the tile's row times that function's coefficients, of
+     * which there is one for each lane, at its across_place. */
+    void (*accumulate_across)(const tile *values, int64_t functions, const void *coefficients,
+                              double *sums);
     /* Multiplies the slopes by the adjoints, and takes 0 where that is not finite. It adds the
      * results to sums[lane], and their products with the measures to moments[lane]. */
     void (*chain)(const tile *slopes, const tile_chain *links);

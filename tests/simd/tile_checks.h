@@ -114,26 +114,29 @@ static void record_sums(trial *t, const tile *values, const double *coefficients
 }
 
 static tile new_product(trial *t, double *coefficients, double *sums) {
-    for (int row = 0; row < MOST_ROWS; row++) {
-        coefficients[row] = draw(t, -1, 1);
+    for (int at = 0; at < MOST_ACROSS * MOST_ROWS; at++) {
+        coefficients[at] = draw(t, -1, 1);
     }
-    for (int at = 0; at < 4 * t->width; at++) {
+    for (int at = 0; at < MOST_ACROSS * t->width; at++) {
         sums[at] = 1e3 + at;
     }
     return (tile){new_array(t, t->height * t->width, -1, 1, 0), t->height, t->width};
 }
 
+/* The variant is the number of functions, less one. */
 static void check_accumulate(trial *t) {
-    double coefficients[MOST_ROWS];
+    double coefficients[MOST_ACROSS * MOST_ROWS];
     double sums[MOST_VALUES];
     const tile values = new_product(t, coefficients, sums);
-    t->routines->accumulate(&values, coefficients, sums);
-    record_sums(t, &values, coefficients, 1, sums, 0);
+    t->routines->accumulate(&values, t->variant + 1, coefficients, MOST_ROWS, sums);
+    for (int f = 0; f <= t->variant; f++) {
+        record_sums(t, &values, coefficients + (int64_t)f * MOST_ROWS, 1, sums, f * t->width);
+    }
 }
 
 /* Function f takes every f-th row. */
 static void check_accumulate_runs(trial *t) {
-    double coefficients[MOST_ROWS];
+    double coefficients[MOST_ACROSS * MOST_ROWS];
     double sums[MOST_VALUES];
     const tile values = new_product(t, coefficients, sums);
     tile_run runs[] = {{1, 0}, {3, 0}};
@@ -151,20 +154,24 @@ static void check_accumulate_runs(trial *t) {
     }
 }
 
+/* The variant is the number of functions, less one. */
 static void check_accumulate_across(trial *t) {
+    const int functions = t->variant + 1;
     const tile values = {new_array(t, t->height * t->width, -1, 1, 0), t->height, t->width};
-    const void *coefficients = new_array(t, t->width, -1, 1, 0);
-    double sums[MOST_ROWS];
-    for (int row = 0; row < MOST_ROWS; row++) {
-        sums[row] = 0.5;
+    const void *coefficients = new_array(t, MOST_ACROSS * t->width, -1, 1, 0);
+    double sums[MOST_ROWS * MOST_ACROSS];
+    for (int at = 0; at < COUNT(sums); at++) {
+        sums[at] = 0.5;
     }
-    t->routines->accumulate_across(&values, coefficients, sums);
-    for (int row = 0; row < MOST_ROWS; row++) {
+    t->routines->accumulate_across(&values, functions, coefficients, sums);
+    for (int at = 0; at < COUNT(sums); at++) {
+        const int row = at / functions;
         double sum = 0.5;
         for (int lane = 0; row < t->height && lane < t->width; lane++) {
-            sum += get(t, coefficients, lane) * get(t, values.values, row * t->width + lane);
+            const int place = (int)across_place(functions, t->width, at % functions, lane);
+            sum += get(t, coefficients, place) * get(t, values.values, row * t->width + lane);
         }
-        record(t, sums[row], sum, t->width + 1);
+        record(t, sums[at], sum, t->width + 1);
     }
 }
 

@@ -7,6 +7,7 @@
 
 /* Enough points for symmetric products to be mirrored, and shared among ranks. */
 enum { POINTS = 700, COLUMNS = 3, SOME = 41, FUNCTIONS = 2, MOST_RANKS = 3 };
+enum { MANY_FUNCTIONS = 7 }; /* which tiles take side by side */
 
 typedef struct backend_case {
     const char *name;
@@ -38,7 +39,7 @@ typedef struct process {
 
 static process processes[MOST_RANKS];
 static pthread_barrier_t barrier;
-static double cells[POINTS][COLUMNS], coefficients[FUNCTIONS * POINTS];
+static double cells[POINTS][COLUMNS], coefficients[MANY_FUNCTIONS * POINTS];
 static const matrix MATRIX = {POINTS, COLUMNS, .values = (const double *)cells};
 
 static bool all_reduce(void *user, double *values, int64_t count) {
@@ -115,7 +116,7 @@ static mercer_status check_products(process *self, mercer_context *own, const gr
     SCRATCH(scratch);
     const gram_queries every = {.chosen = select_all(&MATRIX)};
     const selection *all = &every.chosen;
-    double sums[FUNCTIONS * POINTS];
+    double sums[MANY_FUNCTIONS * POINTS];
     int64_t even[POINTS];
     for (int at = 0; at < COUNT_OF(sums); at++) {
         sums[at] = 1;
@@ -125,6 +126,8 @@ static mercer_status check_products(process *self, mercer_context *own, const gr
     compare_sums(self, "apply", &some->chosen, FUNCTIONS, 1, sums);
     TRY(gram_apply_symmetric(own, gram, all, FUNCTIONS, coefficients, sums));
     compare_sums(self, "symmetric apply", all, FUNCTIONS, 1, sums);
+    TRY(gram_apply_symmetric(own, gram, all, MANY_FUNCTIONS, coefficients, sums));
+    compare_sums(self, "symmetric apply of many", all, MANY_FUNCTIONS, 1, sums);
     self->callbacks = 0;
     TRY(gram_apply_beside(own, gram, all, coefficients, &every, sums,
                           (gram_callback){count_callback, self}));
@@ -257,7 +260,9 @@ int main(void) {
     random_stream stream = {0};
     for (int at = 0; at < POINTS * COLUMNS; at++) {
         cells[at / COLUMNS][at % COLUMNS] = random_normal(&stream);
-        coefficients[at % COUNT_OF(coefficients)] = random_normal(&stream);
+    }
+    for (int at = 0; at < COUNT_OF(coefficients); at++) {
+        coefficients[at] = random_normal(&stream);
     }
     pthread_barrier_init(&barrier, NULL, MOST_RANKS);
     struct CMUnitTest tests[COUNT_OF(CASES)];

@@ -176,8 +176,8 @@ static void differentiate_term(const kernel_term *term, int64_t first, int lanes
         for (int row = 0; row < size.height; row++) {
             slopes[row] = slope;
         }
-        work->pairs.routines->accumulate(&(tile){work->adjoints, size.height, size.width}, slopes,
-                                         sums);
+        work->pairs.routines->accumulate(&(tile){work->adjoints, size.height, size.width}, 1,
+                                         slopes, 0, sums);
         work->parameters[0] += sum_of(sums, WIDTH);
         return;
     }

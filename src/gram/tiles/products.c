@@ -1,6 +1,9 @@
 /* Blocks and products, as sweeps. */
+#include "base/team.h"
 #include "data/row_products.h"
 #include "gram/tiles/sweep.h"
+
+#include <string.h>
 
 /* With fewer panels, using symmetry does not pay. */
 enum { FEWEST_MIRRORED_PANELS = 5 };
@@ -56,6 +59,28 @@ static mercer_status sweep_part(mercer_context *context, pool *scratch, const gr
     return job.mirror ? product->join(context, job.mirror, STRIPES * count) : MERCER_OK;
 }
 
+/* The stripes of a symmetric product may take tens of MB, so threads clear and add them. */
+typedef struct stripes {
+    double *values, *total;
+    int64_t count; /* of sums in each */
+} stripes;
+
+enum { SUMS_IN_A_PIECE = 1 << 13 };
+
+static void clear_stripes(void *argument, int64_t first, int64_t end) {
+    const stripes *job = argument;
+    memset(job->values + first * STRIPES, 0, (size_t)(end - first) * STRIPES * sizeof(double));
+}
+
+static void add_stripes(void *argument, int64_t first, int64_t end) {
+    const stripes *job = argument;
+    for (int64_t stripe = 0; stripe < STRIPES; stripe++) {
+        for (int64_t at = first; at < end; at++) {
+            job->total[at] += job->values[stripe * job->count + at];
+        }
+    }
+}
+
 mercer_status tiles_apply(mercer_context *context, const gram_operator *gram,
                           const gram_product *product) {
     RECYCLED_SCRATCH(context, scratch);
@@ -72,16 +97,15 @@ mercer_status tiles_apply(mercer_context *context, const gram_operator *gram,
         return rows_apply(context, &product->sources, job.coefficients, &job.queries->chosen,
                           product->sums);
     }
+    stripes mirror = {.total = product->sums, .count = n * functions};
     if (product->symmetric && is_mirrored(functions, product->wide) &&
         n >= (int64_t)FEWEST_MIRRORED_PANELS * panel_width(job.plan)) {
-        ALLOCATE(context, scratch, job.mirror, STRIPES * functions * n);
+        ALLOCATE_RAW(context, scratch, mirror.values, STRIPES * mirror.count);
+        TRY(team_for_range(context, mirror.count, SUMS_IN_A_PIECE, clear_stripes, &mirror));
+        job.mirror = mirror.values;
     }
     TRY(product->join ? sweep_part(context, scratch, product, job)
                       : pack_and_sweep(context, &product->sources, job));
-    for (int64_t part = 0; job.mirror && part < STRIPES * functions; part++) {
-        for (int64_t i = 0; i < n; i++) {
-            product->sums[i * functions + part % functions] += job.mirror[part * n + i];
-        }
-    }
-    return MERCER_OK;
+    return job.mirror ? team_for_range(context, mirror.count, SUMS_IN_A_PIECE, add_stripes, &mirror)
+                      : MERCER_OK;
 }

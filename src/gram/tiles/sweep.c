@@ -22,7 +22,7 @@ typedef struct workspace {
     panel_space panel;
     void *stack;
     double *sums; /* function after function, each as wide as the panel */
-    void *own;    /* with a mirror: the panel's own coefficients, a panel row for each function */
+    void *own;    /* with a mirror: the panel's own coefficients, as accumulate_across takes them */
 } workspace;
 
 static inline void store_across(bool single, const tile *values, int64_t count, void *to,
@@ -59,23 +59,17 @@ static void multiply_tile(const sweep *job, const tile *values, int64_t source,
         routines->accumulate_runs(values, &job->runs[source / TILE_HEIGHT], space->sums);
         return;
     }
-    for (int64_t f = 0; f < job->functions; f++) {
-        routines->accumulate(values, job->coefficients + f * job->sources->chosen.count + source,
-                             space->sums + f * values->width);
-    }
+    routines->accumulate(values, job->functions, job->coefficients + source,
+                         job->sources->chosen.count, space->sums);
 }
 
 static void mirror_tile(const sweep *job, tile values, int64_t source, int64_t query,
                         const workspace *space) {
-    const tile_routines *routines = job->plan->routines;
-    const int64_t n = job->sources->chosen.count;
-    const int64_t functions = job->functions;
-    double *stripe = job->mirror + query / panel_width(job->plan) % STRIPES * functions * n;
+    const int64_t stripe = query / panel_width(job->plan) % STRIPES;
+    const int64_t first = stripe * job->sources->chosen.count + source;
     values.height = (int)MIN(values.height, query - source);
-    for (int64_t f = 0; f < functions; f++) {
-        routines->accumulate_across(&values, (const char *)space->own + f * PANEL_BYTES,
-                                    stripe + f * n + source);
-    }
+    job->plan->routines->accumulate_across(&values, job->functions, space->own,
+                                           job->mirror + first * job->functions);
 }
 
 static void start_sums(const sweep *job, const panel *queries, int64_t query,
@@ -84,7 +78,8 @@ static void start_sums(const sweep *job, const panel *queries, int64_t query,
     for (int64_t f = 0; job->mirror && f < job->functions; f++) {
         const double *values = job->coefficients + f * job->sources->chosen.count + query;
         for (int64_t lane = 0; lane < queries->width; lane++) {
-            real_set(job->plan->routines->single, (char *)space->own + f * PANEL_BYTES, lane,
+            real_set(job->plan->routines->single, space->own,
+                     across_place(job->functions, queries->width, f, lane),
                      lane < queries->queries.count ? values[lane] : 0);
         }
     }
@@ -172,7 +167,7 @@ static mercer_status reserve(mercer_context *context, pool *scratch, const sweep
         ALLOCATE_RAW(context, scratch, space->sums, job->functions * width);
     }
     if (job->mirror) {
-        REQUIRE_MEMORY(space->own = pool_raw(context, scratch, MOST_MIRRORED, PANEL_BYTES));
+        REQUIRE_MEMORY(space->own = pool_zeros(context, scratch, MOST_ACROSS, PANEL_BYTES));
     }
     return MERCER_OK;
 }

@@ -6,10 +6,10 @@
 
 /* A symmetric product deals its panels into this many stripes, each with sums of its own, so that
  * the order of additions does not depend on the threads. It pays for only so many functions. */
-enum { STRIPES = 32, MOST_MIRRORED = 16 };
+enum { STRIPES = 32 };
 
 static inline bool is_mirrored(int64_t functions, bool wide) {
-    return functions <= (wide ? MOST_MIRRORED : MOST_MIRRORED / 2);
+    return functions <= (wide ? MOST_ACROSS : MOST_ACROSS / 2);
 }
 
 typedef struct sweep {
@@ -23,7 +23,7 @@ typedef struct sweep {
     int64_t stride;
     bool transposed; /* whether a stored block has a row for each query */
     /* In a symmetric product, a panel meets only the sources up to itself, and what it gives the
-     * earlier ones goes here, by stripe and function. Otherwise NULL. */
+     * earlier ones goes here, by stripe, source and function. Otherwise NULL. */
     double *mirror;
     /* This call takes the stripes `part`, `part + parts`, .... With 0 parts it takes all. */
     int part, parts;

@@ -132,7 +132,7 @@ static mercer_status update_from_rows(smo *state, pool *scratch, const block *wo
     ALLOCATE(state->context, scratch, effects, work->places);
     for (int64_t i = 0; i < moved; i++) {
         const tile row = {(void *)work->rows[work->batch[i]], 1, work->places};
-        work->routines->accumulate(&row, &state->moves[i], effects);
+        work->routines->accumulate(&row, 1, &state->moves[i], 0, effects);
     }
     for (int place = 0; place < work->places; place++) {
         if (work->variables[place] >= 0) {

@@ -12,8 +12,7 @@
 enum {
     SPARE_VECTORS = 6, /* beyond those wanted, so that a close neighbour does not slow the last */
     BASIS_BLOCKS = 6,
-    KEPT_BLOCKS = 3, /* at a restart */
-    LEAST_RANK = 384,
+    KEPT_BLOCKS = 3,      /* at a restart */
     MOST_IDLE_PASSES = 8, /* in float32, without a smaller residual */
     MOST_PASSES = 500
 };
@@ -39,6 +38,14 @@ typedef struct search {
 
 bool leading_pays(int64_t rows, int64_t wanted) {
     return rows > (wanted + SPARE_VECTORS) * BASIS_BLOCKS * 4;
+}
+
+/* Doubling the preconditioner's rank spares about one pass. That repays the larger factor only
+ * where kernel values are costly. */
+static int64_t choose_rank(const covariance *of, int64_t block) {
+    static const double LEAST = 384, MOST = 768, RANK_PER_COST = 6;
+    const double rank = fmin(fmax(RANK_PER_COST * gram_describe(of->gram).cost, LEAST), MOST);
+    return MIN(MAX((int64_t)rank, 3 * block), of->points.count / 4);
 }
 
 static dense some_rows(dense a, int64_t first, int64_t count) {
@@ -192,8 +199,8 @@ mercer_status leading_find(mercer_context *context, pool *owner, covariance *of,
     TRY(memory_admit(context, bytes, "the search for the top eigenvalues", "ask for fewer"));
     TRY(context_stage(context, "eigenvalues"));
     const int64_t affordable = (context->options.memory - (int64_t)bytes) / 16 / n;
-    TRY(approximation_make(context, scratch, of,
-                           MIN(MIN(MAX(LEAST_RANK, 3 * block), n / 4), affordable), &job.known));
+    TRY(approximation_make(context, scratch, of, MIN(choose_rank(of, block), affordable),
+                           &job.known));
     TRY(dense_zeros(context, scratch, BASIS_BLOCKS * block, n, &job.basis));
     TRY(dense_zeros(context, scratch, BASIS_BLOCKS * block, n, &job.images));
     TRY(dense_zeros(context, scratch, KEPT_BLOCKS * block, n, &job.ritz));
