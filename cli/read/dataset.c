@@ -91,11 +91,6 @@ data_request data_request_for_model(const mercer_model *model, const data_flags 
         .path = path, .flags = flags, .like = like, .precomputed = is_precomputed(summary.kernel)};
 }
 
-static bool has_extension(const char *path, const char *extension) {
-    const char *found = strcasestr(basename(path), extension);
-    return found && (found[strlen(extension)] == '\0' || found[strlen(extension)] == '.');
-}
-
 /* Decodes the file too, if it is text. */
 static file_format choose_format(source *file, const data_request *request) {
     static const char *const names[] = {"libsvm", "npy", "csv", "tsv", "arff"};
@@ -113,7 +108,7 @@ static file_format choose_format(source *file, const data_request *request) {
         return FORMAT_ARFF;
     }
     const bool table_by_name =
-        has_extension(request->path, ".csv") || has_extension(request->path, ".tsv");
+        source_has_extension(file, ".csv") || source_has_extension(file, ".tsv");
     /* One word a line cannot be a table for a model with several inputs. */
     const schema *like = request->like;
     const bool expected = !table_by_name && like && !like->columns && like->column_count > 1;

@@ -3,6 +3,7 @@
 #include "common/text.h"
 
 #include <string.h>
+#include <strings.h>
 
 #define WITH_PANDAS(reader)                                                                        \
     "convert it in Python with pandas." reader "(FILE).to_csv('data.csv', index=False)"
@@ -21,6 +22,8 @@ static const struct {
     {"<stata_dta>", "a Stata file", WITH_PANDAS("read_stata")},
     {"\x80\4", "a Python pickle", WITH_PANDAS("read_pickle")},
     {"\x80\5", "a Python pickle", WITH_PANDAS("read_pickle")},
+    {"Obj\1", "an Avro file",
+     "convert it in Python with polars.read_avro(FILE).write_csv('data.csv')"},
     {"ARROW1", "a Feather (Arrow) file", WITH_PANDAS("read_feather")},
     {"FEA1", "a Feather file", WITH_PANDAS("read_feather")},
     {"\xFF\xFF\xFF\xFF", "an Arrow stream",
@@ -37,9 +40,26 @@ static const struct {
      "convert a table with sqlite3 -header -csv FILE 'select * from TABLE'"},
 };
 
+static void refuse_foreign_text(const source *file) {
+    static const char MARKET[] = "%%MatrixMarket";
+    if (strncasecmp(file->bytes, MARKET, strlen(MARKET)) == 0) {
+        fail("%s is a Matrix Market file; convert it in Python with numpy.save('data.npy', "
+             "scipy.sparse.coo_array(scipy.io.mmread(FILE)).toarray())",
+             file->name);
+    }
+    const bool by_lines =
+        source_has_extension(file, ".jsonl") || source_has_extension(file, ".ndjson");
+    if ((by_lines || source_has_extension(file, ".json")) && strspn(file->bytes, "[{") > 0) {
+        fail("%s is JSON; convert it in Python with pandas.read_json(FILE%s).to_csv('data.csv', "
+             "index=False)",
+             file->name, by_lines ? ", lines=True" : "");
+    }
+}
+
 void refuse_foreign_format(const source *file) {
     /* A table's header may start with the same letters, but text has no NUL. */
     if (!memchr(file->bytes, '\0', (size_t)file->size)) {
+        refuse_foreign_text(file);
         return;
     }
     for (int i = 0; i < COUNT_OF(FORMATS); i++) {

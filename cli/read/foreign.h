@@ -1,4 +1,4 @@
-/* Binary formats that hold data, but that mercer does not read. */
+/* Formats that hold data, but that mercer does not read. */
 #ifndef MERCER_CLI_FOREIGN_H
 #define MERCER_CLI_FOREIGN_H
 

@@ -244,6 +244,11 @@ source source_read(const char *path) {
     return file;
 }
 
+bool source_has_extension(const source *file, const char *extension) {
+    const char *found = strcasestr(basename(file->name), extension);
+    return found && (found[strlen(extension)] == '\0' || found[strlen(extension)] == '.');
+}
+
 void source_decode(source *file, const char *encoding) {
     if (source_is_npy(file)) {
         fail("%s is a .npy file, not text", file->name);

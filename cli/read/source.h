@@ -31,6 +31,9 @@ source source_open_any(const char *path);
 /* Opens a file with all of it in the window. */
 source source_read(const char *path);
 
+/* In any letter case, and perhaps before another, as in .csv.gz. */
+bool source_has_extension(const source *file, const char *extension);
+
 /* Whether the window starts as a .npy file does. */
 bool source_is_npy(const source *file);
 

@@ -6,10 +6,13 @@ import io
 import json
 
 import numpy as np
+import pandas
+import polars
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet
 import pytest
+import scipy
 from scipy.io import savemat
 
 TABLE = pa.table({"x": [1.0, 2, 3], "y": [0.5, 1, 4]})
@@ -29,6 +32,7 @@ def write_stream(file):
         (lambda file: TABLE.to_pandas().to_stata(file, version=118), "Stata", "read_stata"),
         (lambda file: TABLE.to_pandas().to_pickle(file), "pickle", "read_pickle"),
         (lambda file: TABLE.to_pandas().to_orc(file), "ORC", "read_orc"),
+        (lambda file: polars.DataFrame(TABLE).write_avro(file), "Avro", "read_avro"),
         (write_stream, "Arrow", "open_stream"),
         (lambda file: savemat(file, {"X": np.eye(2)}), "MATLAB", "loadmat"),
         (lambda file: savemat(file, {"X": np.eye(2)}, format="4"), "MATLAB", "loadmat"),
@@ -46,6 +50,29 @@ def test_a_binary_input_is_named_with_a_way_to_convert_it(mercer, write, name, w
             assert name in error
             assert way in error
             assert "--encoding" not in error
+
+
+def follow_advice(mercer, monkeypatch, path, name):
+    error = mercer.error("fit", path, "-o", "model")
+    assert name in error
+    monkeypatch.chdir(mercer.folder)
+    code = error.split("in Python with ")[1]
+    exec(code, {"FILE": path, "numpy": np, "pandas": pandas, "scipy": scipy})
+
+
+@pytest.mark.parametrize("path", ["data.json", "data.jsonl", "DATA.NDJSON", "data.jsonl.gz"])
+def test_the_advice_on_json_works(mercer, monkeypatch, path):
+    TABLE.to_pandas().to_json(mercer.folder / path, orient="records", lines=path != "data.json")
+    follow_advice(mercer, monkeypatch, path, "JSON")
+    assert mercer.fit("data.csv")["rows"] == 3
+
+
+@pytest.mark.parametrize("layout", [np.array, scipy.sparse.coo_array])
+def test_the_advice_on_matrix_market_works(mercer, monkeypatch, layout):
+    values = [[1, 0], [0, 2.5], [3, 4]]
+    scipy.io.mmwrite(mercer.folder / "data.mtx", layout(np.array(values)))
+    follow_advice(mercer, monkeypatch, "data.mtx", "Matrix Market")
+    np.testing.assert_array_equal(np.load(mercer.folder / "data.npy"), values)
 
 
 def test_a_header_that_starts_like_a_signature_is_text(mercer):
