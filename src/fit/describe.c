@@ -47,8 +47,21 @@ static bool describe_errors(const shared_work *work, const ridge_solution *solut
                                                         sqrt(ridge_total_weight(problem));
 }
 
-static void report_rank(mercer_context *context, const ridge_solution *solution, int64_t rows,
-                        bool interpolates, outcome *result) {
+/* Gradient descent finds no rank, and may leave a residual within its tolerance. So it shows that
+ * no exact fit exists only by converging with a larger one. */
+static bool settles_short(const smooth_problem *problem, const ridge_solution *solution) {
+    const double tolerance = fmax(problem->rows.tolerance, EXACT_FIT);
+    bool misses = false;
+    for (int64_t t = 0; t < problem->functions; t++) {
+        misses |=
+            sqrt(squared_error(problem, solution, t)) > tolerance * smooth_target_norm(problem, t);
+    }
+    return misses && solution->gap <= problem->rows.tolerance;
+}
+
+static void report_rank(mercer_context *context, const smooth_problem *problem,
+                        const ridge_solution *solution, bool interpolates, outcome *result) {
+    const int64_t rows = problem->rows.points.count;
     result->rank = solution->rank;
     result->condition = solution->condition;
     result->interpolates = interpolates;
@@ -63,6 +76,9 @@ static void report_rank(mercer_context *context, const ridge_solution *solution,
                      "no exact fit: at a condition number of %.3g, rounding leaves a residual; use "
                      "{lambda} above 0, or a narrower kernel",
                      solution->condition);
+    } else if (!interpolates && settles_short(problem, solution)) {
+        context_warn(context, MERCER_WARNING_MODEL,
+                     "no exact fit: this is the least-squares fit of minimum norm");
     }
 }
 
@@ -117,7 +133,7 @@ mercer_status smooth_describe(mercer_context *context, pool *owner, const shared
         interpolates &= work->problem.loss->quadratic && describe_errors(work, solution, t, fitted);
     }
     if (problem->penalty == 0) {
-        report_rank(context, solution, problem->points.count, interpolates, &model->result);
+        report_rank(context, &work->problem, solution, interpolates, &model->result);
     }
     return solution->feature_weights
                ? keep_weights(context, owner, work, solution->feature_weights, model)

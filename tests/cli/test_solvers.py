@@ -98,6 +98,14 @@ def test_descent_reaches_the_weights_of_minimum_norm(mercer):
     np.testing.assert_allclose(weights, [1.5, 0.25, 0.25], rtol=0, atol=1e-10)
 
 
+@pytest.mark.parametrize("solver", ["direct", "gd"])
+@pytest.mark.parametrize(("y", "warns"), [([1.5, 3, 4.5], False), ([1.5, 3, 0.5], True)])
+def test_a_warning_tells_when_no_exact_fit_exists(mercer, solver, y, warns):
+    flags = (*INTERPOLATE, "--kernel", "linear", "--solver", solver)
+    result = mercer("fit", mercer.table(x=[1, 2, 3], y=y), "-o", "model", *flags)
+    assert ("no exact fit" in result.stderr) == warns
+
+
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("strength", [{"C": 3}, {"lambda": 0}])
 @pytest.mark.parametrize(
