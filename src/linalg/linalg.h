@@ -76,6 +76,14 @@ void dense_copy(dense from, dense to);
 /* From the least. None may be NaN. */
 void sort_values(double *values, int64_t count);
 
+/* Adds a value to the mean of `before` others, and returns what that adds to their sum of squared
+ * deviations. This is Welford's update, in which nothing cancels. */
+static inline double update_mean(double *mean, int64_t before, double value) {
+    const double earlier = before > 0 ? *mean : value;
+    *mean = before > 0 ? earlier + (value - earlier) / (double)(before + 1) : value;
+    return (value - earlier) * (value - *mean);
+}
+
 static inline double sum_of(const double *values, int64_t count) {
     double sum = 0;
 #pragma omp simd reduction(+ : sum)

@@ -11,10 +11,10 @@ from onnx import helper
 
 from .. import __version__, load
 from .._library import Array
-from ._graph import DOUBLE, INT64, Graph, Tensor, Typed
+from ._graph import DOUBLE, INT64, ML_OPSET, Graph, Tensor, Typed
 from ._predictor import Predictor
 
-IR_VERSION, ML_OPSET = 8, 2  # no newer than opset 16 needs, so that older runtimes open it
+IR_VERSION = 8  # no newer than opset 16 needs, so that older runtimes open it
 
 
 def labels_of(classes: Array) -> Array:

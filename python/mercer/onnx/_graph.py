@@ -14,7 +14,7 @@ from .._library import Array, Matrix
 
 DOUBLE, INT64 = onnx.TensorProto.DOUBLE, onnx.TensorProto.INT64
 Typed: TypeAlias = onnx.ValueInfoProto
-LEAST_OPSET, SCATTER_OPSET = 12, 16
+LEAST_OPSET, SCATTER_OPSET, ML_OPSET = 12, 16, 2
 # A matrix is multiplied as a dense one if it is tiny, or has an entry in so many of its cells.
 TINY_CELLS, DENSE_SHARE = 4096, 32
 

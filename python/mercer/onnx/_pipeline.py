@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator, is_classifier, is_outlier_detector
 import mercer
 
 from .._library import Array
-from ._graph import DOUBLE, Graph, Tensor
+from ._graph import DOUBLE, ML_OPSET, Graph, Tensor
 from ._predictor import Predictor
 
 CLASSIFIER_OPTIONS = {
@@ -105,7 +105,7 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
         container.add_initializer(constant.name, constant.data_type, constant.dims, content)
     for node in graph.nodes:
         attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
-        version = 2 if node.domain else graph.opset
+        version = ML_OPSET if node.domain else graph.opset
         ends = list(node.input), list(node.output)
         container.add_node(node.op_type, *ends, node.domain, version, node.name, **attributes)
 

@@ -13,16 +13,13 @@ static int64_t count_draws(const split *folds, const fold_sizes *sizes) {
     return sizes->complete || folds->forward ? 1 : 2 * ((LEAST_FITS + pair - 1) / pair);
 }
 
-/* Welford's update: `draw_variance` is a sum of squares until the last draw. */
+/* `draw_variance` is a sum of squares until the last draw. */
 static void add_draw(const candidate *scored, int64_t part_count, measurement *mean) {
-    const double step = scored->score - mean->score;
-    const double draws = (double)++mean->draws;
-    mean->score += step / draws;
-    mean->draw_variance += step * (scored->score - mean->score);
+    mean->draw_variance += update_mean(&mean->score, mean->draws, scored->score);
     for (int64_t k = 0; k < part_count; k++) {
-        mean->parts[k] +=
-            ((isnan(scored->score) ? NAN : scored->parts[k]) - mean->parts[k]) / draws;
+        update_mean(&mean->parts[k], mean->draws, isnan(scored->score) ? NAN : scored->parts[k]);
     }
+    mean->draws++;
 }
 
 static void keep_trouble(subset_trials *trials, int64_t index, const candidate *scored,

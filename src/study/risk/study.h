@@ -41,12 +41,4 @@ void risk_merge_entry(risk_entry *total, const risk_entry *round);
 mercer_status risk_over_repeats(risk_study *job);
 mercer_status risk_over_splits(risk_study *job, const mercer_data *data);
 
-/* Adds a value to the mean of `before` others, and returns what that adds to their sum of squared
- * deviations. This is Welford's update, in which nothing cancels. */
-static inline double update_mean(double *mean, int64_t before, double value) {
-    const double earlier = before > 0 ? *mean : value;
-    *mean = earlier + (value - earlier) / (double)(before + 1);
-    return (value - earlier) * (value - *mean);
-}
-
 #endif
