@@ -50,7 +50,8 @@ static void refuse_foreign_text(const source *file) {
     const bool by_lines =
         source_has_extension(file, ".jsonl") || source_has_extension(file, ".ndjson");
     if ((by_lines || source_has_extension(file, ".json")) && strspn(file->bytes, "[{") > 0) {
-        fail("%s is JSON; convert it in Python with pandas.read_json(FILE%s).to_csv('data.csv', "
+        fail("%s is JSON; convert its records in Python with "
+             "pandas.read_json(FILE%s).to_csv('data.csv', "
              "index=False)",
              file->name, by_lines ? ", lines=True" : "");
     }

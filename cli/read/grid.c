@@ -242,7 +242,7 @@ static splitter split_window(const grid *table, source *file, window_size batch)
         if (!feed(&state, file, CSV_STRICT | CSV_STRICT_FINI, INT64_MAX) ||
             (!file->ended && state.line && file->size - state.offset > memory_left() / 16)) {
             fail("%s, line %" PRId64 ": a quote is out of place or never closed; put quotes around "
-                 "the whole cell, and double those inside it",
+                 "the whole cell, and double those inside it, or name the right --separator",
                  file->name, state.line);
         }
         if (file->ended || state.table.row_count >= FEWEST_ROWS) {

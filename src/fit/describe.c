@@ -47,8 +47,7 @@ static bool describe_errors(const shared_work *work, const ridge_solution *solut
                                                         sqrt(ridge_total_weight(problem));
 }
 
-/* Gradient descent finds no rank, and may leave a residual within its tolerance. So it shows that
- * no exact fit exists only by converging with a larger one. */
+/* Whether descent, which finds no rank, converged with a residual beyond its tolerance. */
 static bool settles_short(const smooth_problem *problem, const ridge_solution *solution) {
     const double tolerance = fmax(problem->rows.tolerance, EXACT_FIT);
     bool misses = false;
@@ -77,8 +76,10 @@ static void report_rank(mercer_context *context, const smooth_problem *problem,
                      "{lambda} above 0, or a narrower kernel",
                      solution->condition);
     } else if (!interpolates && settles_short(problem, solution)) {
-        context_warn(context, MERCER_WARNING_MODEL,
-                     "no exact fit: this is the least-squares fit of minimum norm");
+        context_warn(
+            context, MERCER_WARNING_MODEL,
+            "no exact fit found: descent settled with a residual, so either none exists or it "
+            "needs a very weak direction; {solver=direct} tells which");
     }
 }
 

@@ -171,9 +171,9 @@ mercer_status spectrum_measure(spectrum_study *job) {
     summary->alignment = NAN;
     if (lists[count - 1] < 0 || all.sum < sum_of(lists, count) - LEAST_REST * job->matrix.size) {
         context_warn(job->context, MERCER_WARNING_MODEL,
-                     "%s has negative eigenvalues on this data, so it has no feature space, and "
-                     "its effective ranks mean little",
-                     summary->kernel);
+                     "%s has negative eigenvalues on this data, so it has no feature space%s",
+                     summary->kernel,
+                     job->options.components_only ? "" : ", and its effective ranks mean little");
     }
     return job->data->targets || job->data->labels ? measure_target(job, all.squares) : MERCER_OK;
 }

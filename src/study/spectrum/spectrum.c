@@ -167,7 +167,7 @@ static mercer_status find_pairs(spectrum_study *job) {
     if (!job->found.converged) {
         context_warn(job->context, MERCER_WARNING_CONVERGENCE,
                      "the search for eigenvalues did not converge, as they lie too close together; "
-                     "widen the kernel, or ask for more with {top}");
+                     "widen the kernel, ask for more with {top}, or leave it out to find them all");
     }
     return MERCER_OK;
 }
