@@ -112,7 +112,7 @@ fuzz: packages-build packages-test packages-fuzz
 
 test-neon: packages-neon
 	mkdir -p build/neon
-	aarch64-linux-gnu-gcc -std=c11 -D_GNU_SOURCE -O2 -ffp-contract=off -fno-math-errno \
+	aarch64-linux-gnu-gcc -std=c11 -D_GNU_SOURCE -O2 -ffp-contract=off -fno-math-errno -fopenmp-simd \
 		-Wall -Wextra -Werror -Iinclude -Isrc -static -o build/neon/conformance \
 		tests/simd/conformance.c src/simd/*.c -lm
 	qemu-aarch64 build/neon/conformance
