@@ -34,33 +34,24 @@ static double squared_error(const smooth_problem *problem, const ridge_solution 
     return squares;
 }
 
-/* Returns whether the function passes through its targets. */
-static bool describe_errors(const shared_work *work, const ridge_solution *solution, int64_t t,
-                            fitted_function *fitted) {
+/* Returns the residual beyond rounding, as a share of the targets' variation. */
+static double describe_errors(const shared_work *work, const ridge_solution *solution, int64_t t,
+                              fitted_function *fitted) {
     const ridge_problem *problem = &work->problem.rows;
     const double squares = squared_error(&work->problem, solution, t);
     fitted->total_loss = squares / 2;
     fitted->report.dual_objective =
         -(fitted->squared_norm + (problem->penalty > 0 ? squares / problem->penalty : 0)) / 2;
     const double variation = smooth_target_norm(&work->problem, t);
-    return sqrt(squares) <= EXACT_FIT * variation + 4 * DBL_EPSILON * fabs(work->means[t]) *
-                                                        sqrt(ridge_total_weight(problem));
+    const double excess =
+        sqrt(squares) - 4 * DBL_EPSILON * fabs(work->means[t]) * sqrt(ridge_total_weight(problem));
+    return excess <= 0 ? 0 : excess / variation;
 }
 
-/* Whether descent, which finds no rank, converged with a residual beyond its tolerance. */
-static bool settles_short(const smooth_problem *problem, const ridge_solution *solution) {
-    const double tolerance = fmax(problem->rows.tolerance, EXACT_FIT);
-    bool misses = false;
-    for (int64_t t = 0; t < problem->functions; t++) {
-        misses |=
-            sqrt(squared_error(problem, solution, t)) > tolerance * smooth_target_norm(problem, t);
-    }
-    return misses && solution->gap <= problem->rows.tolerance;
-}
-
-static void report_rank(mercer_context *context, const smooth_problem *problem,
-                        const ridge_solution *solution, bool interpolates, outcome *result) {
-    const int64_t rows = problem->rows.points.count;
+/* Descent finds no rank. It has `settled_short` if it converged with a residual beyond its
+ * tolerance. */
+static void report_rank(mercer_context *context, const ridge_solution *solution, int64_t rows,
+                        bool interpolates, bool settled_short, outcome *result) {
     result->rank = solution->rank;
     result->condition = solution->condition;
     result->interpolates = interpolates;
@@ -75,7 +66,7 @@ static void report_rank(mercer_context *context, const smooth_problem *problem,
                      "no exact fit: at a condition number of %.3g, rounding leaves a residual; use "
                      "{lambda} above 0, or a narrower kernel",
                      solution->condition);
-    } else if (!interpolates && settles_short(problem, solution)) {
+    } else if (!interpolates && settled_short) {
         context_warn(
             context, MERCER_WARNING_MODEL,
             "no exact fit found: descent settled with a residual, so either none exists or it "
@@ -126,15 +117,20 @@ mercer_status smooth_describe(mercer_context *context, pool *owner, const shared
     functions[work->first].report.iterations = (double)solution->iterations;
     functions[work->first].total_loss = !work->problem.loss->quadratic ? work->form->point.loss : 0;
     bool interpolates = true;
+    bool settled_short = false;
     for (int64_t t = 0; t < work->problem.functions; t++) {
         fitted_function *fitted = &functions[work->functions[t]];
         TRY(list_coefficients(context, work, solution, t, fitted));
         fitted->intercept = work->means[t] + solution->intercepts[t];
         fitted->squared_norm = squared_norm(problem, solution, t);
-        interpolates &= work->problem.loss->quadratic && describe_errors(work, solution, t, fitted);
+        const double residual =
+            work->problem.loss->quadratic ? describe_errors(work, solution, t, fitted) : INFINITY;
+        interpolates &= residual <= EXACT_FIT;
+        settled_short |= solution->gap <= problem->tolerance && residual > problem->tolerance;
     }
     if (problem->penalty == 0) {
-        report_rank(context, &work->problem, solution, interpolates, &model->result);
+        report_rank(context, solution, problem->points.count, interpolates, settled_short,
+                    &model->result);
     }
     return solution->feature_weights
                ? keep_weights(context, owner, work, solution->feature_weights, model)
