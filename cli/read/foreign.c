@@ -51,8 +51,7 @@ static void refuse_foreign_text(const source *file) {
         source_has_extension(file, ".jsonl") || source_has_extension(file, ".ndjson");
     if ((by_lines || source_has_extension(file, ".json")) && strspn(file->bytes, "[{") > 0) {
         fail("%s is JSON; convert its records in Python with "
-             "pandas.read_json(FILE%s).to_csv('data.csv', "
-             "index=False)",
+             "pandas.read_json(FILE%s).to_csv('data.csv', index=False)",
              file->name, by_lines ? ", lines=True" : "");
     }
 }

@@ -5,9 +5,10 @@
 #include "gram/tiles/panel.h"
 
 /* A symmetric product deals its panels into this many stripes, each with sums of its own, so that
- * the order of additions does not depend on the threads. It pays for only so many functions. */
+ * the order of additions does not depend on the threads. */
 enum { STRIPES = 32 };
 
+/* Using the symmetry pays for only so many functions. */
 static inline bool is_mirrored(int64_t functions, bool wide) {
     return functions <= (wide ? MOST_ACROSS : MOST_ACROSS / 2);
 }
